@@ -1,0 +1,41 @@
+# Every library is used header-only, so one set of packages serves both word sizes.
+
+find_package(Threads REQUIRED)
+
+add_library(cldoctor_settings INTERFACE)
+foreach(header boost/describe.hpp spdlog/spdlog.h fmt/format.h CLI/CLI.hpp nlohmann/json.hpp CL/cl_icd.h CL/opencl.hpp)
+  string(MAKE_C_IDENTIFIER "INCLUDE_${header}" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(cldoctor_settings SYSTEM INTERFACE ${${folder}})
+endforeach()
+
+target_include_directories(cldoctor_settings INTERFACE src reports)
+target_link_libraries(cldoctor_settings INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(cldoctor_settings INTERFACE
+  _FILE_OFFSET_BITS=64
+  BOOST_PROCESS_USE_STD_FS
+  FMT_HEADER_ONLY
+  SPDLOG_FMT_EXTERNAL
+  CL_TARGET_OPENCL_VERSION=300
+  CL_HPP_TARGET_OPENCL_VERSION=300
+  CL_HPP_MINIMUM_OPENCL_VERSION=110
+  CL_HPP_ENABLE_EXCEPTIONS
+  CL_USE_DEPRECATED_OPENCL_1_1_APIS
+  CL_USE_DEPRECATED_OPENCL_1_2_APIS
+  CL_USE_DEPRECATED_OPENCL_2_0_APIS
+  CL_USE_DEPRECATED_OPENCL_2_2_APIS)
+
+# Designated initialisers leave fields at their defaults on purpose.
+target_compile_options(cldoctor_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+  -ffunction-sections -fvisibility=hidden
+  $<$<BOOL:${CLDOCTOR_WARNINGS_AS_ERRORS}>:-Werror>
+  # With no build type: the time goes in drivers, so more optimisation only slows the build.
+  $<$<CONFIG:>:-Og>)
+
+# A worker must not bring a libstdc++ into the process, or it would hide or cause drivers' clashes
+# with the system's. The front must start whatever LD_LIBRARY_PATH holds.
+add_library(cldoctor_standalone INTERFACE)
+target_link_options(cldoctor_standalone INTERFACE
+  -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/export-nothing.map)

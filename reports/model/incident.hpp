@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <boost/describe.hpp>
+
+#include "text/text.hpp"
+
+namespace cldoctor {
+
+struct Frame {
+    std::string library; ///< Empty where the address lies in no file.
+    std::uint64_t offset = 0;
+    std::string function;
+};
+BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function))
+
+/// The name of the thread that makes the OpenCL calls, in the stack of a death.
+constexpr const char* calling_thread_name = "the calling thread";
+
+struct ThreadStack {
+    std::int64_t id = 0;
+    std::string name;
+    std::vector<Frame> frames;
+    std::string no_trace; ///< Why there are no frames.
+};
+BOOST_DESCRIBE_STRUCT(ThreadStack, (), (id, name, frames, no_trace))
+
+BOOST_DEFINE_ENUM_CLASS(Ending, signal, exit, hang)
+BOOST_DEFINE_ENUM_CLASS(Stage, starting, loading, listing, probing, exiting)
+
+/// A worker's death or hang.
+struct Incident {
+    Ending ending = Ending::signal;
+    Stage stage = Stage::starting;
+    std::optional<std::string> signal;
+    std::optional<std::string> address;
+    std::optional<int> exit_status;
+    std::optional<double> waited_seconds;
+    bool stack_overflow = false;
+    bool unkillable = false;
+    std::optional<std::string> call;    ///< The call in progress.
+    std::string call_text;              ///< That call with its arguments.
+    bool empty_slot = false;            ///< The dispatch table holds no function for it.
+    bool gated = false;                 ///< A user event was still unset.
+    std::optional<std::string> awaited; ///< The call whose command was being waited for.
+    Strings calls_before;
+    std::optional<Frame> fault; ///< The innermost frame outside the system's run-time libraries.
+    std::vector<ThreadStack> threads;
+    std::string output;
+};
+BOOST_DESCRIBE_STRUCT(Incident, (),
+                      (ending, stage, signal, address, exit_status, waited_seconds, stack_overflow, unkillable, call,
+                       call_text, empty_slot, gated, awaited, calls_before, fault, threads, output))
+
+/// How often something was tried, each time in a fresh worker, and how often it went wrong.
+struct Tally {
+    int attempts = 1;
+    int failures = 0;
+
+    [[nodiscard]] bool intermittent() const { return failures == 1 && attempts > 1; }
+};
+BOOST_DESCRIBE_STRUCT(Tally, (), (attempts, failures))
+
+} // namespace cldoctor

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+
+#include "model/survey.hpp"
+
+namespace cldoctor {
+
+BOOST_DEFINE_ENUM_CLASS(LoaderFamily, unknown, ocl_icd, khronos, early_khronos)
+
+struct Loader {
+    std::string path;
+    int bits = 0;
+    std::string found_by;
+    bool in_use = false; ///< The one that a program of this word size gets.
+    LoaderFamily family = LoaderFamily::unknown;
+    std::string name;
+    std::string version;
+    std::string load_error;
+    Strings missing_symbols; ///< Core entry points that it does not export.
+    Strings variables;       ///< The loader variables that it reads.
+    std::string default_folder;
+    Survey listing; ///< What it lists with every registration in place.
+
+    /// Such as "ocl-icd 2.3.1".
+    [[nodiscard]] std::string title() const;
+};
+BOOST_DESCRIBE_STRUCT(Loader, (),
+                      (path, bits, found_by, in_use, family, name, version, load_error, missing_symbols, variables,
+                       default_folder, listing))
+
+/// What keeps a registration file from naming a library in the way that loaders read it.
+BOOST_DEFINE_ENUM_CLASS(Flaw, none, unreadable, broken_link, not_a_file, fifo, too_large, binary, empty,
+                        byte_order_mark, carriage_return, stray_text, extra_lines, wrong_name)
+
+struct Registration {
+    std::string source; ///< A file's path, or VARIABLE=LIBRARY.
+    bool is_file = true;
+    std::string content; ///< The start of the file, as it is.
+    std::string library; ///< The library that was meant; empty if there is no telling.
+    Flaw flaw = Flaw::none;
+    std::string flaw_text;
+    bool in_effect = true; ///< It lies where the loader in use looks.
+    bool writable = false; ///< This user may rename it.
+};
+BOOST_DESCRIBE_STRUCT(Registration, (), (source, is_file, content, library, flaw, flaw_text, in_effect, writable))
+
+/// One library in one word size, examined directly and alone.
+struct Driver : Survey {
+    std::string id;
+    int bits = 0;
+    std::string registered_as;
+    Strings registrations; ///< Sources; none for a driver that was only found on disk.
+    /// Set where only a loader knows the driver: its devices are then reached through this loader.
+    std::optional<std::string> reached_through;
+    std::size_t loader_platform = 0;      ///< Its position in that loader's listing.
+    std::optional<Survey> through_loader; ///< Alone, through the loader in use.
+};
+BOOST_DESCRIBE_STRUCT(Driver, (Survey),
+                      (id, bits, registered_as, registrations, reached_through, loader_platform, through_loader))
+
+struct Gpu {
+    std::string address;
+    std::string vendor; ///< "nvidia", "amd", "intel", or the PCI vendor id.
+    std::string device_id;
+    std::string kernel_driver;
+};
+BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver))
+
+struct DeviceNode {
+    std::string path;
+    std::string gpu; ///< The PCI address of the GPU behind a render node.
+    bool exists = true;
+    std::string denied; ///< Why this process may not read and write it; empty if it may.
+    std::string group;
+    std::string mode;
+    bool group_may_use = false;
+    bool process_in_group = false;
+    bool user_in_group = false; ///< By the group database, which a new login would apply.
+};
+BOOST_DESCRIBE_STRUCT(DeviceNode, (),
+                      (path, gpu, exists, denied, group, mode, group_may_use, process_in_group, user_in_group))
+
+struct WordSize {
+    int bits = 0;
+    std::string unavailable; ///< Why its worker cannot run; empty if it can.
+};
+BOOST_DESCRIBE_STRUCT(WordSize, (), (bits, unavailable))
+
+using Variables = std::map<std::string, std::string>;
+
+struct Machine {
+    std::string system;
+    std::string kernel;
+    std::string architecture;
+    std::string family;  ///< "debian", "fedora", "arch", or empty.
+    std::string sandbox; ///< "container", "flatpak", "wsl2", or empty.
+    bool privileged = false;
+    std::vector<WordSize> word_sizes; ///< The machine's own comes first.
+    Variables variables;              ///< Only those that bear on OpenCL.
+    std::vector<Gpu> gpus;
+    std::vector<DeviceNode> nodes;
+    Variables kernel_modules; ///< Loaded GPU modules, with their versions where they have one.
+};
+BOOST_DESCRIBE_STRUCT(Machine, (),
+                      (system, kernel, architecture, family, sandbox, privileged, word_sizes, variables, gpus, nodes,
+                       kernel_modules))
+
+} // namespace cldoctor

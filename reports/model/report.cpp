@@ -1,0 +1,54 @@
+#include "model/report.hpp"
+
+namespace cldoctor {
+
+std::string Loader::title() const {
+    const std::string number = version.empty() ? "" : " " + version;
+    switch (family) {
+    case LoaderFamily::ocl_icd:
+        return "ocl-icd" + number;
+    case LoaderFamily::khronos:
+        return "the Khronos loader" + number;
+    case LoaderFamily::early_khronos:
+        return contains(path, "cuda") ? "the CUDA toolkit's loader" : "an early Khronos loader";
+    default:
+        return name.empty() ? "an unknown loader" : name + number;
+    }
+}
+
+const Loader* Report::loader_in_use(int bits) const {
+    const auto found =
+        std::ranges::find_if(loaders, [&](const Loader& loader) { return loader.in_use && loader.bits == bits; });
+    return found == loaders.end() ? nullptr : &*found;
+}
+
+const Registration* Report::registration(const std::string& source) const {
+    const auto found = std::ranges::find(registrations, source, &Registration::source);
+    return found == registrations.end() ? nullptr : &*found;
+}
+
+std::vector<const Result*> Report::results_of(const Driver& driver) const {
+    std::vector<const Result*> own;
+    for (const Result& result : results) {
+        if (result.bits == driver.bits && result.device.starts_with(driver.id + "/")) {
+            own.push_back(&result);
+        }
+    }
+    return own;
+}
+
+std::vector<const Finding*> Report::findings_of(const Driver& driver) const {
+    std::vector<const Finding*> own;
+    for (const Finding& finding : findings) {
+        if (finding.driver == driver.id && finding.bits.value_or(driver.bits) == driver.bits) {
+            own.push_back(&finding);
+        }
+    }
+    return own;
+}
+
+std::size_t Report::count(Severity severity) const {
+    return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
+}
+
+} // namespace cldoctor

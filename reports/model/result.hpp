@@ -1,0 +1,74 @@
+#pragma once
+
+#include "model/incident.hpp"
+
+namespace cldoctor {
+
+BOOST_DEFINE_ENUM_CLASS(Severity, note, warning, error)
+BOOST_DEFINE_ENUM_CLASS(Status, pass, fail, crash, hang, unsupported, skipped, observed)
+
+/// Basic steps that other probes rely on, in the order in which they are proved.
+BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, marker, callback, nothing)
+
+BOOST_DEFINE_ENUM_CLASS(Tier, standard, full, risky)
+
+/// When a probe runs: in the shared worker, as that worker exits, or in a worker of its own.
+BOOST_DEFINE_ENUM_CLASS(Phase, shared, at_exit, alone, last)
+
+struct ProbeInfo {
+    std::string id;
+    std::string claim;
+    int since = 10;   ///< OpenCL version, as major * 10 + minor.
+    std::string call; ///< The call under test.
+    std::string rule; ///< The section of the specification.
+    std::string affects;
+    std::string avoid;
+    Severity severity = Severity::error;
+    Tier tier = Tier::standard;
+    Phase phase = Phase::shared;
+    Basis proves = Basis::nothing;
+    bool open = false; ///< The specification leaves the outcome open, so even a death is only observed.
+};
+BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
+                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open))
+
+/// Why a probe failed: a call did not do what was expected of it.
+BOOST_DEFINE_ENUM_CLASS(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
+
+struct Failure {
+    Fault fault = Fault::wrong_result;
+    std::string call;
+    std::string expected;
+    std::string actual;
+    std::string log; ///< The compiler's log, or the driver's last output.
+    Strings calls_before;
+};
+BOOST_DESCRIBE_STRUCT(Failure, (), (fault, call, expected, actual, log, calls_before))
+
+struct Result {
+    std::string probe;
+    std::string device;
+    int bits = 0;
+    Status status = Status::skipped;
+    std::string reason; ///< Why it was skipped or is unsupported, or what was observed.
+    Tier tier = Tier::standard;
+    double seconds = 0;
+    Tally tally;
+    std::optional<Failure> failure;
+    std::optional<Incident> incident;
+
+    [[nodiscard]] bool failed() const {
+        return status == Status::fail || status == Status::crash || status == Status::hang;
+    }
+
+    /// For a wait that never ends, the call whose command never finished.
+    [[nodiscard]] std::optional<std::string> blamed_call() const {
+        if (incident) {
+            return incident->ending == Ending::hang && incident->awaited ? incident->awaited : incident->call;
+        }
+        return failure ? std::optional(failure->call) : std::nullopt;
+    }
+};
+BOOST_DESCRIBE_STRUCT(Result, (), (probe, device, bits, status, reason, tier, seconds, tally, failure, incident))
+
+} // namespace cldoctor

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "model/incident.hpp"
+#include "model/json.hpp"
+
+namespace cldoctor {
+
+struct Platform {
+    std::string name;
+    std::string version;
+    std::string library;    ///< The file that holds its dispatch table.
+    int devices_status = 0; ///< What clGetDeviceIDs returned.
+    Json properties = Json::object();
+};
+BOOST_DESCRIBE_STRUCT(Platform, (), (name, version, library, devices_status, properties))
+
+struct Device {
+    std::string id;
+    std::string name;
+    std::string type;
+    std::string version;
+    std::string driver_version;
+    std::size_t platform = 0; ///< Index into the survey's platforms.
+    std::size_t index = 0;    ///< Position among that platform's devices.
+    Json properties = Json::object();
+};
+BOOST_DESCRIBE_STRUCT(Device, (), (id, name, type, version, driver_version, platform, index, properties))
+
+BOOST_DEFINE_ENUM_CLASS(State, skipped, not_loaded, not_a_driver, no_platform, no_device, crash, hang, ok)
+
+/// What one worker saw when it asked a driver or a loader for platforms and devices.
+struct Survey {
+    State state = State::skipped;
+    std::string error;   ///< Why the state is not `ok`, in the dynamic linker's or the driver's words.
+    std::string library; ///< The file that was loaded, or else the name that was asked for.
+    std::vector<Platform> platforms;
+    std::vector<Device> devices;
+    bool exports_platform_info = true; ///< clGetPlatformInfo can be had without the dispatch table.
+    Strings loaded_libraries;
+    std::string output;
+    /// Present with the state `ok` if the devices were listed before it happened.
+    std::optional<Incident> incident;
+    Tally tally;
+
+    [[nodiscard]] bool died() const { return state == State::crash || state == State::hang; }
+};
+BOOST_DESCRIBE_STRUCT(Survey, (),
+                      (state, error, library, platforms, devices, exports_platform_info, loaded_libraries, output,
+                       incident, tally))
+
+} // namespace cldoctor

@@ -1,0 +1,14 @@
+#include "render.hpp"
+
+namespace cldoctor {
+
+std::span<const Format> formats() {
+    static const std::vector<Format> all{{"text", ".txt", render_text}, {"json", ".json", render_json}};
+    return all;
+}
+
+std::string json_text(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
+
+std::string render_json(const Report& report, const Style& /*style*/) { return json_text(report); }
+
+} // namespace cldoctor

@@ -1,0 +1,32 @@
+#pragma once
+
+// Renderers read the report model and nothing else.
+
+#include <span>
+
+#include "model/report.hpp"
+
+namespace cldoctor {
+
+struct Style {
+    bool colour = false;
+    bool verbose = false; ///< All evidence, properties and results.
+    bool quiet = false;   ///< The verdict alone.
+    std::size_t width = 100;
+};
+
+struct Format {
+    std::string name;
+    std::string suffix;
+    std::string (*render)(const Report&, const Style&);
+};
+
+std::span<const Format> formats();
+
+std::string render_text(const Report& report, const Style& style);
+std::string render_json(const Report& report, const Style& style);
+
+/// Text that is not valid UTF-8 is written with U+FFFD in its place.
+std::string json_text(const Json& json);
+
+} // namespace cldoctor

@@ -1,0 +1,53 @@
+#pragma once
+
+// The last calls of a process, kept in shared memory so that they can be read after it is killed.
+// The layout is the same in 32 and 64 bits.
+
+#include <array>
+#include <atomic>
+#include <span>
+
+#include "cl/entry_table.hpp"
+#include "text/text.hpp"
+
+namespace cldoctor {
+
+constexpr std::size_t most_arguments = 14;
+
+struct alignas(8) RecordedCall {
+    std::array<std::uint64_t, most_arguments> arguments;
+    /// The start of what each list, extent or text argument points to, in argument order.
+    std::array<std::uint64_t, 24> pointees;
+    std::uint64_t made; ///< The object that the call returned.
+    std::uint32_t thread;
+    std::uint32_t repeats; ///< Identical calls in a row, as in polling, share one place.
+    std::int32_t status;
+    std::uint16_t entry;
+    std::uint8_t returned;
+    std::uint8_t empty_slot;
+    std::array<std::uint8_t, 16> pointee_counts;
+};
+
+struct alignas(8) CallRecord {
+    std::atomic<std::uint32_t> calls;
+    /// Moves whenever a thread that drives the work enters or leaves a call.
+    std::atomic<std::uint32_t> progress;
+    std::array<RecordedCall, 256> ring;
+
+    RecordedCall& begin(Entry entry, std::span<const std::uint64_t> arguments, std::uint32_t thread);
+};
+
+/// What a record says once its process has stopped.
+struct RecordReading {
+    std::optional<Entry> in_progress;
+    std::string in_progress_text;
+    std::uint32_t thread = 0;
+    bool empty_slot = false;
+    Strings before;
+};
+
+/// The record may hold anything, since a driver can write over it. Where several calls are in
+/// progress, one on `thread` is preferred, and then the latest.
+RecordReading read_record(const CallRecord& record, std::uint32_t thread = 0);
+
+} // namespace cldoctor

@@ -1,0 +1,204 @@
+#include "harness/harness.hpp"
+
+#include <fstream>
+
+#include <spdlog/spdlog.h>
+
+#include "harness/channel.hpp"
+#include "system/autopsy.hpp"
+#include "system/files.hpp"
+#include "system/shared_memory.hpp"
+#include "system/terminal.hpp"
+
+namespace cldoctor {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+system::VariableChanges furnish(const system::ScratchFolder& scratch, const Launch& launch) {
+    system::VariableChanges variables = launch.variables;
+    const auto make_folder = [&](const std::string& name) {
+        if (scratch.path().empty()) {
+            throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
+        }
+        std::filesystem::create_directory(scratch.path() / name);
+        return scratch.path() / name;
+    };
+    if (scratch.in_usual_place()) {
+        // Whatever a killed driver leaves in its temporary folder then goes away with the worker.
+        variables.try_emplace(system::temporary_folder_variable(), make_folder("tmp").string());
+    }
+    for (const std::string& name : launch.fresh_folders) {
+        variables[name] = make_folder(name).string();
+    }
+    if (launch.vendors) {
+        const auto folder = make_folder("vendors");
+        for (const VendorFile& file : *launch.vendors) {
+            std::ofstream(folder / file.name, std::ios::binary) << file.content;
+        }
+        // The CUDA toolkit's loader needs the final slash.
+        variables["OCL_ICD_VENDORS"] = (folder / "").string();
+    }
+    return variables;
+}
+
+/// One worker, from its start until nothing of it is left.
+class Supervision {
+public:
+    Supervision(const Launch& launch, const Harness::Listener& listener)
+        : memory_(sizeof(Channel)), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
+        channel_.put_job(launch.job);
+        const system::Command command{.program = system::worker_program(launch.bits),
+                                      .arguments = {std::to_string(memory_.handle()), scratch_.path().string()},
+                                      .variables = furnish(scratch_, launch),
+                                      .shared_handle = memory_.handle(),
+                                      .output_limit = launch.output_limit};
+        try {
+            child_.emplace(command);
+        } catch (const std::system_error& error) {
+            throw WorkerUnavailable(
+                fmt::format("{} cannot be started: {}", command.program.string(), error.code().message()));
+        }
+    }
+
+    WorkerRun watch(double timeout) {
+        auto last_progress = Clock::now();
+        std::uint32_t progress = 0;
+        while (true) {
+            const auto exit = child_->wait(10ms);
+            receive();
+            if (exit) {
+                note_exit(*exit);
+                break;
+            }
+            if (system::interruption() != 0) {
+                run_.interrupted = true;
+                stop();
+                break;
+            }
+            // Starting up is not a driver's doing, so a short timeout does not apply to it.
+            const std::chrono::duration<double> limit(stage() == Stage::starting ? std::max(timeout, 10.0) : timeout);
+            if (const std::uint32_t now = channel_.record.progress; now != progress) {
+                progress = now;
+                last_progress = Clock::now();
+            } else if (Clock::now() - last_progress > limit) {
+                note_hang(timeout);
+                break;
+            }
+        }
+        run_.output = child_->output();
+        if (run_.incident) {
+            run_.incident->output = run_.output;
+            run_.incident->unkillable = channel_.vitals.unkillable != 0;
+        }
+        return std::move(run_);
+    }
+
+private:
+    void receive() {
+        while (auto message = channel_.receive(received_)) {
+            if (listener_) {
+                listener_(*message);
+            }
+            run_.messages.push_back(std::move(*message));
+        }
+    }
+
+    [[nodiscard]] Stage stage() const {
+        return static_cast<Stage>(std::min(channel_.stage.load(), static_cast<std::uint32_t>(Stage::exiting)));
+    }
+
+    Incident& begin_incident(Ending ending, const RecordReading& calls) {
+        Incident& incident = run_.incident.emplace();
+        incident.ending = ending;
+        incident.stage = stage();
+        if (calls.in_progress) {
+            incident.call = info_of(*calls.in_progress).name;
+        }
+        incident.call_text = calls.in_progress_text;
+        incident.empty_slot = calls.empty_slot;
+        incident.calls_before = calls.before;
+        incident.gated = channel_.unset_gates != 0;
+        if (const std::uint32_t awaited = channel_.awaited; awaited != 0 && awaited <= call_count) {
+            incident.awaited = info_of(static_cast<Entry>(awaited - 1)).name;
+        }
+        return incident;
+    }
+
+    void note_exit(const system::Exit& exit) {
+        if (exit.signal.empty() && exit.status == 0 && stage() == Stage::exiting) {
+            return;
+        }
+        Incident& incident = begin_incident(exit.signal.empty() ? Ending::exit : Ending::signal,
+                                            read_record(channel_.record, channel_.vitals.fault.stack.thread));
+        if (exit.signal.empty()) {
+            incident.exit_status = exit.status;
+        } else {
+            incident.signal = exit.signal;
+        }
+        system::examine_death(channel_.vitals, incident);
+    }
+
+    void note_hang(double timeout) {
+        const RecordReading calls = read_record(channel_.record);
+        Incident& incident = begin_incident(Ending::hang, calls);
+        incident.waited_seconds = timeout;
+        system::examine_hang(channel_.vitals, calls.in_progress ? calls.thread : channel_.vitals.process.load(),
+                             incident);
+        stop();
+    }
+
+    /// The keeper gives up on a process that is stuck in the kernel, and this gives up on the keeper.
+    void stop() {
+        child_->close_input();
+        const auto deadline = Clock::now() + 3s;
+        while (!child_->wait(10ms) && Clock::now() < deadline) {
+        }
+    }
+
+    system::ScratchFolder scratch_;
+    system::SharedMemory memory_;
+    Channel& channel_;
+    const Harness::Listener& listener_;
+    std::optional<system::Child> child_;
+    std::size_t received_ = 0;
+    WorkerRun run_;
+};
+
+} // namespace
+
+Harness::Harness(double timeout, int jobs, Progress progress)
+    : timeout_(timeout), places_(jobs), progress_(std::move(progress)) {}
+
+WorkerRun Harness::run(const Launch& launch, const Listener& listener) {
+    places_.acquire();
+    const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> place(
+        &places_, [](auto* places) { places->release(); });
+    if (system::interruption() != 0) {
+        return {.interrupted = true};
+    }
+    const auto start = Clock::now();
+    WorkerRun run = Supervision(launch, listener).watch(launch.timeout.value_or(timeout_));
+    spdlog::debug("{}-bit worker, {} {}: {} after {} ms", launch.bits, name_of(launch.job.task),
+                  printable(launch.job.library), run.incident ? name_of(run.incident->ending) : "done",
+                  (Clock::now() - start) / 1ms);
+    if (run.incident && run.incident->stage == Stage::starting) {
+        throw WorkerUnavailable(fmt::format("{} does not run: {}", system::worker_program(launch.bits).string(),
+                                            join(split(run.output, "\n"), " ")));
+    }
+    for (const Message& message : run.messages) {
+        if (message.internal_error) {
+            throw std::runtime_error("a worker failed: " + *message.internal_error);
+        }
+    }
+    return run;
+}
+
+void Harness::report_progress(const std::string& activity) const {
+    if (progress_) {
+        progress_(activity);
+    }
+}
+
+} // namespace cldoctor

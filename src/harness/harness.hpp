@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <semaphore>
+
+#include "harness/protocol.hpp"
+#include "system/process.hpp"
+
+namespace cldoctor {
+
+struct VendorFile {
+    std::string name;
+    std::string content;
+};
+
+/// A job, and the surroundings in which a worker does it.
+struct Launch {
+    int bits = 0;
+    Job job;
+    system::VariableChanges variables;
+    /// Makes loaders read a private vendors folder with these files.
+    std::optional<std::vector<VendorFile>> vendors;
+    Strings fresh_folders; ///< Variables to point at new, empty folders.
+    std::optional<double> timeout;
+    std::size_t output_limit = 4096;
+};
+
+struct WorkerRun {
+    std::vector<Message> messages;
+    std::optional<Incident> incident;
+    std::string output;
+    bool interrupted = false;
+};
+
+/// The worker program could not be started at all.
+class WorkerUnavailable : public std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Runs workers, a limited number at a time. Any thread may call it.
+class Harness {
+public:
+    using Progress = std::function<void(const std::string& activity)>;
+    using Listener = std::function<void(const Message&)>;
+
+    Harness(double timeout, int jobs, Progress progress);
+
+    /// Returns once the worker and everything that it started are gone.
+    WorkerRun run(const Launch& launch, const Listener& listener = {});
+
+    [[nodiscard]] double timeout() const { return timeout_; }
+    void report_progress(const std::string& activity) const;
+
+private:
+    double timeout_;
+    std::counting_semaphore<> places_;
+    Progress progress_;
+};
+
+} // namespace cldoctor

@@ -1,0 +1,59 @@
+#pragma once
+
+// What the front and a worker say to each other.
+
+#include "model/installation.hpp"
+#include "model/result.hpp"
+
+namespace cldoctor {
+
+BOOST_DEFINE_ENUM_CLASS(Task, list_probes, identify_loader, survey, probe)
+
+/// A call that is known to hang, and so is not made again.
+struct Ban {
+    std::string call;
+    bool only_gated = false; ///< It hangs only while a user event is unset.
+    std::string shown_by;
+};
+BOOST_DESCRIBE_STRUCT(Ban, (), (call, only_gated, shown_by))
+
+/// A basic step that is known to fail.
+struct Breakage {
+    Basis basis = Basis::nothing;
+    std::string shown_by;
+};
+BOOST_DESCRIBE_STRUCT(Breakage, (), (basis, shown_by))
+
+struct Job {
+    Task task = Task::survey;
+    std::string library;
+    bool is_loader = false;
+    bool bind_now = false;
+    Strings program_libraries; ///< Loaded first, as if the program linked them.
+    Strings drivers_first;     ///< Loaded next, as a loader would, to fix the order of loading.
+    bool with_properties = false;
+
+    std::size_t platform = 0;
+    std::size_t device = 0;
+    Strings probes;
+    std::vector<Breakage> broken;
+    std::vector<Ban> bans;
+    double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
+    double timeout = 0;
+};
+BOOST_DESCRIBE_STRUCT(Job, (),
+                      (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
+                       device, probes, broken, bans, patience, timeout))
+
+struct Message {
+    std::vector<ProbeInfo> probes;
+    std::optional<Loader> loader;
+    std::optional<Survey> survey; ///< Each one replaces the last.
+    std::optional<std::string> started;
+    std::optional<Result> result;
+    Strings calls; ///< The calls that the result's probe made.
+    std::optional<std::string> internal_error;
+};
+BOOST_DESCRIBE_STRUCT(Message, (), (probes, loader, survey, started, result, calls, internal_error))
+
+} // namespace cldoctor

@@ -1,0 +1,24 @@
+#pragma once
+
+// The questions that the front asks of a single worker.
+
+#include "harness/harness.hpp"
+
+namespace cldoctor {
+
+/// How many fresh workers may try to repeat a failure before it counts as intermittent.
+constexpr int most_repeats = 3;
+
+/// Every probe, in running order. Throws WorkerUnavailable if this word size cannot run.
+std::vector<ProbeInfo> list_probes(Harness& harness, int bits);
+
+Survey survey_once(Harness& harness, const Launch& launch);
+
+/// Repeats a survey that dies or hangs, to see whether it does so again.
+Survey survey_confirmed(Harness& harness, const Launch& launch);
+
+/// Fills in the loader's path, name, version and symbols, without letting it load any driver.
+Loader identify_loader(Harness& harness, const std::string& name, int bits,
+                       const system::VariableChanges& variables = {});
+
+} // namespace cldoctor

@@ -1,0 +1,201 @@
+// Signal handlers. Everything that they reach must be async-signal-safe.
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+
+#include <boost/stacktrace/safe_dump_to.hpp>
+
+#include "system/linux/descriptor.hpp"
+#include "system/linux/stack_signal.hpp"
+#include "system/supervision.hpp"
+
+namespace cldoctor::system {
+namespace {
+
+constexpr std::array fatal_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+Vitals* own_vitals = nullptr;
+pid_t worker_process = 0;
+std::array<struct sigaction, NSIG> driver_handlers{};
+std::atomic_flag dumping;
+
+struct Registers {
+    std::uintptr_t* instruction;
+    std::uintptr_t* stack;
+};
+
+Registers registers_of(void* context) {
+    auto& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+    const auto word = [](auto& value) { return reinterpret_cast<std::uintptr_t*>(&value); };
+#if defined(__x86_64__)
+    return {word(machine.gregs[REG_RIP]), word(machine.gregs[REG_RSP])};
+#elif defined(__i386__)
+    return {word(machine.gregs[REG_EIP]), word(machine.gregs[REG_ESP])};
+#elif defined(__aarch64__)
+    return {word(machine.pc), word(machine.sp)};
+#else
+    static std::uintptr_t unknown = 0;
+    return {&unknown, &unknown};
+#endif
+}
+
+/// Dumps the stack from `innermost` outwards, leaving out the handler's own frames.
+void dump_stack(StackDump& dump, std::uintptr_t innermost) {
+    std::array<std::uintptr_t, 72> frames{};
+    boost::stacktrace::safe_dump_to(frames.data(), sizeof(frames));
+    const auto end = std::find(frames.begin(), frames.end(), 0);
+    const auto found = std::find(frames.begin(), end, innermost);
+    const auto first = found == end ? frames.begin() : found;
+    const auto depth = std::min(end - first, static_cast<std::ptrdiff_t>(dump.frames.size()));
+    std::copy_n(first, depth, dump.frames.begin());
+    dump.depth = static_cast<std::uint32_t>(depth);
+}
+
+/// Unwinding comes last, because a smashed stack can kill the unwinder.
+void dump_fault(int signal, const siginfo_t* info, void* context) {
+    if (dumping.test_and_set()) {
+        return;
+    }
+    FaultDump& dump = own_vitals->fault;
+    dump.signal = static_cast<std::uint32_t>(signal);
+    dump.has_address = info != nullptr && info->si_code > 0 && signal != SIGABRT ? 1 : 0;
+    dump.address = dump.has_address != 0 ? reinterpret_cast<std::uintptr_t>(info->si_addr) : 0;
+    dump.stack.thread = static_cast<std::uint32_t>(gettid());
+    dump.stack.depth = 0;
+    const Descriptor maps(open("/proc/self/maps", O_RDONLY | O_CLOEXEC));
+    dump.modules_size =
+        static_cast<std::uint32_t>(std::max<ssize_t>(0, maps.fill(dump.modules.data(), dump.modules.size())));
+    std::uintptr_t none = 0;
+    const Registers at = context != nullptr ? registers_of(context) : Registers{&none, &none};
+    const std::uintptr_t instruction = *at.instruction;
+    const std::uintptr_t stack = *at.stack;
+    dump.instruction = instruction;
+    dump.stack_pointer = stack;
+    dump.taken = 1;
+#if defined(__x86_64__) || defined(__i386__)
+    // After a call through a bad pointer there is no code to unwind from, so start at the caller.
+    if (signal == SIGSEGV && dump.has_address != 0 && dump.address == instruction) {
+        *at.instruction = *reinterpret_cast<const std::uintptr_t*>(stack) - 1;
+        *at.stack = stack + sizeof(std::uintptr_t);
+    }
+#endif
+    dump_stack(dump.stack, *at.instruction);
+    *at.instruction = instruction;
+    *at.stack = stack;
+    dumping.clear();
+}
+
+void install(int signal, void (*handler)(int, siginfo_t*, void*), int flags = 0) {
+    struct sigaction action {};
+    action.sa_sigaction = handler;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | flags;
+    sigaction(signal, &action, nullptr);
+}
+
+/// The fault that this thread passed to a driver's handler and that may still be unresolved.
+struct PassedOn {
+    bool inside = false;
+    std::uintptr_t instruction = 0;
+    void* address = nullptr;
+    int repeats = 0;
+};
+thread_local PassedOn passed_on;
+
+void dump_and_die(int signal, siginfo_t* info, void* context) {
+    if (getpid() == worker_process) {
+        // A handler that raises the signal again would replace the true address with its own.
+        const bool raised_again = info->si_code <= 0 && passed_on.repeats > 0 &&
+                                  own_vitals->fault.signal == static_cast<std::uint32_t>(signal);
+        if (!passed_on.inside && !raised_again) {
+            dump_fault(signal, info, context);
+        }
+        // Another thread that faulted first gets a moment to finish its dump.
+        for (int waited = 0; waited < 500 && dumping.test_and_set(); ++waited) {
+            usleep(1000);
+        }
+    }
+    prctl(PR_SET_DUMPABLE, 0);
+    (void)std::signal(signal, SIG_DFL);
+    (void)std::raise(signal);
+}
+
+/// Drivers handle faults for good reasons, such as paging shared memory or dividing by zero in a
+/// kernel, so theirs get to run. The dump counts only if the worker then dies.
+void dump_and_pass_on(int signal, siginfo_t* info, void* context) {
+    const std::uintptr_t instruction = *registers_of(context).instruction;
+    const bool again = instruction == passed_on.instruction && info->si_addr == passed_on.address;
+    if (passed_on.inside || getpid() != worker_process || (again && passed_on.repeats > 10000)) {
+        dump_and_die(signal, info, context);
+        return;
+    }
+    if (!again) {
+        dump_fault(signal, info, context);
+    }
+    passed_on = {true, instruction, info->si_addr, again ? passed_on.repeats + 1 : 1};
+    const struct sigaction& theirs = driver_handlers[static_cast<std::size_t>(signal)];
+    if ((theirs.sa_flags & static_cast<int>(SA_RESETHAND)) != 0) {
+        install(signal, dump_and_die);
+    }
+    if ((theirs.sa_flags & SA_SIGINFO) != 0) {
+        theirs.sa_sigaction(signal, info, context);
+    } else {
+        theirs.sa_handler(signal);
+    }
+    passed_on.inside = false;
+}
+
+void answer_with_stack(int /*signal*/, siginfo_t* /*info*/, void* context) {
+    const auto thread = static_cast<std::uint32_t>(gettid());
+    for (StackDump& dump : own_vitals->threads) {
+        if (dump.thread == thread) {
+            dump_stack(dump, *registers_of(context).instruction);
+        }
+    }
+}
+
+} // namespace
+
+void capture_faults(Vitals& vitals) {
+    own_vitals = &vitals;
+    worker_process = getpid();
+    guard_this_thread();
+    // The unwinder sets itself up on first use, which is not safe in a handler.
+    dump_stack(vitals.fault.stack, 0);
+    for (const int signal : fatal_signals) {
+        install(signal, dump_and_die);
+    }
+    install(stack_signal(), answer_with_stack, SA_RESTART);
+    (void)std::atexit([] {
+        if (getpid() == worker_process && !passed_on.inside) {
+            dump_fault(0, nullptr, nullptr);
+        }
+    });
+}
+
+void reclaim_fault_handlers() {
+    for (const int signal : fatal_signals) {
+        struct sigaction current {};
+        sigaction(signal, nullptr, &current);
+        if (current.sa_handler == SIG_DFL || current.sa_handler == SIG_IGN) {
+            install(signal, dump_and_die);
+        } else if (current.sa_sigaction != dump_and_die && current.sa_sigaction != dump_and_pass_on) {
+            driver_handlers[static_cast<std::size_t>(signal)] = current;
+            install(signal, dump_and_pass_on);
+        }
+    }
+    install(stack_signal(), answer_with_stack, SA_RESTART);
+}
+
+void guard_this_thread() {
+    constexpr std::size_t size = std::size_t{256} * 1024;
+    // Never freed: the stack is needed for as long as exit handlers run.
+    const stack_t stack{.ss_sp = new char[size], .ss_flags = 0, .ss_size = size};
+    sigaltstack(&stack, nullptr);
+}
+
+} // namespace cldoctor::system

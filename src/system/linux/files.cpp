@@ -1,0 +1,84 @@
+#include "system/files.hpp"
+
+#include <cstdlib>
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
+
+#include "system/linux/descriptor.hpp"
+
+namespace cldoctor::system {
+
+namespace fs = std::filesystem;
+
+std::string read_start(const fs::path& path, std::size_t limit, std::error_code& error) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    std::string text(file.get() < 0 ? 0 : limit, '\0');
+    const ssize_t size = file.get() < 0 ? -1 : file.fill(text.data(), limit);
+    error.assign(size < 0 ? errno : 0, std::generic_category());
+    return text.substr(0, size < 0 ? 0 : static_cast<std::size_t>(size));
+}
+
+std::string read_start(const fs::path& path, std::size_t limit) {
+    std::error_code ignored;
+    return read_start(path, limit, ignored);
+}
+
+Strings entries_of(const fs::path& folder) {
+    Strings paths;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator(); entry.increment(error)) {
+        paths.push_back(entry->path().string());
+    }
+    return paths;
+}
+
+Strings paths_matching(const std::string& pattern) {
+    glob_t found{};
+    glob(pattern.c_str(), GLOB_BRACE, nullptr, &found);
+    Strings paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return paths;
+}
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    const fs::path resolved = fs::canonical(path, error);
+    return error ? path : resolved.string();
+}
+
+bool path_exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool is_folder(const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_directory(path, ignored);
+}
+
+bool may_write(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
+
+bool matches_glob(const std::string& text, const std::string& glob) {
+    return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+std::string temporary_folder_variable() { return "TMPDIR"; }
+
+ScratchFolder::ScratchFolder() {
+    // An unusable temporary folder is one of the faults under diagnosis, so there are others to try.
+    const char* usual = std::getenv("TMPDIR");
+    for (const char* parent : {usual != nullptr && *usual != '\0' ? usual : "/tmp", "/tmp", "/dev/shm", "/var/tmp"}) {
+        std::string name = (fs::absolute(parent) / "cldoctor-XXXXXX").string();
+        if (mkdtemp(name.data()) != nullptr) {
+            path_ = name;
+            return;
+        }
+        in_usual_place_ = false;
+    }
+}
+
+ScratchFolder::~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+}
+
+} // namespace cldoctor::system

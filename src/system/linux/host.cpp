@@ -1,0 +1,53 @@
+#include "system/host.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+namespace cldoctor::system {
+namespace {
+
+bool process_has_group(gid_t group) {
+    std::vector<gid_t> groups(static_cast<std::size_t>(std::max(0, getgroups(0, nullptr))));
+    getgroups(static_cast<int>(groups.size()), groups.data());
+    return group == getegid() || std::ranges::find(groups, group) != groups.end();
+}
+
+} // namespace
+
+Kernel running_kernel() {
+    utsname name{};
+    uname(&name);
+    return {fmt::format("{} {}", name.sysname, name.release), name.machine};
+}
+
+bool is_privileged() { return geteuid() == 0; }
+
+DeviceNode inspect_node(const std::string& path) {
+    DeviceNode node{.path = path};
+    struct stat status {};
+    node.exists = stat(path.c_str(), &status) == 0 || errno != ENOENT;
+    if (!node.exists) {
+        return node;
+    }
+    if (faccessat(AT_FDCWD, path.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
+        node.denied = std::generic_category().message(errno);
+    }
+    node.mode = fmt::format("{:04o}", status.st_mode & 07777U);
+    node.group_may_use = (status.st_mode & 060U) == 060U;
+    node.process_in_group = process_has_group(status.st_gid);
+    const group* owner = getgrgid(status.st_gid);
+    const passwd* user = getpwuid(geteuid());
+    node.group = owner != nullptr ? owner->gr_name : std::to_string(status.st_gid);
+    for (std::size_t index = 0; owner != nullptr && user != nullptr && owner->gr_mem[index] != nullptr; ++index) {
+        node.user_in_group = node.user_in_group || std::string_view(owner->gr_mem[index]) == user->pw_name;
+    }
+    return node;
+}
+
+} // namespace cldoctor::system

@@ -1,0 +1,124 @@
+// The keeper is the worker's parent. It runs no driver code, so it is still there to clean up
+// after a worker that crashed, a driver that daemonised, or a front that was killed outright.
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "system/files.hpp"
+#include "system/supervision.hpp"
+
+namespace cldoctor::system {
+namespace {
+
+void kill_own_children() {
+    for (const std::string& process : entries_of("/proc")) {
+        const std::string stat = read_start(process + "/stat", 512);
+        const auto name_end = stat.rfind(')');
+        const Strings fields = name_end == std::string::npos ? Strings{} : split(stat.substr(name_end + 1), " ");
+        if (fields.size() > 1 && fields[1] == std::to_string(getpid())) {
+            kill(std::stoi(stat), SIGKILL);
+        }
+    }
+}
+
+/// Orphans are handed to the keeper, so killing its children until it has none ends the whole
+/// tree. Returns false if one is stuck in the kernel.
+bool end_descendants() {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    for (int round = 0; std::chrono::steady_clock::now() < deadline; ++round) {
+        pid_t reaped = 0;
+        while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+        }
+        if (reaped < 0) {
+            return true;
+        }
+        if (round % 16 == 0) {
+            kill_own_children();
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return false;
+}
+
+/// The worker's wait status, or that of a killed process if the front let go first.
+int await_worker_or_front(pid_t worker) {
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigset_t while_waiting;
+    sigprocmask(SIG_BLOCK, &child_ended, &while_waiting);
+    (void)std::signal(SIGCHLD, [](int) {});
+    int status = SIGKILL;
+    pollfd front{STDIN_FILENO, POLLIN, 0};
+    while (waitpid(worker, &status, WNOHANG) == 0 && ppoll(&front, 1, nullptr, &while_waiting) <= 0) {
+    }
+    return status;
+}
+
+[[noreturn]] void end_like(int status) {
+    if (WIFSIGNALED(status)) {
+        prctl(PR_SET_DUMPABLE, 0);
+        (void)std::signal(WTERMSIG(status), SIG_DFL);
+        (void)std::raise(WTERMSIG(status));
+    }
+    _exit(WEXITSTATUS(status));
+}
+
+} // namespace
+
+void submit_to_keeper(Vitals& vitals, const std::string& scratch) {
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t worker = fork();
+    if (worker < 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot fork");
+    }
+    if (worker == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        setpgid(0, 0);
+        const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        dup2(nothing, STDIN_FILENO);
+        close(nothing);
+        // What a driver printed just before it died must not be lost in a buffer.
+        (void)std::setvbuf(stdout, nullptr, _IONBF, 0);
+        vitals.process = static_cast<std::uint32_t>(getpid());
+        return;
+    }
+    // `pkill cldoctor` and service managers signal every process. The keeper has to be the last to go.
+    for (const int request : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
+        (void)std::signal(request, SIG_IGN);
+    }
+    const int status = await_worker_or_front(worker);
+    kill(-worker, SIGKILL);
+    vitals.unkillable = end_descendants() ? 0 : 1;
+    std::error_code ignored;
+    std::filesystem::remove_all(scratch, ignored);
+    end_like(status);
+}
+
+std::uint32_t this_thread_id() {
+    thread_local const auto id = static_cast<std::uint32_t>(gettid());
+    return id;
+}
+
+std::uint64_t resident_bytes() {
+    std::uint64_t size = 0;
+    std::uint64_t resident = 0;
+    std::ifstream("/proc/self/statm") >> size >> resident;
+    return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+void exit_at_once(int status) { _exit(status); }
+
+} // namespace cldoctor::system

@@ -1,0 +1,190 @@
+#include "system/process.hpp"
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <boost/version.hpp>
+#if BOOST_VERSION >= 108600
+#include <boost/process/v1/args.hpp>
+#include <boost/process/v1/child.hpp>
+#include <boost/process/v1/env.hpp>
+#include <boost/process/v1/exe.hpp>
+#include <boost/process/v1/extend.hpp>
+#include <boost/process/v1/search_path.hpp>
+namespace bp = boost::process::v1;
+#else
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/exe.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/search_path.hpp>
+namespace bp = boost::process;
+#endif
+
+#include "system/linux/descriptor.hpp"
+
+namespace cldoctor::system {
+
+struct Pipe {
+    Descriptor read;
+    Descriptor write;
+
+    Pipe() {
+        std::array<int, 2> ends{};
+        if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+            throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+        }
+        read.reset(ends[0]);
+        write.reset(ends[1]);
+    }
+};
+
+namespace {
+
+bp::environment changed_environment(const VariableChanges& changes) {
+    bp::environment variables = boost::this_process::environment();
+    for (const auto& [name, value] : changes) {
+        if (value) {
+            variables[name] = *value;
+        } else if (variables.count(name) != 0) {
+            variables.erase(name);
+        }
+    }
+    return variables;
+}
+
+} // namespace
+
+std::map<std::string, std::string> environment() {
+    std::map<std::string, std::string> variables;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        if (const char* equals = std::strchr(*entry, '=')) {
+            variables.emplace(std::string(*entry, static_cast<std::size_t>(equals - *entry)), equals + 1);
+        }
+    }
+    return variables;
+}
+
+std::optional<std::string> variable(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::filesystem::path worker_program(int bits) {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / ("cldoctor-worker-" + std::to_string(bits));
+}
+
+struct Child::Handles {
+    Pipe input;
+    Pipe output;
+    bp::child process;
+    std::string tail;
+    std::size_t limit = 0;
+
+    /// Whether anything was read.
+    bool read_output(int milliseconds) {
+        pollfd waiting{output.read.get(), POLLIN, 0};
+        if (poll(&waiting, 1, milliseconds) <= 0) {
+            return false;
+        }
+        std::array<char, 65536> block; // NOLINT(*-member-init): filled by read
+        const ssize_t size = read(output.read.get(), block.data(), block.size());
+        if (size <= 0) {
+            output.read.reset();
+            return false;
+        }
+        tail.append(block.data(), static_cast<std::size_t>(size));
+        tail.erase(0, tail.size() - std::min(tail.size(), limit));
+        return true;
+    }
+};
+
+Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
+    handles_->limit = command.output_limit;
+    const auto in_child = [&](auto&) {
+        setsid();
+        dup2(handles_->input.read.get(), STDIN_FILENO);
+        dup2(handles_->output.write.get(), STDOUT_FILENO);
+        dup2(handles_->output.write.get(), STDERR_FILENO);
+        if (command.shared_handle) {
+            fcntl(static_cast<int>(*command.shared_handle), F_SETFD, 0);
+        }
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, nullptr);
+    };
+    // Boost.Process reports a failed exec through a pipe that a child started at the same moment
+    // on another thread would inherit and hold open.
+    static std::mutex starting;
+    const std::lock_guard lock(starting);
+    // An inherited SIG_IGN would make the kernel discard exit statuses.
+    (void)std::signal(SIGCHLD, SIG_DFL);
+    handles_->process = bp::child(bp::exe = command.program.string(), bp::args = command.arguments,
+                                  changed_environment(command.variables), bp::extend::on_exec_setup = in_child);
+    handles_->input.read.reset();
+    handles_->output.write.reset();
+}
+
+Child::~Child() {
+    // Never waits: the process may be stuck in the kernel.
+    std::error_code ignored;
+    if (handles_->process.running(ignored)) {
+        kill(-handles_->process.id(), SIGKILL);
+        waitpid(handles_->process.id(), nullptr, WNOHANG);
+    }
+    handles_->process.detach();
+}
+
+std::optional<Exit> Child::wait(std::chrono::milliseconds longest) {
+    if (handles_->output.read.get() >= 0) {
+        handles_->read_output(static_cast<int>(longest.count()));
+    } else {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    if (handles_->process.running()) {
+        return std::nullopt;
+    }
+    for (int blocks = 0; blocks < 32 && handles_->read_output(0); ++blocks) {
+    }
+    const int status = handles_->process.native_exit_code();
+    if (WIFSIGNALED(status)) {
+        const char* name = sigabbrev_np(WTERMSIG(status));
+        return Exit{name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(WTERMSIG(status)), 0};
+    }
+    return Exit{"", WEXITSTATUS(status)};
+}
+
+void Child::close_input() { handles_->input.write.reset(); }
+
+const std::string& Child::output() const { return handles_->tail; }
+
+std::optional<std::string> run_tool(const std::string& name, const Strings& arguments) {
+    // System folders only: ldconfig is not on an ordinary user's PATH.
+    const auto program = bp::search_path(name, {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
+    if (program.empty()) {
+        return std::nullopt;
+    }
+    Child child({.program = program,
+                 .arguments = arguments,
+                 .variables = {{"LC_ALL", "C"}, {"LD_LIBRARY_PATH", std::nullopt}, {"LD_PRELOAD", std::nullopt}},
+                 .output_limit = std::size_t{16} << 20});
+    child.close_input();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+    while (std::chrono::steady_clock::now() < deadline) {
+        if (const auto exit = child.wait(std::chrono::milliseconds(50))) {
+            return exit->signal.empty() && exit->status == 0 ? std::optional(child.output()) : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace cldoctor::system

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "text/text.hpp"
+
+namespace cldoctor::system {
+
+/// Variables to set, or with no value to remove, in a child.
+using VariableChanges = std::map<std::string, std::optional<std::string>>;
+
+std::map<std::string, std::string> environment();
+std::optional<std::string> variable(const std::string& name);
+
+/// The worker program of this word size, which lies beside cldoctor. It may not exist.
+std::filesystem::path worker_program(int bits);
+
+struct Exit {
+    std::string signal; ///< Such as "SIGSEGV"; empty if the process exited.
+    int status = 0;
+};
+
+struct Command {
+    std::filesystem::path program;
+    Strings arguments;
+    VariableChanges variables;
+    std::optional<std::intptr_t> shared_handle; ///< A SharedMemory handle for the child to inherit.
+    std::size_t output_limit = 4096;            ///< Only this much of the end of the output is kept.
+};
+
+/// A child in its own session, with both output streams in one pipe. Its standard input is a pipe
+/// that closes when the parent lets go or dies.
+class Child {
+public:
+    /// Throws std::system_error if the program cannot be started.
+    explicit Child(const Command& command);
+    ~Child();
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+
+    /// Collects output for up to this long, and returns the exit once there is one.
+    std::optional<Exit> wait(std::chrono::milliseconds longest);
+    void close_input();
+    [[nodiscard]] const std::string& output() const;
+
+private:
+    struct Handles;
+    std::unique_ptr<Handles> handles_;
+};
+
+/// The output of a system tool that succeeded within a few seconds.
+std::optional<std::string> run_tool(const std::string& name, const Strings& arguments);
+
+} // namespace cldoctor::system

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cldoctor {
+
+using Strings = std::vector<std::string>;
+
+/// One line that a terminal shows literally: controls and direction marks become escapes.
+std::string printable(std::string_view text);
+
+/// One word for a POSIX shell, whatever bytes it holds.
+std::string shell_word(std::string_view text);
+
+/// The non-empty pieces between any of the separators.
+Strings split(std::string_view text, std::string_view separators);
+
+std::string join(const Strings& pieces, std::string_view separator);
+
+/// "a", "a and b", "a, b and c"; past `most` items, "a, b and 5 more".
+std::string listed(const Strings& items, std::size_t most = 6);
+
+/// "1 error", "2 errors".
+std::string counted(std::size_t count, std::string_view noun);
+
+std::string file_name(std::string_view path);
+std::string folder_of(std::string_view path);
+
+bool contains(std::string_view text, std::string_view part);
+bool includes(const Strings& items, std::string_view item);
+
+/// Appends the item unless it is there already.
+void add_once(Strings& items, const std::string& item);
+
+} // namespace cldoctor

@@ -1,0 +1,203 @@
+#include "worker/expect.hpp"
+
+#include <cstring>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "cl/errors.hpp"
+#include "cl/properties.hpp"
+
+namespace cldoctor {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Time enough for a small command that is wrongly let go to finish.
+constexpr auto hold = 4ms;
+
+[[noreturn]] void disappoint(const std::string& expected, const std::string& actual,
+                             Fault fault = Fault::wrong_result) {
+    Referee::current().fail(fault, expected, actual);
+}
+
+void flush_queue_of(const cl::Event& event) {
+    if (auto* queue = info<cl_command_queue>(clGetEventInfo, event(), CL_EVENT_COMMAND_QUEUE)) {
+        clFlush(queue);
+    }
+}
+
+std::string element_text(const std::byte* bytes, std::size_t size) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, bytes, std::min(size, sizeof(value)));
+    return fmt::format("{:#x}", value);
+}
+
+} // namespace
+
+bool poll_until(double seconds, const std::function<bool()>& condition) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    for (auto pause = 20us; !condition(); pause = std::min<std::chrono::microseconds>(pause * 2, 1ms)) {
+        if (std::chrono::steady_clock::now() > deadline) {
+            return condition();
+        }
+        seam::note_progress();
+        std::this_thread::sleep_for(pause);
+    }
+    return true;
+}
+
+cl_int execution_status(const cl::Event& event) {
+    return info<cl_int>(clGetEventInfo, event(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+std::string status_name(cl_int status) {
+    constexpr std::array names{"CL_COMPLETE", "CL_RUNNING", "CL_SUBMITTED", "CL_QUEUED"};
+    return status >= 0 && status <= CL_QUEUED ? names.at(static_cast<std::size_t>(status))
+                                              : fmt::format("status {}", status);
+}
+
+void expect_pending(const Events& events, const std::string& until) {
+    for (const cl::Event& event : events) {
+        flush_queue_of(event);
+    }
+    std::this_thread::sleep_for(hold);
+    for (const cl::Event& event : events) {
+        seam::note(Entry::expect_pending, {seam::word_of(event())});
+        if (const cl_int status = execution_status(event); status <= CL_COMPLETE) {
+            disappoint("the command to wait until " + until, status_name(status) + " before that");
+        }
+    }
+}
+
+void expect_completes(Session& session, const cl::Event& event) {
+    seam::note(Entry::expect_completes, {seam::word_of(event())});
+    flush_queue_of(event);
+    // Polling first tells a command that never finishes from a wait that never returns.
+    if (!poll_until(0.05, [&] { return execution_status(event) <= CL_COMPLETE; })) {
+        Referee::current().awaiting(event());
+    }
+    const cl_int waited = status_of([&] { event.wait(); });
+    Referee::current().awaiting(nullptr);
+    const cl_int status = execution_status(event);
+    if (status < 0) {
+        const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
+        disappoint("the command to complete", "it ended with " + error_name(status),
+                   resources ? Fault::out_of_resources : Fault::wrong_result);
+    }
+    if (waited != CL_SUCCESS) {
+        Referee::current().fail_call("clWaitForEvents", waited);
+    }
+    if (status != CL_COMPLETE) {
+        session.blame("clWaitForEvents");
+        disappoint("CL_COMPLETE once clWaitForEvents has returned", status_name(status));
+    }
+}
+
+void expect_status(const cl::Event& event, cl_int status, const std::string& when) {
+    const cl_int actual = execution_status(event);
+    seam::note(Entry::expect_info, {seam::word_of(status), seam::word_of(status)});
+    if (actual != status) {
+        disappoint(status_name(status) + " " + when, status_name(actual));
+    }
+}
+
+cl_int status_of(const std::function<void()>& calls) {
+    const Tolerance tolerance;
+    try {
+        calls();
+    } catch (const cl::Error& error) {
+        return error.err();
+    }
+    return tolerance.status();
+}
+
+void expect_error(cl_int error, const std::string& given, const std::function<void()>& calls) {
+    seam::note(Entry::expect_error, {seam::word_of(error)});
+    const cl_int status = status_of(calls);
+    if (status != error) {
+        const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
+        disappoint(error_name(error) + " for " + given, status == CL_SUCCESS ? "CL_SUCCESS" : error_name(status),
+                   resources ? Fault::out_of_resources : Fault::wrong_result);
+    }
+}
+
+void expect_within(const std::string& what, std::uint64_t value, std::uint64_t at_least, std::uint64_t at_most) {
+    seam::note(Entry::expect_info, {at_least, at_most});
+    if (value < at_least || value > at_most) {
+        const char* bound = value < at_least ? "at least " : "at most ";
+        disappoint(
+            fmt::format("{} to be {}{}", what, at_least == at_most ? "" : bound, value < at_least ? at_least : at_most),
+            std::to_string(value));
+    }
+}
+
+void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected) {
+    seam::note(Entry::expect_info, {expected, expected});
+    if (actual != expected) {
+        disappoint(fmt::format("{} to be {:#x}", property_name(name), expected), fmt::format("{:#x}", actual));
+    }
+}
+
+void expect_bytes(const void* actual, const void* expected, std::size_t count, std::size_t element_size,
+                  const std::string& what) {
+    seam::note(Entry::expect_data, {seam::word_of(actual), count * element_size});
+    seam::note_progress();
+    if (std::memcmp(actual, expected, count * element_size) == 0) {
+        return;
+    }
+    const auto at = [&](const void* data, std::size_t index) {
+        return static_cast<const std::byte*>(data) + index * element_size;
+    };
+    std::size_t wrong = 0;
+    std::size_t first = 0;
+    for (std::size_t index = count; index-- > 0;) {
+        if (std::memcmp(at(actual, index), at(expected, index), element_size) != 0) {
+            ++wrong;
+            first = index;
+        }
+    }
+    const char* unit = element_size == 1 ? "byte" : "element";
+    disappoint(what, fmt::format("{} of {} wrong; {} {} is {}, not {}", wrong, counted(count, unit), unit, first,
+                                 element_text(at(actual, first), element_size),
+                                 element_text(at(expected, first), element_size)));
+}
+
+void expect_called(const Counter& counter, cl_int status) {
+    seam::note(Entry::expect_calls, {seam::word_of(&counter), 1, seam::word_of(status)});
+    const double patience = Referee::current().job().patience;
+    const std::string expected =
+        fmt::format("one call of the callback, with {}", status < 0 ? "a negative status" : status_name(status));
+    if (!poll_until(patience, [&] { return counter.calls > 0; })) {
+        disappoint(expected, fmt::format("no call in {} s", patience), Fault::never_happened);
+    }
+    if (status < 0 ? counter.status_given >= 0 : counter.status_given != status) {
+        disappoint(expected, "a call with " + status_name(counter.status_given));
+    }
+    if (counter.event_given != counter.event) {
+        disappoint(expected, "a call with another event");
+    }
+    if (counter.calls != 1) {
+        disappoint(expected, fmt::format("{} calls", counter.calls.load()));
+    }
+}
+
+void expect_calls(const std::vector<const Counter*>& counters, int times, const std::string& when) {
+    std::this_thread::sleep_for(hold);
+    for (const Counter* counter : counters) {
+        seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times), 0});
+        if (const int calls = counter->calls; calls != times) {
+            disappoint(fmt::format("{} of the callback {}", counted(static_cast<std::size_t>(times), "call"), when),
+                       counted(static_cast<std::size_t>(calls), "call"));
+        }
+    }
+}
+
+void expect_that(bool holds, const std::string& expected, const std::string& actual) {
+    seam::note(Entry::expect_unrecorded, {});
+    if (!holds) {
+        disappoint(expected, actual);
+    }
+}
+
+} // namespace cldoctor

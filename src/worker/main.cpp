@@ -1,0 +1,61 @@
+// The child program. It is the only part of cldoctor that loads a driver or a loader.
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "cl/seam.hpp"
+#include "system/shared_memory.hpp"
+#include "system/supervision.hpp"
+#include "worker/probe.hpp"
+#include "worker/tasks.hpp"
+
+namespace cldoctor {
+namespace {
+
+Departure do_job(const Job& job, Channel& channel) {
+    switch (job.task) {
+    case Task::identify_loader:
+        return identify_loader_task(job, channel);
+    case Task::survey:
+        return survey_task(job, channel);
+    case Task::probe:
+        return probe_task(job, channel);
+    case Task::list_probes:
+        break;
+    }
+    Message message;
+    for (const Probe& probe : probes_in_order()) {
+        message.probes.push_back(probe.info);
+    }
+    channel.send(message);
+    return Departure::at_once;
+}
+
+[[noreturn]] void work(std::intptr_t handle, const std::string& scratch) {
+    system::SharedMemory memory(handle, sizeof(Channel));
+    auto& channel = *static_cast<Channel*>(memory.data());
+    const Job job = channel.job();
+    system::submit_to_keeper(channel.vitals, scratch);
+    memory.withhold_from_forks();
+    system::capture_faults(channel.vitals);
+    seam::record_into(channel.record);
+    seam::drive_from_this_thread();
+    // Nothing is caught here: an exception that escapes from a driver ends a program too.
+    const Departure departure = do_job(job, channel);
+    channel.enter(Stage::exiting);
+    if (departure == Departure::through_exit) {
+        std::exit(0);
+    }
+    system::exit_at_once(0);
+}
+
+} // namespace
+} // namespace cldoctor
+
+int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): see work()
+    if (argc != 3) {
+        (void)std::fputs("This program is started by cldoctor; run that instead.\n", stderr);
+        return 2;
+    }
+    cldoctor::work(std::stoi(argv[1]), argv[2]);
+}

@@ -1,0 +1,57 @@
+#pragma once
+
+// Declaring probes:
+//
+//     PROBE("marker.waits-for-user-event", "A marker stays incomplete until its user event is set",
+//           since(1, 2), tests("clEnqueueMarkerWithWaitList"), rule("Markers, Barriers and Waiting for Events")) {
+//         ...
+//     }
+//
+// Later traits override earlier ones, so a family can share a set made with traits().
+
+#include <functional>
+
+#include <boost/preprocessor/cat.hpp>
+
+#include "model/result.hpp"
+
+namespace cldoctor {
+
+class Session;
+
+using Trait = std::function<void(ProbeInfo&)>;
+
+struct Probe {
+    ProbeInfo info;
+    std::function<void(Session&)> body;
+};
+
+bool add_probe(const std::string& id, const std::string& claim, const Trait& trait, std::function<void(Session&)> body);
+
+/// Basic steps first, then by phase and family.
+const std::vector<Probe>& probes_in_order();
+
+Trait traits(std::vector<Trait> all);
+Trait since(int major, int minor);
+/// The call that is blamed when an expectation fails.
+Trait tests(std::string call);
+/// The section of the specification.
+Trait rule(std::string section);
+/// Which programs a failure affects, and what they can do about it.
+Trait affects(std::string programs, std::string avoid);
+/// Probes that use this step are skipped if this probe fails.
+Trait proves(Basis basis);
+Trait severity(Severity level);
+Trait tier(Tier tier);
+Trait phase(Phase phase);
+/// The specification leaves the outcome open. The probe gets a worker of its own and never fails.
+Trait left_open();
+
+} // namespace cldoctor
+
+#define CLDOCTOR_PROBE(body, id, claim, ...)                                                                           \
+    static void body(Session& session);                                                                                \
+    static const bool BOOST_PP_CAT(body, _added) = add_probe(id, claim, traits({__VA_ARGS__}), body);                  \
+    static void body(Session& session)
+
+#define PROBE(id, claim, ...) CLDOCTOR_PROBE(BOOST_PP_CAT(probe_, __COUNTER__), id, claim, __VA_ARGS__)

@@ -1,0 +1,128 @@
+#include "worker/referee.hpp"
+
+#include <fmt/format.h>
+
+#include "cl/errors.hpp"
+#include "system/supervision.hpp"
+
+namespace cldoctor {
+namespace {
+
+Referee* current_referee = nullptr;
+thread_local Tolerance* current_tolerance = nullptr;
+
+constexpr std::size_t longest_log = 4096;
+
+} // namespace
+
+Tolerance::Tolerance() : outer_(current_tolerance) { current_tolerance = this; }
+
+Tolerance::~Tolerance() { current_tolerance = outer_; }
+
+Referee::Referee(const Job& job, Channel& channel, const ProbeInfo& probe)
+    : job_(job), channel_(channel), probe_(probe), blamed_(probe.call) {
+    channel_.send({.started = probe.id});
+    current_referee = this;
+    seam::observe_with(this);
+}
+
+Referee::~Referee() {
+    seam::observe_with(nullptr);
+    current_referee = nullptr;
+}
+
+Referee& Referee::current() { return *current_referee; }
+
+void Referee::blame(std::string call) {
+    const std::lock_guard lock(mutex_);
+    blamed_ = std::move(call);
+}
+
+void Referee::fail(Fault fault, const std::string& expected, const std::string& actual, const std::string& log) {
+    const std::lock_guard lock(mutex_);
+    send_and_leave({.status = Status::fail,
+                    .failure = Failure{fault, blamed_, expected, actual, log.substr(0, longest_log),
+                                       read_record(seam::record()).before}});
+}
+
+void Referee::fail_call(std::string_view call, cl_int status, const std::string& log) {
+    const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY ||
+                           status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_DEVICE_NOT_AVAILABLE;
+    const std::lock_guard lock(mutex_);
+    blamed_ = call;
+    fail(resources ? Fault::out_of_resources : Fault::refused, "CL_SUCCESS", error_name(status), log);
+}
+
+void Referee::conclude(Status status, const std::string& reason) { send({.status = status, .reason = reason}); }
+
+void Referee::send(Result result) {
+    const std::lock_guard lock(mutex_);
+    result.probe = probe_.id;
+    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    Message message{.result = std::move(result)};
+    for (const Entry call : calls_) {
+        message.calls.emplace_back(info_of(call).name);
+    }
+    channel_.send(message);
+}
+
+void Referee::send_and_leave(Result result) {
+    send(std::move(result));
+    channel_.enter(Stage::exiting);
+    system::exit_at_once(0);
+}
+
+void Referee::awaiting(cl_event event) {
+    const std::lock_guard lock(mutex_);
+    const auto maker = makers_.find(seam::word_of(event));
+    channel_.awaited = event == nullptr || maker == makers_.end() ? 0 : static_cast<std::uint32_t>(maker->second) + 1;
+}
+
+std::vector<cl_event> Referee::unset_gates() {
+    const std::lock_guard lock(mutex_);
+    std::vector<cl_event> gates;
+    for (const std::uint64_t gate : unset_gates_) {
+        gates.push_back(reinterpret_cast<cl_event>(static_cast<std::uintptr_t>(gate)));
+    }
+    return gates;
+}
+
+void Referee::entering(Entry entry, std::span<const std::uint64_t> arguments) {
+    const std::lock_guard lock(mutex_);
+    for (const Ban& ban : job_.bans) {
+        if (ban.call == info_of(entry).name && (!ban.only_gated || !unset_gates_.empty())) {
+            send_and_leave(
+                {.status = Status::skipped, .reason = fmt::format("{} is known to hang ({})", ban.call, ban.shown_by)});
+        }
+    }
+    calls_.insert(entry);
+    if (entry == Entry::clSetUserEventStatus && static_cast<cl_int>(arguments[1]) <= CL_COMPLETE) {
+        unset_gates_.erase(arguments[0]);
+        channel_.unset_gates = static_cast<std::uint32_t>(unset_gates_.size());
+    }
+}
+
+void Referee::returned(Entry entry, cl_int status, std::uint64_t made) {
+    const EntryInfo& info = info_of(entry);
+    if (status != CL_SUCCESS && current_tolerance == nullptr) {
+        fail_call(info.name, status);
+    }
+    if (status != CL_SUCCESS) {
+        current_tolerance->status_ = current_tolerance->status_ == CL_SUCCESS ? status : current_tolerance->status_;
+        return;
+    }
+    const std::lock_guard lock(mutex_);
+    if (made == 0 && !info.makes.empty() && current_tolerance == nullptr) {
+        blamed_ = info.name;
+        fail(Fault::wrong_result, fmt::format("a new {}", info.makes), "NULL, along with CL_SUCCESS");
+    }
+    if (made != 0) {
+        makers_[made] = entry;
+    }
+    if (made != 0 && entry == Entry::clCreateUserEvent) {
+        unset_gates_.insert(made);
+        channel_.unset_gates = static_cast<std::uint32_t>(unset_gates_.size());
+    }
+}
+
+} // namespace cldoctor

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <set>
+
+#include "cl/seam.hpp"
+#include "harness/channel.hpp"
+
+namespace cldoctor {
+
+/// Watches one probe's calls and sends its result. A call that returns an error fails the probe,
+/// unless a Tolerance is alive on that thread.
+///
+/// A failure ends the worker on the spot. Unwinding would release objects that commands still wait
+/// on, which is undefined, and the context may be spoilt anyway.
+class Referee : public seam::Observer {
+public:
+    Referee(const Job& job, Channel& channel, const ProbeInfo& probe);
+    ~Referee() override;
+    Referee(const Referee&) = delete;
+    Referee& operator=(const Referee&) = delete;
+
+    /// The referee of the probe that is running.
+    static Referee& current();
+
+    /// The call that failed expectations are blamed on from now on.
+    void blame(std::string call);
+
+    [[noreturn]] void fail(Fault fault, const std::string& expected, const std::string& actual,
+                           const std::string& log = "");
+    [[noreturn]] void fail_call(std::string_view call, cl_int status, const std::string& log = "");
+    void conclude(Status status, const std::string& reason);
+
+    /// Until the next call of this, a hang is put down to the command behind the event.
+    void awaiting(cl_event event);
+
+    /// User events that were made and not yet set.
+    std::vector<cl_event> unset_gates();
+
+    [[nodiscard]] const Job& job() const { return job_; }
+
+    void entering(Entry entry, std::span<const std::uint64_t> arguments) override;
+    void returned(Entry entry, cl_int status, std::uint64_t made) override;
+
+private:
+    void send(Result result);
+    [[noreturn]] void send_and_leave(Result result);
+
+    const Job& job_;
+    Channel& channel_;
+    const ProbeInfo& probe_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    std::recursive_mutex mutex_;
+    std::string blamed_;
+    std::set<Entry> calls_;
+    std::map<std::uint64_t, Entry> makers_;
+    std::set<std::uint64_t> unset_gates_;
+};
+
+/// While one is alive, this thread's calls may return errors.
+class Tolerance {
+public:
+    Tolerance();
+    ~Tolerance();
+    Tolerance(const Tolerance&) = delete;
+    Tolerance& operator=(const Tolerance&) = delete;
+
+    /// The first error that a call returned, or CL_SUCCESS.
+    [[nodiscard]] cl_int status() const { return status_; }
+
+private:
+    friend class Referee;
+    Tolerance* outer_;
+    cl_int status_ = CL_SUCCESS;
+};
+
+} // namespace cldoctor

@@ -1,0 +1,211 @@
+#include "worker/session.hpp"
+
+#include <cstring>
+#include <deque>
+
+#include <fmt/format.h>
+
+#include "cl/version.hpp"
+#include "system/supervision.hpp"
+#include "worker/connection.hpp"
+#include "worker/kernels.hpp"
+
+namespace cldoctor {
+namespace {
+
+void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
+    auto& counter = *static_cast<Counter*>(data);
+    counter.status_given = status;
+    counter.event_given = event;
+    if (counter.action == Action::read_status) {
+        cl_int current = 0;
+        clGetEventInfo(counter.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(current), &current, nullptr);
+        counter.status_read = current;
+    } else if (counter.action == Action::release_event && counter.calls == 0) {
+        clReleaseEvent(counter.event);
+    } else if (counter.action == Action::set_user_event && counter.calls == 0) {
+        clSetUserEventStatus(counter.target, CL_COMPLETE);
+    }
+    ++counter.calls;
+}
+
+} // namespace
+
+bool Session::at_least(int major, int minor) const { return workshop_.version >= version_of(major, minor); }
+
+bool Session::has_extension(const std::string& name) const {
+    return includes(split(query_text(device(), CL_DEVICE_EXTENSIONS), " "), name);
+}
+
+void Session::need(bool claimed, const std::string& feature) {
+    if (!claimed) {
+        end(Status::unsupported, "the device does not claim " + feature);
+    }
+}
+
+bool Session::is_broken(Basis basis) const {
+    return std::ranges::find(referee_.job().broken, basis, &Breakage::basis) != referee_.job().broken.end();
+}
+
+void Session::rely_on(Basis basis) {
+    for (const Breakage& breakage : referee_.job().broken) {
+        if (breakage.basis == basis) {
+            end(Status::skipped, fmt::format("it relies on {}, which failed", breakage.shown_by));
+        }
+    }
+}
+
+void Session::end(Status status, const std::string& reason) {
+    // The probe's objects are about to be released, which is undefined while commands wait on a gate.
+    open_gates();
+    throw EarlyEnd{status, reason};
+}
+
+void Session::remark(const std::string& text) { remarks_.push_back(text); }
+
+const cl::Context& Session::context() {
+    if (workshop_.context() == nullptr) {
+        workshop_.context = new_context();
+    }
+    return workshop_.context;
+}
+
+cl::Context Session::new_context(const std::vector<cl_device_id>& devices) {
+    rely_on(Basis::context);
+    const std::vector<cl_device_id> members = devices.empty() ? std::vector{device()} : devices;
+    const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
+                                                          reinterpret_cast<cl_context_properties>(platform()), 0};
+    cl::Context context(clCreateContext(properties.data(), static_cast<cl_uint>(members.size()), members.data(),
+                                        nullptr, nullptr, nullptr));
+    system::reclaim_fault_handlers();
+    return context;
+}
+
+const cl::CommandQueue& Session::queue() {
+    if (queue_() == nullptr) {
+        queue_ = new_queue();
+    }
+    return queue_;
+}
+
+cl::CommandQueue Session::new_queue(cl_command_queue_properties properties) {
+    if (properties != 0) {
+        const auto claimed = device_info<cl_command_queue_properties>(CL_DEVICE_QUEUE_PROPERTIES);
+        need((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE & ~claimed) == 0, "out-of-order queues");
+    }
+    return new_queue(context(), device(), properties);
+}
+
+cl::CommandQueue Session::new_queue(const cl::Context& context, cl_device_id device,
+                                    cl_command_queue_properties properties) {
+    rely_on(Basis::queue);
+    return queues_.emplace_back(clCreateCommandQueue(context(), device, properties, nullptr));
+}
+
+void* Session::host_bytes(const void* contents, std::size_t size) {
+    // Aligned for CL_MEM_USE_HOST_PTR, with slack so that a small overrun shows as wrong data elsewhere
+    // and not as a damaged heap.
+    constexpr auto alignment = std::align_val_t{4096};
+    auto* memory = static_cast<std::byte*>(::operator new(size + 256, alignment));
+    host_memory_.emplace_back(memory, [](std::byte* bytes) { ::operator delete(bytes, alignment); });
+    std::memcpy(memory, contents, size);
+    seam::note(Entry::host_data, {seam::word_of(memory), size});
+    seam::note_progress();
+    return memory;
+}
+
+cl::Buffer Session::buffer_of_bytes(const void* contents, std::size_t size) {
+    rely_on(Basis::buffer);
+    cl::Buffer buffer(context(), CL_MEM_READ_WRITE, size);
+    queue().enqueueWriteBuffer(buffer, CL_TRUE, 0, size, contents);
+    // A blocking write only promises that the host's copy may be reused.
+    queue().finish();
+    return buffer;
+}
+
+const cl::Program& Session::program(const std::string& name, const std::string& options) {
+    rely_on(Basis::kernel);
+    cl::Program& cached = workshop_.programs[name + options];
+    if (cached() == nullptr) {
+        cl::Program fresh = unbuilt_program(std::string(kernel_source(name)));
+        build(fresh, options);
+        cached = std::move(fresh);
+    }
+    return cached;
+}
+
+cl::Program Session::unbuilt_program(const std::string& source) {
+    need(device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE, "a compiler");
+    rely_on(Basis::kernel);
+    return {context(), source};
+}
+
+void Session::build(const cl::Program& program, const std::string& options) {
+    const Tolerance tolerance;
+    const cl_int status = clBuildProgram(program(), 1, &workshop_.device, options.c_str(), nullptr, nullptr);
+    system::reclaim_fault_handlers();
+    if (status != CL_SUCCESS) {
+        referee_.fail_call("clBuildProgram", status, build_log(program));
+    }
+}
+
+std::string Session::build_log(const cl::Program& program) const {
+    std::size_t size = 0;
+    clGetProgramBuildInfo(program(), device(), CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::string log(std::min(size, std::size_t{1} << 20) + 1, '\0');
+    clGetProgramBuildInfo(program(), device(), CL_PROGRAM_BUILD_LOG, log.size(), log.data(), nullptr);
+    return log.substr(0, log.find('\0'));
+}
+
+cl::UserEvent Session::gate() {
+    need(at_least(1, 1), "OpenCL 1.1, which added user events");
+    rely_on(Basis::event);
+    rely_on(Basis::user_event);
+    return {context()};
+}
+
+cl::Event Session::marker(const cl::CommandQueue& queue, const Events& wait_list) {
+    need(at_least(1, 2), "OpenCL 1.2, which added markers with wait lists");
+    rely_on(Basis::event);
+    rely_on(Basis::marker);
+    cl::Event event;
+    queue.enqueueMarkerWithWaitList(&wait_list, &event);
+    return event;
+}
+
+Counter& Session::count_callbacks(const cl::Event& event, cl_int status, Action action, cl_event target) {
+    rely_on(Basis::callback);
+    // Never freed: a driver may call back at any time, even while the process exits.
+    static auto& counters = *new std::deque<Counter>;
+    Counter& counter = counters.emplace_back();
+    counter.event = event();
+    counter.action = action;
+    counter.target = target;
+    if (action == Action::release_event) {
+        clRetainEvent(event());
+    }
+    seam::note(Entry::counting_callback, {seam::word_of(&counter), seam::word_of(action), seam::word_of(target)});
+    clSetEventCallback(event(), status, count_call, &counter);
+    return counter;
+}
+
+void Session::open_gates() {
+    for (cl_event gate : referee_.unset_gates()) {
+        clSetUserEventStatus(gate, CL_COMPLETE);
+    }
+}
+
+std::string Session::finish() {
+    for (const cl::CommandQueue& queue : queues_) {
+        queue.flush();
+    }
+    for (const cl::CommandQueue& queue : queues_) {
+        queue.finish();
+    }
+    queue_ = cl::CommandQueue();
+    queues_.clear();
+    kept_.clear();
+    return join(remarks_, "; ");
+}
+
+} // namespace cldoctor

@@ -1,0 +1,154 @@
+#pragma once
+
+// What a probe is given. Everything here leaves steps in the call record, from which a program that
+// does the same can be written.
+
+#include <span>
+
+#include <CL/opencl.hpp>
+
+#include "worker/referee.hpp"
+
+namespace cldoctor {
+
+using Words = std::vector<cl_uint>;
+using Bytes = std::vector<cl_uchar>;
+using Events = std::vector<cl::Event>;
+
+/// What a counting callback does before it counts.
+enum class Action { nothing, read_status, release_event, set_user_event };
+
+/// The calls that one registered callback has received.
+struct Counter {
+    std::atomic<int> calls{0};
+    std::atomic<cl_int> status_given{0};
+    std::atomic<cl_event> event_given{nullptr};
+    std::atomic<cl_int> status_read{0};
+    cl_event event = nullptr;
+    Action action = Action::nothing;
+    cl_event target = nullptr;
+};
+
+/// What the probes of one worker share, since contexts and builds are slow.
+struct Workshop {
+    cl_platform_id platform = nullptr;
+    cl_device_id device = nullptr;
+    int version = 0; ///< The lower of the platform's and the device's.
+    cl::Context context;
+    std::map<std::string, cl::Program> programs;
+};
+
+/// Ends a probe that has nothing to judge.
+struct EarlyEnd {
+    Status status;
+    std::string reason;
+};
+
+class Session {
+public:
+    Session(Workshop& workshop, Referee& referee) : workshop_(workshop), referee_(referee) {}
+
+    [[nodiscard]] cl_platform_id platform() const { return workshop_.platform; }
+    [[nodiscard]] cl_device_id device() const { return workshop_.device; }
+    [[nodiscard]] bool at_least(int major, int minor) const;
+    [[nodiscard]] bool has_extension(const std::string& name) const;
+
+    template <class T> [[nodiscard]] T device_info(cl_device_info name) const {
+        T value{};
+        clGetDeviceInfo(device(), name, sizeof(value), &value, nullptr);
+        return value;
+    }
+
+    /// Ends the probe as unsupported unless the device claims the feature.
+    void need(bool claimed, const std::string& feature);
+    /// Ends the probe as skipped if another has shown that this step fails.
+    void rely_on(Basis basis);
+    [[nodiscard]] bool is_broken(Basis basis) const;
+    [[noreturn]] void end(Status status, const std::string& reason);
+    /// Adds to the result's text without judging.
+    void remark(const std::string& text);
+    /// The call that failed expectations are blamed on from now on.
+    void blame(const std::string& call) { referee_.blame(call); }
+
+    const cl::Context& context();
+    cl::Context new_context(const std::vector<cl_device_id>& devices = {});
+    /// This probe's own in-order queue.
+    const cl::CommandQueue& queue();
+    cl::CommandQueue new_queue(cl_command_queue_properties properties = 0);
+    cl::CommandQueue new_queue(const cl::Context& context, cl_device_id device,
+                               cl_command_queue_properties properties = 0);
+    cl::CommandQueue out_of_order_queue() { return new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
+
+    /// Host memory with these contents, which lasts until the probe's queues have finished.
+    template <class T> std::span<T> host(const std::vector<T>& contents) {
+        return {static_cast<T*>(host_bytes(contents.data(), contents.size() * sizeof(T))), contents.size()};
+    }
+
+    /// Holds an object until the probe's queues have finished. Releasing one while a command waits
+    /// on an unset user event is undefined.
+    template <class Object> Object& keep(Object object) {
+        const auto kept = std::make_shared<Object>(std::move(object));
+        kept_.push_back(kept);
+        return *kept;
+    }
+
+    /// A buffer with these contents.
+    template <class T> cl::Buffer buffer(const std::vector<T>& contents) {
+        return buffer_of_bytes(host(contents).data(), contents.size() * sizeof(T));
+    }
+
+    /// kernels/NAME.cl, built once in this worker.
+    const cl::Program& program(const std::string& name, const std::string& options = "");
+    cl::Program unbuilt_program(const std::string& source);
+    void build(const cl::Program& program, const std::string& options = "");
+    [[nodiscard]] std::string build_log(const cl::Program& program) const;
+
+    template <class... Arguments>
+    cl::Kernel& kernel(const cl::Program& program, const char* name, const Arguments&... arguments) {
+        cl::Kernel kernel(program, name);
+        [[maybe_unused]] cl_uint index = 0;
+        (kernel.setArg(index++, arguments), ...);
+        return keep(std::move(kernel));
+    }
+
+    /// A user event, which holds back whatever waits on it until it is set.
+    cl::UserEvent gate();
+    cl::Event marker(const cl::CommandQueue& queue, const Events& wait_list = {});
+
+    /// Registers a callback that counts its calls. `target` is the user event that the action sets.
+    Counter& count_callbacks(const cl::Event& event, cl_int status, Action action = Action::nothing,
+                             cl_event target = nullptr);
+
+    /// Finishes and releases the queues, and returns the remarks.
+    std::string finish();
+    /// For a probe after which the context may be dead: nothing more is finished.
+    void abandon_queues() { queues_.clear(); }
+
+    [[nodiscard]] Workshop& workshop() const { return workshop_; }
+
+private:
+    void* host_bytes(const void* contents, std::size_t size);
+    cl::Buffer buffer_of_bytes(const void* contents, std::size_t size);
+    void open_gates();
+
+    Workshop& workshop_;
+    Referee& referee_;
+    std::vector<std::shared_ptr<std::byte>> host_memory_;
+    std::vector<std::shared_ptr<void>> kept_;
+    std::vector<cl::CommandQueue> queues_;
+    cl::CommandQueue queue_;
+    Strings remarks_;
+};
+
+/// Values with no pattern that a wrong offset or a stale buffer could imitate. The same for the same seed.
+template <class T = cl_uint> std::vector<T> noise(std::size_t count, std::uint32_t seed) {
+    std::vector<T> values(count);
+    std::uint32_t state = seed * 2654435761U + 1;
+    for (T& value : values) {
+        state = state * 1664525U + 1013904223U;
+        value = static_cast<T>(state ^ (state >> 16));
+    }
+    return values;
+}
+
+} // namespace cldoctor
