@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "model/result.hpp"
+
+namespace cldoctor {
+
+// Each command returns the exit status.
+
+/// `check` and `list`.
+int examine_command(const Options& options);
+int probes_command(const Options& options);
+int explain_command(const Options& options);
+
+/// Every probe, in running order.
+std::vector<ProbeInfo> all_probes();
+
+/// Applies --probe and --skip, and with `by_tier` also --full and --risky. Throws UsageError
+/// rather than select nothing.
+std::vector<ProbeInfo> select_probes(std::vector<ProbeInfo> probes, const Options& options, bool by_tier);
+
+} // namespace cldoctor

@@ -1,0 +1,39 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "cli/commands.hpp"
+
+namespace cldoctor {
+namespace {
+
+int run_command(int argc, const char* const* argv) {
+    const auto options = parse_options(argc, argv);
+    if (!options) {
+        return exit_clean;
+    }
+    spdlog::set_default_logger(spdlog::stderr_logger_mt("cldoctor"));
+    spdlog::set_pattern("%H:%M:%S.%e %v");
+    spdlog::set_level(options->verbose ? spdlog::level::debug : spdlog::level::warn);
+    if (options->command == "probes") {
+        return probes_command(*options);
+    }
+    return options->command == "explain" ? explain_command(*options) : examine_command(*options);
+}
+
+int complain(const std::exception& error, int status) {
+    (void)std::fputs(("cldoctor: " + printable(error.what()) + "\n").c_str(), stderr);
+    return status;
+}
+
+} // namespace
+} // namespace cldoctor
+
+int main(int argc, char** argv) {
+    try {
+        return cldoctor::run_command(argc, argv);
+    } catch (const cldoctor::UsageError& error) {
+        return cldoctor::complain(error, cldoctor::exit_usage);
+    } catch (const std::exception& error) {
+        return cldoctor::complain(error, cldoctor::exit_internal);
+    }
+}

@@ -1,0 +1,89 @@
+#include "cli/options.hpp"
+
+#include <thread>
+
+#include <CLI/CLI.hpp>
+
+#include "render.hpp"
+
+namespace cldoctor {
+namespace {
+
+/// A repeatable option takes one value each time, so that it cannot swallow a command.
+CLI::Option* add_repeatable(CLI::App& app, const std::string& name, Strings& values, const std::string& type,
+                            const std::string& help) {
+    return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+}
+
+void add_report_options(CLI::App& app, Options& options) {
+    Strings names;
+    Strings suffixes;
+    for (const Format& format : formats()) {
+        names.push_back(format.name);
+        suffixes.push_back(format.suffix);
+    }
+    add_repeatable(app, "-o,--output", options.outputs, "FILE",
+                   "Also write the report; the suffix picks the format: " + join(suffixes, ", "));
+    app.add_option("--format", options.format, "What goes to standard output")->check(CLI::IsMember(names));
+    app.add_option("--fail-on", options.fail_on, "Lowest severity that gives exit status 1 (default: error)")
+        ->check(CLI::IsMember({"error", "warning", "never"}));
+    auto* verbose =
+        app.add_flag("-v,--verbose", options.verbose, "Show all evidence, results and properties, and log each worker");
+    app.add_flag("-q,--quiet", options.quiet, "Show only the verdict")->excludes(verbose);
+}
+
+void add_scope_options(CLI::App& app, Options& options) {
+    add_repeatable(app, "--probe", options.probe_globs, "GLOB", "Run only these probes, such as 'marker.*'");
+    add_repeatable(app, "--skip", options.skip_globs, "GLOB", "Leave out these probes");
+    app.add_option("--device", options.device, "Probe only devices with this id or this text in their name");
+    app.add_option("--bits", options.bits, "Examine only this word size")->check(CLI::IsMember({32, 64}));
+    app.add_option("--loader", options.loader, "Use this loader in place of the one that programs get")
+        ->check(CLI::ExistingFile);
+    app.add_flag("--full", options.full, "Add the slow probes");
+    app.add_flag("--risky", options.risky, "Add probes that misuse or fault a device on purpose");
+    app.add_option("--timeout", options.timeout, "Seconds without progress that count as a hang (default: 10)")
+        ->type_name("SECONDS");
+    app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
+}
+
+} // namespace
+
+std::optional<Options> parse_options(int argc, const char* const* argv) {
+    Options options;
+    // Workers mostly wait, for a disk or a device.
+    options.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 4U, 16U));
+    CLI::App app("Finds out why OpenCL is broken, whose fault it is, and what fixes it.", "cldoctor");
+    app.set_version_flag("--version", "cldoctor " CLDOCTOR_VERSION);
+    app.footer(
+        "Exit status: 0 nothing at or above --fail-on; 1 something is; 2 wrong usage; 3 cldoctor itself failed.");
+    app.fallthrough()->require_subcommand(0, 1);
+    add_scope_options(app, options);
+    add_report_options(app, options);
+    app.add_subcommand("check", "Diagnose the machine (the default)");
+    app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
+    app.add_subcommand("probes", "List the probes");
+    app.add_subcommand("explain", "Explain a finding, a probe or an OpenCL error; with no ID, list the findings")
+        ->add_option("ID", options.topic, "Such as driver-crash, marker.mixed-wait-list, -5 or CL_OUT_OF_RESOURCES");
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+        // The options belong to every command, so each command's help is the whole of it.
+        app.clear();
+        std::cout << app.help();
+        return std::nullopt;
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(std::string(error.what()) + "; see cldoctor --help");
+    }
+    if (const bool sane = options.timeout >= 0.05 && options.timeout <= 86400; !sane) {
+        throw UsageError("--timeout must be between 0.05 and 86400 seconds");
+    }
+    if (!app.get_subcommands().empty()) {
+        options.command = app.get_subcommands().front()->get_name();
+    }
+    return options;
+}
+
+} // namespace cldoctor

@@ -1,0 +1,35 @@
+#pragma once
+
+// Facts put into words, for the rules to share.
+
+#include "diagnose/case.hpp"
+
+namespace cldoctor {
+
+/// "libpocl.so.2", or "the 32-bit libpocl.so.2" where that is not the main word size.
+std::string driver_name(const Case& facts, const Driver& driver);
+
+/// "/etc/OpenCL/vendors/pocl.icd registers libpocl.so.2".
+std::string registered_phrase(const Case& facts, const Driver& driver);
+
+/// "ocl-icd 2.3.1 at /usr/lib/libOpenCL.so.1".
+std::string loader_phrase(const Loader& loader);
+
+/// "crashes (SIGSEGV) in clFinish", "hangs while loading".
+std::string incident_phrase(const Incident& incident);
+
+/// What goes wrong with an ailing driver: "has no device", "fails kernel.known-answer".
+std::string ailment_phrase(const Case& facts, const Driver& driver);
+
+Strings incident_evidence(const Incident& incident);
+Strings failure_evidence(const Failure& failure);
+
+/// The evidence of an ailment, with the libraries that the driver looked for in vain.
+Strings ailment_evidence(const Case& facts, const Driver& driver);
+
+/// The last lines of what a driver printed, under a heading.
+Strings output_evidence(const std::string& heading, const std::string& output);
+
+void append(Strings& lines, const Strings& more);
+
+} // namespace cldoctor

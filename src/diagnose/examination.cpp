@@ -1,0 +1,104 @@
+#include "diagnose/examination.hpp"
+
+#include "diagnose/experiment.hpp"
+#include "diagnose/inquiry.hpp"
+#include "diagnose/listings.hpp"
+#include "diagnose/verdict.hpp"
+#include "harness/parallel.hpp"
+#include "harness/probe_run.hpp"
+#include "inventory/drivers.hpp"
+#include "inventory/loaders.hpp"
+#include "inventory/machine.hpp"
+#include "system/terminal.hpp"
+
+namespace cldoctor {
+namespace {
+
+void take_inventory_of_loaders(Harness& harness, const Scope& scope, Report& report) {
+    std::vector<WordSize>& sizes = report.machine.word_sizes;
+    sizes = {{scope.bits.value_or(own_bits), ""}};
+    if (!scope.bits && own_bits == 64) {
+        sizes.push_back({32, ""});
+    }
+    for (WordSize& size : sizes) {
+        try {
+            const Loader in_use =
+                find_loader_in_use(harness, size.bits, &size == sizes.data() ? scope.loader : std::nullopt);
+            report.loaders.push_back(in_use);
+            if (!scope.loader) {
+                std::ranges::copy(find_other_loaders(harness, in_use), std::back_inserter(report.loaders));
+            }
+        } catch (const WorkerUnavailable& error) {
+            if (size.bits == own_bits) {
+                throw;
+            }
+            size.unavailable = error.what();
+        }
+    }
+}
+
+void take_inventory(Harness& harness, const Scope& scope, Case& facts) {
+    Report& report = facts.report;
+    report.machine = describe_machine();
+    report.machine.variables = opencl_variables();
+    take_inventory_of_loaders(harness, scope, report);
+    report.registrations = find_registrations(facts.loader(), report.machine.variables);
+    report.drivers = examine_registered_drivers(harness, report, !scope.list_only);
+    if (!scope.list_only) {
+        ask_loaders(harness, facts);
+    }
+    if (!scope.list_only && facts.lookup().variable.empty() && report.machine.word_sizes.front().unavailable.empty()) {
+        std::ranges::copy(examine_unregistered_drivers(harness, report), std::back_inserter(report.drivers));
+    }
+    assign_ids(report.drivers);
+}
+
+/// A library that was only found lying about is looked at, but not put to work.
+bool is_to_be_probed(const Report& report, const Driver& driver) {
+    return driver.reached_through || std::ranges::any_of(driver.registrations, [&](const std::string& source) {
+               return report.registration(source)->flaw != Flaw::wrong_name;
+           });
+}
+
+void probe_devices(Harness& harness, Case& facts) {
+    std::deque<std::vector<Result>> results;
+    Work work;
+    for (const Driver& driver : facts.report.drivers) {
+        for (const Device& device : driver.devices) {
+            if (facts.is_selected(device) && is_to_be_probed(facts.report, driver)) {
+                work.emplace_back([&, &own = results.emplace_back()] {
+                    own = run_probes(harness, launch_for(driver, device), device.id, facts.probes);
+                });
+            }
+        }
+    }
+    in_parallel(work);
+    for (auto& own : results) {
+        std::ranges::move(own, std::back_inserter(facts.report.results));
+    }
+}
+
+} // namespace
+
+Report examine_machine(Harness& harness, const Scope& scope) {
+    Case facts{.probes = scope.probes, .device_filter = scope.device};
+    Report& report = facts.report;
+    report.command = scope.list_only ? "list" : "check";
+    take_inventory(harness, scope, facts);
+    inspect_files(facts);
+    Experimenter experimenter;
+    if (!scope.list_only) {
+        probe_devices(harness, facts);
+        harness.report_progress("looking for causes");
+        inquire(harness, facts);
+        find_clashes(harness, facts);
+        experimenter = [&](const Trial& trial) { return succeeds(harness, facts, trial); };
+    }
+    report.interrupted = system::interruption() != 0;
+    report.findings = find_faults(facts, report.interrupted ? Experimenter{} : experimenter);
+    report.interrupted = system::interruption() != 0;
+    report.verdict = verdict_of(facts);
+    return report;
+}
+
+} // namespace cldoctor

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "diagnose/case.hpp"
+
+namespace cldoctor {
+
+struct Scope {
+    bool list_only = false; ///< One worker for each driver: no loader's listing, probe or experiment.
+    std::optional<int> bits;
+    std::optional<std::string> loader;
+    std::optional<std::string> device;
+    std::vector<ProbeInfo> probes;
+};
+
+constexpr int own_bits = sizeof(void*) * 8;
+
+/// Inventory, probes, inquiries, rules and experiments, in that order.
+Report examine_machine(Harness& harness, const Scope& scope);
+
+} // namespace cldoctor

@@ -1,0 +1,176 @@
+#include "diagnose/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/probe_run.hpp"
+#include "harness/queries.hpp"
+#include "inventory/drivers.hpp"
+#include "system/library.hpp"
+
+namespace cldoctor {
+namespace {
+
+/// A cure for a hang has to work promptly, or the hang would be waited for again and again.
+constexpr double retry_timeout = 3;
+
+void copy_registrations(const Case& facts, const Change& change, Launch& launch) {
+    std::vector<VendorFile>& files = launch.vendors.emplace();
+    Strings filenames;
+    const auto variable = change.variables.find("OCL_ICD_FILENAMES");
+    for (const Registration& registration : facts.report.registrations) {
+        if (!registration.in_effect || includes(change.drop, registration.source)) {
+            continue;
+        }
+        if (registration.source.starts_with("OCL_ICD_FILENAMES=")) {
+            filenames.push_back(registration.library);
+        } else if (!registration.library.empty()) {
+            files.push_back(registration.is_file ? VendorFile{file_name(registration.source), registration.content}
+                                                 : VendorFile{"named.icd", registration.library});
+        }
+    }
+    for (const std::string& library : change.add) {
+        files.push_back({fmt::format("added-{}.icd", files.size()), library + "\n"});
+    }
+    if (variable == change.variables.end()) {
+        launch.variables["OCL_ICD_FILENAMES"] = filenames.empty() ? std::nullopt : std::optional(join(filenames, ":"));
+    }
+}
+
+Launch changed(Launch launch, const Change& change) {
+    launch.variables.insert(change.variables.begin(), change.variables.end());
+    launch.fresh_folders = change.fresh_folders;
+    return launch;
+}
+
+bool works(Harness& harness, const Launch& launch) {
+    if (launch.job.task == Task::probe) {
+        return run_probe_alone(harness, launch, launch.job.probes.front()).status == Status::pass;
+    }
+    const Survey survey = survey_once(harness, launch);
+    return survey.state == State::ok && !survey.incident;
+}
+
+/// Whether every platform that has a device in `before` has one in `after`.
+bool keeps_devices(const Survey& after, const Survey& before) {
+    return std::ranges::all_of(before.devices, [&](const Device& device) {
+        const Survey wanted{.platforms = {before.platforms.at(device.platform)}};
+        return std::ranges::any_of(after.devices, [&](const Device& other) {
+            return lists({.platforms = {after.platforms.at(other.platform)}}, wanted);
+        });
+    });
+}
+
+bool lists_the_rest(const Case& facts, const Trial& trial, const Survey& listing) {
+    return std::ranges::all_of(facts.report.drivers, [&](const Driver& driver) {
+        const bool dropped = std::ranges::all_of(
+            driver.registrations, [&](const std::string& source) { return includes(trial.change.drop, source); });
+        const bool expected = driver.bits == trial.bits && facts.is_loaded(driver) && driver.through_loader &&
+                              lists(*driver.through_loader, driver);
+        return !expected || dropped || lists(listing, driver);
+    });
+}
+
+bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) {
+    // Other faults are kept out of the way, unless the change itself chooses the registrations.
+    Change change = trial.change;
+    if (!change.variables.contains("OCL_ICD_VENDORS") && !change.variables.contains("OPENCL_VENDOR_PATH")) {
+        std::ranges::copy(deadly_registrations(facts, trial.bits), std::back_inserter(change.drop));
+    }
+    Launch launch = loader_launch(facts, trial.bits, change);
+    const auto calm = facts.calm_listings.find(trial.bits);
+    Survey before = calm == facts.calm_listings.end() ? Survey{} : calm->second;
+    for (const Loader& loader : facts.report.loaders) {
+        before = loader.path == change.loader && !loader.in_use ? loader.listing : before;
+    }
+    if (before.state == State::hang) {
+        launch.timeout = std::min(harness.timeout(), retry_timeout);
+    }
+    const Survey after = survey_once(harness, launch);
+    if (after.incident || after.state == State::skipped || after.state == State::not_loaded) {
+        return false;
+    }
+    const bool nothing_lost = !after.devices.empty() && keeps_devices(after, before);
+    switch (trial.goal) {
+    case Goal::loader_lives:
+        return keeps_devices(after, before);
+    case Goal::more_devices:
+        return nothing_lost && !keeps_devices(before, after);
+    case Goal::driver_listed:
+        return lists(after, *facts.driver(trial.bits, trial.driver));
+    case Goal::rest_listed:
+        return !after.devices.empty() && lists_the_rest(facts, trial, after);
+    case Goal::complete_loader:
+        return nothing_lost &&
+               identify_loader(harness, launch.job.library, trial.bits, change.variables).missing_symbols.empty();
+    default:
+        return nothing_lost;
+    }
+}
+
+} // namespace
+
+Strings deadly_registrations(const Case& facts, int bits) {
+    Strings sources;
+    for (const Registration& registration : facts.report.registrations) {
+        // Khronos loaders open themselves for an empty name, and deadlock.
+        if (registration.in_effect && registration.library.empty()) {
+            sources.push_back(registration.source);
+        }
+    }
+    for (const Driver& driver : facts.report.drivers) {
+        if (driver.bits == bits && (driver.died() || (driver.through_loader && driver.through_loader->died()))) {
+            sources.insert(sources.end(), driver.registrations.begin(), driver.registrations.end());
+        }
+    }
+    return sources;
+}
+
+Launch loader_launch(const Case& facts, int bits, const Change& change) {
+    const Loader* in_use = facts.report.loader_in_use(bits);
+    const std::string usual = in_use != nullptr && in_use->found_by == "option" ? in_use->path : system::loader_name();
+    Launch launch = changed(
+        {.bits = bits, .job = {.task = Task::survey, .library = change.loader.value_or(usual), .is_loader = true}},
+        change);
+    if (!change.drop.empty() || !change.add.empty()) {
+        copy_registrations(facts, change, launch);
+    }
+    return launch;
+}
+
+Launch failing_step(const Case& facts, const Driver& driver, double timeout) {
+    Launch launch = direct_launch(driver);
+    const Result* failed = facts.failed_basis(driver);
+    if (failed != nullptr) {
+        launch = launch_for(driver, *std::ranges::find(driver.devices, failed->device, &Device::id));
+        launch.job.probes = {failed->probe};
+    }
+    if (failed != nullptr ? failed->status == Status::hang : driver.state == State::hang) {
+        launch.timeout = std::min(timeout, retry_timeout);
+    }
+    return launch;
+}
+
+Launch cxx_program_launch(const Driver& driver) {
+    Launch launch = direct_launch(driver);
+    launch.job.program_libraries = {system::cxx_runtime_name()};
+    return launch;
+}
+
+bool succeeds(Harness& harness, const Case& facts, const Trial& trial) {
+    try {
+        if (trial.goal != Goal::driver_works && trial.goal != Goal::works_in_cxx_program) {
+            return loader_meets_goal(harness, facts, trial);
+        }
+        const Driver& driver = *facts.driver(trial.bits, trial.driver);
+        const Launch launch = changed(trial.goal == Goal::driver_works ? failing_step(facts, driver, harness.timeout())
+                                                                       : cxx_program_launch(driver),
+                                      trial.change);
+        // Twice, so that a driver that fails only now and then does not seem cured.
+        const bool first = works(harness, launch);
+        return first && works(harness, launch);
+    } catch (const WorkerUnavailable&) {
+        return false; // The change keeps any program from starting.
+    }
+}
+
+} // namespace cldoctor

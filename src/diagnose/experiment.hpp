@@ -1,0 +1,23 @@
+#pragma once
+
+// Repeating a step in a child with something changed. The machine itself is never touched.
+
+#include "diagnose/remedy.hpp"
+
+namespace cldoctor {
+
+/// Registrations that would kill or hang any process whose loader reads them.
+Strings deadly_registrations(const Case& facts, int bits);
+
+/// Asks a loader for its platforms. Where registrations change, it reads a private copy of the folder.
+Launch loader_launch(const Case& facts, int bits, const Change& change);
+
+/// The step that fails for an ailing driver: its survey, or a basic probe.
+Launch failing_step(const Case& facts, const Driver& driver, double timeout);
+
+/// The driver's survey with the C++ library loaded first, as in any C++ program.
+Launch cxx_program_launch(const Driver& driver);
+
+bool succeeds(Harness& harness, const Case& facts, const Trial& trial);
+
+} // namespace cldoctor

@@ -1,0 +1,165 @@
+#include "diagnose/listings.hpp"
+
+#include "diagnose/bisect.hpp"
+#include "diagnose/experiment.hpp"
+#include "harness/parallel.hpp"
+#include "harness/queries.hpp"
+#include "inventory/drivers.hpp"
+
+namespace cldoctor {
+namespace {
+
+Strings all_sources(const Report& report) {
+    Strings sources;
+    for (const Registration& registration : report.registrations) {
+        sources.push_back(registration.source);
+    }
+    return sources;
+}
+
+bool is_usable(const Loader* loader) {
+    return loader != nullptr && !loader->path.empty() && loader->load_error.empty();
+}
+
+bool would_hang(const Case& facts, const Loader& loader) {
+    const auto hangs = [&](const Driver& driver) {
+        return driver.bits == loader.bits && facts.is_loaded(driver) &&
+               (driver.state == State::hang || (driver.through_loader && driver.through_loader->state == State::hang));
+    };
+    const auto blocks = [&](const Registration& registration) {
+        const bool blank = registration.flaw == Flaw::empty && registration.content.size() <= 1;
+        const bool ocl_icd = loader.family == LoaderFamily::ocl_icd;
+        return registration.in_effect && (ocl_icd ? registration.flaw == Flaw::fifo : blank);
+    };
+    return std::ranges::any_of(facts.report.drivers, hangs) || std::ranges::any_of(facts.report.registrations, blocks);
+}
+
+void ask_for_each_driver_alone(Harness& harness, Case& facts) {
+    for_each_in_parallel(facts.report.drivers, [&](Driver& driver) {
+        if (!driver.platforms.empty() && is_usable(facts.report.loader_in_use(driver.bits))) {
+            const Change alone{.drop = all_sources(facts.report), .add = {driver.registered_as}};
+            Survey listing = survey_confirmed(harness, loader_launch(facts, driver.bits, alone));
+            listing.loaded_libraries.clear();
+            driver.through_loader = std::move(listing);
+        }
+    });
+}
+
+/// The listing with only these drivers registered, loaded in this order.
+Survey list_only(Harness& harness, const Case& facts, int bits, const Strings& ids, bool hangs) {
+    Change change{.drop = all_sources(facts.report)};
+    for (const std::string& id : ids) {
+        change.add.push_back(facts.driver(bits, id)->registered_as);
+    }
+    Launch launch = loader_launch(facts, bits, change);
+    // A private folder's entries come in an order of their own. Khronos loaders take each driver
+    // right through before the next, and can be told the order.
+    if (const Loader& loader = *facts.report.loader_in_use(bits); includes(loader.variables, "OCL_ICD_FILENAMES")) {
+        launch.vendors.emplace();
+        launch.variables["OCL_ICD_FILENAMES"] = join(change.add, ":");
+    } else {
+        launch.job.drivers_first = change.add;
+    }
+    if (hangs) {
+        launch.timeout = std::min(harness.timeout(), 3.0);
+    }
+    return survey_once(harness, launch);
+}
+
+/// Drivers that the loader reads and that survive it alone, in the order in which it loads them.
+Strings sound_drivers(const Case& facts, int bits) {
+    const Strings deadly = deadly_registrations(facts, bits);
+    Strings ids;
+    for (const Registration& registration : facts.report.registrations) {
+        for (const Driver& driver : facts.report.drivers) {
+            if (driver.bits == bits && facts.is_loaded(driver) && includes(driver.registrations, registration.source) &&
+                !includes(deadly, registration.source) && driver.state != State::not_loaded) {
+                add_once(ids, driver.id);
+            }
+        }
+    }
+    return ids;
+}
+
+void bisect_clash(Harness& harness, Case& facts, int bits, const Driver* victim) {
+    const Survey& whole = facts.calm_listings.at(bits);
+    Clash clash{.bits = bits, .listing = whole};
+    const auto goes_wrong = [&](const Strings& ids) {
+        if (ids.size() < 2 || (victim != nullptr && !includes(ids, victim->id))) {
+            return false;
+        }
+        const Survey listing = list_only(harness, facts, bits, ids, whole.state == State::hang);
+        const bool wrong =
+            victim == nullptr ? listing.died() : listing.state != State::skipped && !lists(listing, *victim);
+        clash.listing = wrong ? listing : clash.listing;
+        return wrong;
+    };
+    const Strings ids = sound_drivers(facts, bits);
+    if (ids.size() >= 2) {
+        clash.drivers = least_subset(ids, goes_wrong);
+        clash.victim = victim != nullptr ? std::optional(victim->id) : std::nullopt;
+        facts.clashes.push_back(clash);
+    }
+}
+
+} // namespace
+
+void ask_loaders(Harness& harness, Case& facts) {
+    harness.report_progress("asking the loaders");
+    ask_for_each_driver_alone(harness, facts);
+    Work work;
+    for (Loader& loader : facts.report.loaders) {
+        if (!is_usable(&loader)) {
+            continue;
+        }
+        const Change as_it_is{.loader = loader.path};
+        const Change calm{.drop = deadly_registrations(facts, loader.bits)};
+        if (would_hang(facts, loader)) {
+            loader.listing.error = "not asked: it would hang on a registration";
+            facts.loader_would_hang = facts.loader_would_hang || &loader == &facts.loader();
+        } else {
+            work.emplace_back([&, launch = loader_launch(facts, loader.bits, as_it_is)] {
+                loader.listing = loader.in_use && deadly_registrations(facts, loader.bits).empty()
+                                     ? survey_confirmed(harness, launch)
+                                     : survey_once(harness, launch);
+            });
+        }
+        if (loader.in_use && !calm.drop.empty()) {
+            work.emplace_back(
+                [&, &listing = facts.calm_listings[loader.bits], launch = loader_launch(facts, loader.bits, calm)] {
+                    listing = survey_confirmed(harness, launch);
+                });
+        }
+    }
+    in_parallel(work);
+    for (Loader& loader : facts.report.loaders) {
+        loader.listing.loaded_libraries.clear();
+        if (loader.in_use && is_usable(&loader)) {
+            facts.calm_listings.try_emplace(loader.bits, loader.listing);
+        }
+        if (loader.in_use && !drivers_known_only_to(loader, facts.report.drivers).empty()) {
+            Loader detailed = loader;
+            Launch launch = loader_launch(facts, loader.bits, {});
+            launch.job.with_properties = true;
+            detailed.listing = survey_once(harness, launch);
+            std::ranges::copy(drivers_known_only_to(detailed, facts.report.drivers),
+                              std::back_inserter(facts.report.drivers));
+        }
+    }
+}
+
+void find_clashes(Harness& harness, Case& facts) {
+    for (const auto& [bits, listing] : facts.calm_listings) {
+        if (listing.died()) {
+            bisect_clash(harness, facts, bits, nullptr);
+        }
+    }
+    for (const Driver& driver : facts.report.drivers) {
+        if (facts.is_loaded(driver) && facts.is_dropped(driver) && driver.through_loader &&
+            lists(*driver.through_loader, driver)) {
+            bisect_clash(harness, facts, driver.bits, &driver);
+        }
+    }
+}
+
+} // namespace cldoctor

@@ -1,0 +1,98 @@
+// What to install, on the Debian, Fedora and Arch families.
+
+#include <fmt/format.h>
+
+#include "diagnose/remedy.hpp"
+
+namespace cldoctor {
+namespace {
+
+const std::map<std::string, Packages>& packages_of_libraries() {
+    // Where Fedora's is empty, dnf finds a package by the name of a library in it.
+    static const std::map<std::string, Packages> table{
+        {"libtinfo.so.5", {"libtinfo5", "ncurses-compat-libs", ""}},
+        {"libncurses.so.5", {"libncurses5", "ncurses-compat-libs", ""}},
+        {"libtbb.so.12", {"libtbb12", "tbb", "onetbb"}},
+        {"libtbbmalloc.so.2", {"libtbbmalloc2", "tbb", "onetbb"}},
+        {"libnuma.so.1", {"libnuma1", "numactl-libs", "numactl"}},
+        {"libhwloc.so.15", {"libhwloc15", "hwloc-libs", "hwloc"}},
+        {"libxml2.so.2", {"libxml2", "libxml2", "libxml2-legacy"}},
+        {"libz.so.1", {"zlib1g", "", "zlib"}},
+        {"libzstd.so.1", {"libzstd1", "libzstd", "zstd"}},
+        {"libelf.so.1", {"libelf1", "elfutils-libelf", "libelf"}},
+        {"libdrm.so.2", {"libdrm2", "libdrm", "libdrm"}},
+        {"libdrm_amdgpu.so.1", {"libdrm-amdgpu1", "libdrm", "libdrm"}},
+        {"libstdc++.so.6", {"libstdc++6", "libstdc++", "gcc-libs"}},
+        {"libigdgmm.so.12", {"libigdgmm12", "intel-gmmlib", "intel-gmmlib"}},
+    };
+    return table;
+}
+
+bool is_foreign_word_size(const Case& facts, int bits) {
+    return bits == 32 && facts.report.machine.architecture == "x86_64";
+}
+
+} // namespace
+
+Remedy install(const Case& facts, const std::string& text, const Packages& packages) {
+    const std::string& family = facts.report.machine.family;
+    if (family == "debian") {
+        Remedy remedy{text, {as_administrator(facts, "apt install " + packages.debian)}, {}};
+        if (contains(packages.debian, ":i386")) {
+            remedy.commands.insert(remedy.commands.begin(), {as_administrator(facts, "dpkg --add-architecture i386"),
+                                                             as_administrator(facts, "apt update")});
+        }
+        return remedy;
+    }
+    if (family == "fedora") {
+        return {text, {as_administrator(facts, "dnf install " + packages.fedora)}, {}};
+    }
+    if (family == "arch") {
+        return {text, {as_administrator(facts, "pacman -S " + packages.arch)}, {}};
+    }
+    return {fmt::format("{} It is {} on Debian, {} on Fedora and {} on Arch.", text, packages.debian, packages.fedora,
+                        packages.arch),
+            {},
+            {}};
+}
+
+Remedy reinstall(const Case& facts, const std::string& path, const std::string& package) {
+    const Variables commands{
+        {"debian", "apt install --reinstall "}, {"fedora", "dnf reinstall "}, {"arch", "pacman -S "}};
+    const auto command = commands.find(facts.report.machine.family);
+    if (package.empty() || command == commands.end()) {
+        return {fmt::format("Install {} again from where it came.", path), {}, {}};
+    }
+    return {fmt::format("Reinstall the package {}, which owns {}.", package, path),
+            {as_administrator(facts, command->second + shell_word(package))},
+            {}};
+}
+
+Remedy install_library(const Case& facts, const std::string& name, int bits) {
+    const auto known = packages_of_libraries().find(name);
+    Packages packages = known != packages_of_libraries().end() ? known->second : Packages{};
+    if (is_foreign_word_size(facts, bits)) {
+        packages = {packages.debian.empty() ? "" : packages.debian + ":i386",
+                    packages.fedora.empty() ? "" : packages.fedora + ".i686",
+                    packages.arch.empty() ? "" : "lib32-" + packages.arch};
+    }
+    if (packages.fedora.empty()) {
+        packages.fedora = shell_word(name + (bits == 64 ? "()(64bit)" : ""));
+    }
+    const std::string& family = facts.report.machine.family;
+    if (family == "debian" && packages.debian.empty()) {
+        return {fmt::format("Find the package that has {}, and install it.", name),
+                {"apt-file search " + shell_word("/" + name)},
+                {}};
+    }
+    if (family == "arch" && packages.arch.empty()) {
+        return {fmt::format("Find the package that has {}, and install it; old libraries are in the AUR.", name),
+                {"pacman -F " + shell_word(name)},
+                {}};
+    }
+    const std::string text = fmt::format("Install the package that has {}.", name);
+    return family.empty() && (packages.debian.empty() || packages.arch.empty()) ? Remedy{text, {}, {}}
+                                                                                : install(facts, text, packages);
+}
+
+} // namespace cldoctor

@@ -1,0 +1,79 @@
+#pragma once
+
+// Advice, and the experiment that would prove it. Commands are for a POSIX shell, and rename where
+// others would delete.
+
+#include "diagnose/case.hpp"
+
+namespace cldoctor {
+
+/// One thing to do differently in a child.
+struct Change {
+    system::VariableChanges variables;
+    Strings fresh_folders;
+    Strings drop;                      ///< Registrations to leave out, by source.
+    Strings add;                       ///< Libraries to register.
+    std::optional<std::string> loader; ///< A loader that programs get in some other way than by the search path.
+};
+
+enum class Goal {
+    driver_works,         ///< Alone, it lists a device and passes the basic step that it failed.
+    works_in_cxx_program, ///< The same with the C++ library loaded first.
+    more_devices,         ///< The loader lists what it did, and more.
+    driver_listed,        ///< The loader lists this driver.
+    loader_lives,         ///< The loader neither dies nor hangs, and lists what it did.
+    nothing_lost,         ///< The loader lives, and lists a device and all that it did.
+    rest_listed,          ///< The loader lives, and lists each remaining driver that works alone.
+    complete_loader,      ///< The loader has every entry point, and nothing is lost.
+};
+
+struct Trial {
+    Goal goal;
+    int bits;
+    std::string driver;
+    Change change;
+};
+
+struct Remedy {
+    std::string text;
+    Strings commands;
+    std::optional<Trial> trial; ///< None where cldoctor cannot try it, as with installing a package.
+};
+
+Remedy change_variables(std::string text, const system::VariableChanges& variables, Goal goal, int bits,
+                        const std::string& driver = "");
+
+/// LD_LIBRARY_PATH with a folder put first, or taken out.
+system::VariableChanges library_path_with(const Case& facts, const std::string& folder);
+system::VariableChanges library_path_without(const Case& facts, const std::string& folder);
+
+Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goal, int bits);
+
+/// Makes a registration name this library and nothing else, keeping the old file as a backup.
+Remedy rewrite_registration(const Case& facts, const Registration& registration, const std::string& library, Goal goal,
+                            int bits, const std::string& driver = "");
+
+/// Registers a driver where this loader looks.
+Remedy register_driver(const Case& facts, const Driver& driver, const Loader& loader);
+
+/// Ways to make a driver get another copy of a library that it needs.
+std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver, const std::string& name_or_path);
+
+/// Ways to make programs get another of the loaders at hand.
+std::vector<Remedy> switch_loader(const Case& facts, Goal goal, int bits, const std::string& driver = "");
+
+struct Packages {
+    std::string debian;
+    std::string fedora;
+    std::string arch;
+};
+
+/// On an unknown distribution the text names the package for all three families.
+Remedy install(const Case& facts, const std::string& text, const Packages& packages);
+Remedy reinstall(const Case& facts, const std::string& path, const std::string& package);
+Remedy install_library(const Case& facts, const std::string& name, int bits);
+
+/// The command, with sudo if this user needs it.
+std::string as_administrator(const Case& facts, const std::string& command, bool needed = true);
+
+} // namespace cldoctor

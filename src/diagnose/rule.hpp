@@ -1,0 +1,87 @@
+#pragma once
+
+// The catalogue of findings. Each kind is declared once, together with the rule that finds it:
+//
+//     RULE("loader-missing", Rank::cause, Severity::error, Blame::installation, "What `explain` says.") {
+//         if (...) {
+//             drafts.add("loader", "One sentence.").remedies.push_back(...);
+//         }
+//     }
+//
+// A rule is a pure function of `facts`.
+
+#include <deque>
+
+#include <boost/preprocessor/cat.hpp>
+#include <fmt/format.h>
+
+#include "diagnose/case.hpp"
+#include "diagnose/remedy.hpp"
+
+namespace cldoctor {
+
+/// Of the drafts about one subject only the first is kept, in this order.
+enum class Rank {
+    cause,    ///< Explains a fault from its evidence.
+    variable, ///< Knows a change that cures it.
+    context,  ///< Names a likely cause in the machine.
+    symptom,  ///< Only describes it.
+    last,     ///< Applies if nothing else explains why there is no device.
+};
+
+struct Draft {
+    Finding finding;
+    /// What it explains. A draft is dropped if the first of these is explained already.
+    Strings subjects;
+    std::vector<Remedy> remedies;  ///< Best first.
+    bool only_if_verified = false; ///< A guess, which stands only if one of its remedies works.
+    bool costs_device = false;     ///< Becomes an error if the machine is left with no device.
+};
+
+struct Rule;
+
+class Drafts {
+public:
+    Drafts(const Rule& rule, const Case& facts) : rule_(rule), facts_(facts) {}
+
+    Draft& add(std::string subject, std::string summary);
+    /// A draft about why this driver does not serve programs. It is an error if the driver takes
+    /// programs down, or offers them a device that does not work.
+    Draft& add(const Driver& driver, std::string summary);
+
+    [[nodiscard]] std::deque<Draft>& all() { return drafts_; }
+
+private:
+    const Rule& rule_;
+    const Case& facts_;
+    std::deque<Draft> drafts_;
+};
+
+struct Rule {
+    std::string id;
+    Rank rank;
+    Severity severity;
+    Blame blame;
+    std::string explanation;
+    void (*apply)(const Case& facts, Drafts& drafts);
+};
+
+bool add_rule(Rule rule);
+
+/// By rank, then by id.
+const std::vector<Rule>& catalogue();
+
+/// The subject of drafts about why a driver does not serve programs.
+std::string subject_of(const Driver& driver);
+
+/// The subject of drafts that explain a missing device. Every draft that costs one has it.
+constexpr const char* no_device_subject = "no device";
+
+} // namespace cldoctor
+
+#define CLDOCTOR_RULE(body, ...)                                                                                       \
+    static void body(const Case& facts, Drafts& drafts);                                                               \
+    static const bool BOOST_PP_CAT(body, _added) = add_rule({__VA_ARGS__, body});                                      \
+    static void body(const Case& facts, Drafts& drafts)
+
+#define RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__)

@@ -1,0 +1,217 @@
+// Drivers that die, hang or go wrong under valid calls.
+
+#include "diagnose/evidence.hpp"
+#include "diagnose/rule.hpp"
+
+namespace cldoctor {
+namespace {
+
+struct Broken {
+    const Driver* driver;
+    const Result* result;
+};
+
+using Selector = std::function<bool(const Result&)>;
+
+bool same_cause(const Broken& one, const Broken& other) {
+    const auto& first = one.result->incident;
+    const auto& second = other.result->incident;
+    // A driver's own thread dies during whatever call happens to be in progress.
+    const bool same_place = first && second && first->signal && first->fault && second->fault &&
+                            !first->threads.empty() && first->threads.front().name != calling_thread_name &&
+                            first->fault->library == second->fault->library &&
+                            first->fault->offset == second->fault->offset;
+    return one.driver->id == other.driver->id &&
+           (same_place || one.result->blamed_call() == other.result->blamed_call());
+}
+
+/// The chosen results of all devices and word sizes, in one group for each cause.
+std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selector& chosen) {
+    std::vector<std::vector<Broken>> groups;
+    for (const Driver& driver : facts.report.drivers) {
+        for (const Result* result : facts.report.results_of(driver)) {
+            if (chosen(*result)) {
+                const Broken broken{&driver, result};
+                auto group = std::ranges::find_if(
+                    groups, [&](const auto& others) { return same_cause(others.front(), broken); });
+                (group != groups.end() ? *group : groups.emplace_back()).push_back(broken);
+            }
+        }
+    }
+    return groups;
+}
+
+std::string failure_summary(const Case& facts, const Broken& broken) {
+    const std::string name = driver_name(facts, *broken.driver);
+    const Result& result = *broken.result;
+    if (result.failure) {
+        return fmt::format("{} on {}: expected {}, got {}.", result.failure->call, name, result.failure->expected,
+                           result.failure->actual);
+    }
+    const Incident& incident = result.incident.value();
+    if (incident.ending == Ending::hang && incident.awaited) {
+        return fmt::format("{} never finishes a command made by {}, so {} hangs.", name, *incident.awaited,
+                           incident.call.value_or("waiting"));
+    }
+    return fmt::format("{} {}, under valid calls.", name, incident_phrase(incident));
+}
+
+void note_word_sizes(const Case& facts, const std::vector<Broken>& group, Finding& finding) {
+    const Result& first = *group.front().result;
+    if (std::ranges::any_of(group, [&](const Broken& broken) { return broken.result->bits != first.bits; })) {
+        finding.bits.reset();
+        return;
+    }
+    for (const Result& other : facts.report.results) {
+        if (other.probe == first.probe && other.device == first.device && other.status == Status::pass) {
+            finding.evidence.push_back(
+                fmt::format("Only in {} bits: the same probe passes in {} bits.", first.bits, other.bits));
+        }
+    }
+}
+
+void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
+    for (std::vector<Broken> group : group_by_cause(facts, chosen)) {
+        std::ranges::stable_sort(group, std::greater{},
+                                 [&](const Broken& broken) { return facts.probe(broken.result->probe).severity; });
+        const Driver& driver = *group.front().driver;
+        const Result& result = *group.front().result;
+        const ProbeInfo& probe = facts.probe(result.probe);
+        Draft& draft = drafts.add(driver, failure_summary(facts, group.front()));
+        draft.costs_device = false;
+        Finding& finding = draft.finding;
+        if (&result != facts.failed_basis(driver)) {
+            draft.subjects = {fmt::format("{} {}", subject_of(driver), result.probe)};
+            finding.severity = std::min(probe.severity, at_most.value_or(Severity::error));
+        }
+        finding.probe = result.probe;
+        finding.call = result.blamed_call();
+        for (const Broken& broken : group) {
+            add_once(finding.probes, broken.result->probe);
+        }
+        finding.evidence = {fmt::format("{} on {}, in {} of {} fresh workers: {}.", probe.id, result.device,
+                                        result.tally.failures, result.tally.attempts, probe.claim),
+                            fmt::format("Specification: \"{}\". Affects {}.", probe.rule, probe.affects)};
+        note_word_sizes(facts, group, finding);
+        if (finding.probes.size() > 1) {
+            finding.evidence.push_back("The same call fails " +
+                                       listed({finding.probes.begin() + 1, finding.probes.end()}) + ".");
+        }
+        append(finding.evidence,
+               result.incident ? incident_evidence(*result.incident) : failure_evidence(result.failure.value()));
+        draft.remedies = {{probe.avoid + " Try another version of the driver, and report this to its makers.", {}, {}}};
+    }
+}
+
+/// A driver that dies or hangs before any probe: while loading, listing or, with no device, exiting.
+void draft_surveys(const Case& facts, Drafts& drafts, Ending ending) {
+    for (const Driver& driver : facts.report.drivers) {
+        if (!driver.incident || driver.incident->ending != ending || driver.tally.intermittent()) {
+            continue;
+        }
+        Draft& draft = drafts.add(
+            driver, fmt::format("{}, which {}.", registered_phrase(facts, driver), incident_phrase(*driver.incident)));
+        draft.finding.severity =
+            facts.is_loaded(driver) && driver.state != State::ok ? Severity::error : Severity::warning;
+        if (const Loader* loader = facts.report.loader_in_use(driver.bits);
+            driver.died() && facts.is_loaded(driver) && loader != nullptr) {
+            draft.finding.evidence.push_back(loader->listing.died()
+                                                 ? "A program that asks the loader for its platforms dies with it."
+                                                 : "Loaders load every registered driver into every OpenCL program.");
+        }
+        append(draft.finding.evidence, ailment_evidence(facts, driver));
+        if (driver.state == State::ok) {
+            draft.subjects = {subject_of(driver) + " properties"};
+            draft.costs_device = false;
+        } else if (facts.is_loaded(driver)) {
+            const bool main = driver.bits == facts.report.main_bits();
+            // A bare name may also register a sound driver of the other word size.
+            const bool shared = std::ranges::any_of(facts.report.drivers, [&](const Driver& other) {
+                return other.state == State::ok && includes(other.registrations, driver.registrations.front());
+            });
+            if (!shared) {
+                draft.remedies.push_back(disable_registrations(
+                    facts, driver.registrations, main ? Goal::nothing_lost : Goal::loader_lives, driver.bits));
+            }
+        }
+        draft.remedies.push_back(reinstall(facts, driver.library, facts.inquiry(driver).package_of(driver.library)));
+    }
+}
+
+void draft_deaths(const Case& facts, Drafts& drafts, Ending ending) {
+    draft_surveys(facts, drafts, ending);
+    draft_groups(facts, drafts, [&](const Result& result) {
+        return result.failed() && result.incident && result.incident->ending == ending;
+    });
+}
+
+Selector with_fault(std::vector<Fault> faults) {
+    return [faults = std::move(faults)](const Result& result) {
+        return result.failed() && result.failure && std::ranges::find(faults, result.failure->fault) != faults.end();
+    };
+}
+
+} // namespace
+
+RULE("driver-crash", Rank::symptom, Severity::error, Blame::driver,
+     "A driver was killed by a signal while it loaded, under valid calls or at exit, and was again in a fresh process. "
+     "The "
+     "evidence has the call in progress, the faulting library and the stack. A driver that crashes while loading takes "
+     "down every OpenCL program, whichever device that wants.") {
+    draft_deaths(facts, drafts, Ending::signal);
+}
+
+RULE("driver-exit", Rank::symptom, Severity::error, Blame::driver,
+     "A driver ended the process, where it should have returned an error. To a user the program seems to stop for no "
+     "reason, perhaps with status 0.") {
+    draft_deaths(facts, drafts, Ending::exit);
+}
+
+RULE(
+    "driver-hang", Rank::symptom, Severity::error, Blame::driver,
+    "A driver made no progress for the whole timeout, twice. The specification sets no deadlines, so on a very slow or "
+    "overloaded machine try a longer --timeout before you report it.") {
+    draft_deaths(facts, drafts, Ending::hang);
+}
+
+RULE("driver-misbehaves", Rank::symptom, Severity::error, Blame::driver,
+     "A driver refused a valid call, or gave a result that the specification rules out, and did so again in a fresh "
+     "process. The finding names the call, what was expected, and the section of the specification.") {
+    draft_groups(facts, drafts, with_fault({Fault::wrong_result, Fault::never_happened, Fault::refused}));
+}
+
+RULE(
+    "out-of-resources", Rank::symptom, Severity::warning, Blame::undetermined,
+    "A driver said that it lacks memory or other resources for a small task. Nearly any call may say so, so this is no "
+    "proof of a defect: another process may be holding the device or its memory.") {
+    draft_groups(facts, drafts, with_fault({Fault::out_of_resources}), Severity::warning);
+    for (Draft& draft : drafts.all()) {
+        draft.remedies = {{"Close other programs that use the device and run cldoctor again. If it persists, report it "
+                           "to the driver's makers.",
+                           {},
+                           {}}};
+    }
+}
+
+RULE("intermittent-failure", Rank::symptom, Severity::warning, Blame::undetermined,
+     "Something failed once and then worked in each of several fresh processes. It may be a race in the driver, the "
+     "effect of an earlier probe, or an overloaded machine. One failure is not enough to blame anyone.") {
+    draft_groups(
+        facts, drafts, [](const Result& result) { return result.tally.intermittent(); }, Severity::warning);
+    for (const Driver& driver : facts.report.drivers) {
+        if (driver.incident && driver.tally.intermittent()) {
+            Draft& draft = drafts.add(
+                driver, fmt::format("{} {}.", driver_name(facts, driver), incident_phrase(*driver.incident)));
+            draft.subjects = {subject_of(driver) + " intermittently"};
+            draft.costs_device = false;
+            draft.finding.evidence = {fmt::format("In 1 of {} fresh workers.", driver.tally.attempts)};
+            append(draft.finding.evidence, incident_evidence(*driver.incident));
+        }
+    }
+    for (Draft& draft : drafts.all()) {
+        draft.finding.summary = "Once, and not again: " + draft.finding.summary;
+        draft.remedies = {{"Run cldoctor a few more times to see how often it happens.", {}, {}}};
+    }
+}
+
+} // namespace cldoctor

@@ -1,0 +1,109 @@
+// Drivers that ail because of a variable or a folder. Each of these findings stands only if its
+// remedy is seen to work.
+
+#include "diagnose/evidence.hpp"
+#include "diagnose/rule.hpp"
+
+namespace cldoctor {
+namespace {
+
+struct Switch {
+    std::string platform; ///< Part of the name of the platform that reads it.
+    std::string variable;
+    Strings values;
+};
+
+/// Rusticl is switched on by the name of the Gallium driver, which follows from the kernel's.
+Strings rusticl_drivers(const Machine& machine) {
+    const Variables by_kernel_driver{
+        {"amdgpu", "radeonsi"}, {"radeon", "r600"}, {"i915", "iris"}, {"xe", "iris"}, {"nouveau", "nouveau"}};
+    Strings names;
+    for (const Gpu& gpu : machine.gpus) {
+        if (by_kernel_driver.contains(gpu.kernel_driver)) {
+            add_once(names, by_kernel_driver.at(gpu.kernel_driver));
+        }
+    }
+    names.emplace_back("llvmpipe");
+    return names;
+}
+
+} // namespace
+
+RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
+     "A driver keeps compiled kernels in a cache or temporary folder that it cannot write to, as in a service with a "
+     "read-only home. It then lists no device or builds nothing. With a fresh folder it works.") {
+    for (const Driver& driver : facts.report.drivers) {
+        if (driver.state == State::not_loaded || driver.state == State::not_a_driver ||
+            facts.inquiry(driver).cache_variables.empty()) {
+            continue;
+        }
+        Draft& draft = drafts.add(driver, fmt::format("{} {} because it cannot use its cache or temporary folder.",
+                                                      driver_name(facts, driver), ailment_phrase(facts, driver)));
+        draft.only_if_verified = true;
+        for (const std::string& name : facts.inquiry(driver).cache_variables) {
+            if (const auto value = facts.variable(name)) {
+                draft.finding.evidence.push_back(name + "=" + *value);
+            }
+            draft.remedies.push_back(
+                {"Give it a folder that it can write to.",
+                 {fmt::format("export {}=\"$(mktemp -d -p {})\"", name, shell_word(facts.temporary_folder))},
+                 Trial{Goal::driver_works, driver.bits, driver.id, {.fresh_folders = {name}}}});
+        }
+        append(draft.finding.evidence, ailment_evidence(facts, driver));
+    }
+}
+
+RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::installation,
+     "A driver fails or has no device, and works once a variable is removed. cldoctor finds the variable by bisecting "
+     "the "
+     "environment, so it need not be one that it knows. Stale values of the *_VISIBLE_DEVICES variables, "
+     "HSA_OVERRIDE_GFX_VERSION and LD_LIBRARY_PATH are common.") {
+    for (const Driver& driver : facts.report.drivers) {
+        const system::VariableChanges& cure = facts.inquiry(driver).cure;
+        if (cure.empty()) {
+            continue;
+        }
+        Strings names;
+        Strings evidence;
+        for (const auto& [name, value] : cure) {
+            names.push_back(name);
+            // Other variables' values are never collected: they may be secrets.
+            evidence.push_back(facts.variable(name) ? name + "=" + *facts.variable(name) : name + " is set.");
+        }
+        Draft& draft = drafts.add(driver, fmt::format("{} {} because of {}.", driver_name(facts, driver),
+                                                      ailment_phrase(facts, driver), listed(names)));
+        draft.finding.evidence = evidence;
+        append(draft.finding.evidence, ailment_evidence(facts, driver));
+        draft.only_if_verified = true;
+        draft.remedies = {change_variables("Change it here, and in the profile or script that sets it.", cure,
+                                           Goal::driver_works, driver.bits, driver.id)};
+    }
+}
+
+RULE(
+    "variable-needed", Rank::variable, Severity::warning, Blame::installation,
+    "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its Clover "
+    "needs LP_CL for the CPU.") {
+    const std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", rusticl_drivers(facts.report.machine)},
+                                       {"Clover", "LP_CL", {"1"}}};
+    for (const Driver& driver : facts.report.drivers) {
+        for (const Switch& option : switches) {
+            if (driver.state != State::no_device || !contains(driver.platforms.front().name, option.platform)) {
+                continue;
+            }
+            Draft& draft = drafts.add(driver, fmt::format("{} has a platform but no device until {} switches one on.",
+                                                          driver_name(facts, driver), option.variable));
+            const auto value = facts.variable(option.variable);
+            draft.finding.evidence = {value ? option.variable + "=" + *value : option.variable + " is not set.",
+                                      driver.error};
+            draft.only_if_verified = true;
+            for (const std::string& candidate : option.values) {
+                draft.remedies.push_back(change_variables("Set it, here and in your profile.",
+                                                          {{option.variable, candidate}}, Goal::driver_works,
+                                                          driver.bits, driver.id));
+            }
+        }
+    }
+}
+
+} // namespace cldoctor

@@ -1,0 +1,109 @@
+#include "diagnose/verdict.hpp"
+
+#include "harness/parallel.hpp"
+
+namespace cldoctor {
+namespace {
+
+/// The first remedy that works, else the first that cannot be tried. One that was tried and
+/// failed is never advised.
+Fix choose_fix(const Draft& draft, const Experimenter& experimenter) {
+    std::deque<bool> worked(draft.remedies.size(), false);
+    Work trials;
+    for (std::size_t index = 0; index < draft.remedies.size() && experimenter; ++index) {
+        if (const auto& trial = draft.remedies[index].trial) {
+            trials.emplace_back([&, index] { worked[index] = experimenter(*trial); });
+        }
+    }
+    in_parallel(trials);
+    if (const auto cure = std::ranges::find(worked, true); cure != worked.end()) {
+        const Remedy& remedy = draft.remedies[static_cast<std::size_t>(cure - worked.begin())];
+        return {remedy.text, remedy.commands, true};
+    }
+    const auto untried =
+        std::ranges::find_if(draft.remedies, [&](const Remedy& remedy) { return !remedy.trial || !experimenter; });
+    return untried != draft.remedies.end() ? Fix{untried->text, untried->commands, false}
+                                           : Fix{"No remedy that cldoctor tried made this go away.", {}, false};
+}
+
+/// With --device, faults of other drivers are left out, unless they harm every program.
+bool is_out_of_scope(const Case& facts, const Finding& finding) {
+    const auto has_selected = [&](const Driver& driver) {
+        return std::ranges::any_of(driver.devices, [&](const Device& device) { return facts.is_selected(device); });
+    };
+    if (!facts.device_filter || !finding.driver || finding.severity == Severity::error ||
+        std::ranges::none_of(facts.report.drivers, has_selected)) {
+        return false;
+    }
+    return std::ranges::none_of(facts.report.drivers, [&](const Driver& driver) {
+        return driver.id == finding.driver && has_selected(driver);
+    });
+}
+
+bool works(const Report& report, const Driver& driver) {
+    return driver.state == State::ok && std::ranges::none_of(report.findings_of(driver), [](const Finding* finding) {
+               return finding->severity == Severity::error;
+           });
+}
+
+} // namespace
+
+std::vector<Finding> find_faults(const Case& facts, const Experimenter& experimenter) {
+    const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
+    std::vector<Finding> findings;
+    Strings explained;
+    for (const Rule& rule : catalogue()) {
+        Drafts drafts(rule, facts);
+        rule.apply(facts, drafts);
+        for (Draft& draft : drafts.all()) {
+            if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
+                continue;
+            }
+            draft.finding.fix = choose_fix(draft, experimenter);
+            if (draft.only_if_verified && !draft.finding.fix.verified) {
+                continue;
+            }
+            if (draft.costs_device && stranded &&
+                draft.finding.bits.value_or(facts.report.main_bits()) == facts.report.main_bits()) {
+                draft.finding.severity = Severity::error;
+                explained.emplace_back(no_device_subject);
+            }
+            explained.insert(explained.end(), draft.subjects.begin(), draft.subjects.end());
+            findings.push_back(std::move(draft.finding));
+        }
+    }
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
+    return findings;
+}
+
+std::string verdict_of(const Case& facts) {
+    const Report& report = facts.report;
+    Strings sentences;
+    if (report.interrupted) {
+        sentences.emplace_back("Interrupted: this report is partial.");
+    } else if (!facts.has_usable_device() || !facts.loader().load_error.empty()) {
+        sentences.emplace_back("Programs find no OpenCL device here.");
+    } else if (facts.loader().listing.died() || facts.loader_would_hang) {
+        sentences.emplace_back("OpenCL programs crash or hang at start-up here.");
+    }
+    const auto total = report.drivers.size();
+    const auto working = static_cast<std::size_t>(
+        std::ranges::count_if(report.drivers, [&](const Driver& driver) { return works(report, driver); }));
+    if (total > 0 && (sentences.empty() || (working > 0 && !report.interrupted))) {
+        const bool singular = working == 1 || total == 1;
+        const char* verb = report.command == "list" ? (singular ? "has a device" : "have devices")
+                                                    : (singular ? "works" : "work");
+        sentences.push_back(
+            fmt::format("{} of {} {}{}.", working, counted(total, "driver"), verb, sentences.empty() ? "" : " alone"));
+    }
+    Strings counts;
+    for (const Severity severity : {Severity::error, Severity::warning}) {
+        if (report.count(severity) > 0) {
+            counts.push_back(counted(report.count(severity), name_of(severity)));
+        }
+    }
+    sentences.push_back(counts.empty() ? "No errors or warnings." : join(counts, ", ") + ".");
+    return join(sentences, " ");
+}
+
+} // namespace cldoctor

@@ -1,0 +1,70 @@
+#include "inventory/load_trace.hpp"
+
+namespace cldoctor {
+namespace {
+
+std::string between(std::string_view text, std::string_view before, std::string_view after) {
+    const auto start = text.find(before);
+    if (start == std::string_view::npos) {
+        return "";
+    }
+    text.remove_prefix(start + before.size());
+    return std::string(after.empty() ? text : text.substr(0, text.find(after)));
+}
+
+} // namespace
+
+const LibraryLookup* LoadTrace::find(const std::string& name_or_path) const {
+    const auto found = std::find_if(lookups.rbegin(), lookups.rend(), [&](const LibraryLookup& lookup) {
+        return lookup.name == name_or_path || (lookup.path == name_or_path && !lookup.path.empty());
+    });
+    return found == lookups.rend() ? nullptr : &*found;
+}
+
+Strings LoadTrace::chain(const std::string& root, const std::string& name) const {
+    Strings names{file_name(name)};
+    for (const LibraryLookup* link = find(name); link != nullptr && names.size() <= lookups.size();) {
+        link = file_name(link->wanted_by) == file_name(root) ? nullptr : find(link->wanted_by);
+        if (link != nullptr) {
+            names.insert(names.begin(), file_name(link->name));
+        }
+    }
+    return names;
+}
+
+LoadTrace parse_load_trace(std::string_view output) {
+    LoadTrace trace;
+    for (const std::string& line : split(output, "\n")) {
+        const std::string text = between(line, ":\t", "");
+        const bool needed = contains(text, ";  needed by ");
+        if (text.starts_with("file=") && (needed || contains(text, ";  dynamically loaded by ")) &&
+            !contains(text, "(relocation")) {
+            const std::string name = between(text, "file=", " [");
+            trace.lookups.push_back({.name = name,
+                                     .wanted_by = between(between(text, ";  ", ""), " by ", " ["),
+                                     .at_run_time = !needed,
+                                     .path = contains(name, "/") ? name : ""});
+        } else if (trace.lookups.empty() || trace.lookups.back().found) {
+            continue;
+        } else if (LibraryLookup& lookup = trace.lookups.back(); text.starts_with(" search path=")) {
+            lookup.source = between(text, "\t(", "");
+            lookup.source.erase(std::min(lookup.source.rfind(')'), lookup.source.size()));
+        } else if (text.starts_with(" search cache=")) {
+            lookup.source = "the dynamic linker's cache";
+        } else if (text.starts_with("  trying file=")) {
+            lookup.path = between(text, "file=", "");
+        } else if (text.ends_with("generating link map")) {
+            lookup.found = true;
+        }
+    }
+    return trace;
+}
+
+LoadTrace trace_loading(Harness& harness, Launch launch) {
+    launch.variables["LD_DEBUG"] = "libs,files";
+    launch.variables["LD_DEBUG_OUTPUT"] = std::nullopt;
+    launch.output_limit = std::size_t{2} << 20;
+    return parse_load_trace(harness.run(launch).output);
+}
+
+} // namespace cldoctor

@@ -1,0 +1,131 @@
+#include "inventory/machine.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include "system/files.hpp"
+#include "system/host.hpp"
+
+namespace cldoctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string first_line(const fs::path& path) {
+    const std::string text = system::read_start(path, 4096);
+    return text.substr(0, text.find('\n'));
+}
+
+std::string link_name(const fs::path& link) {
+    std::error_code ignored;
+    return fs::read_symlink(link, ignored).filename().string();
+}
+
+void read_distribution(const fs::path& root, Machine& machine) {
+    Variables release;
+    for (const std::string& line : split(system::read_start(root / "etc/os-release", 16384), "\r\n")) {
+        if (const auto equals = line.find('='); equals != std::string::npos) {
+            release[line.substr(0, equals)] =
+                boost::algorithm::trim_copy_if(line.substr(equals + 1), [](char c) { return c == '"' || c == '\''; });
+        }
+    }
+    machine.system = release["PRETTY_NAME"].empty() ? "Linux" : release["PRETTY_NAME"];
+    const Variables families{
+        {"debian", "debian"}, {"ubuntu", "debian"}, {"fedora", "fedora"}, {"rhel", "fedora"}, {"arch", "arch"}};
+    for (const std::string& id : split(release["ID"] + " " + release["ID_LIKE"], " ")) {
+        if (families.contains(id)) {
+            machine.family = families.at(id);
+        }
+    }
+}
+
+std::string sandbox_of(const fs::path& root) {
+    if (system::path_exists(root / ".flatpak-info")) {
+        return "flatpak";
+    }
+    if (system::path_exists(root / "dev/dxg") ||
+        boost::algorithm::icontains(first_line(root / "proc/sys/kernel/osrelease"), "microsoft")) {
+        return "wsl2";
+    }
+    const bool marked = std::ranges::any_of(
+        std::array{".dockerenv", "run/.containerenv", ".singularity.d", "run/secrets/kubernetes.io"},
+        [&](const char* marker) { return system::path_exists(root / marker); });
+    return marked ? "container" : "";
+}
+
+void add_node(const fs::path& root, const std::string& path, const std::string& gpu, Machine& machine) {
+    if (std::ranges::find(machine.nodes, "/" + path, &DeviceNode::path) == machine.nodes.end()) {
+        DeviceNode node = system::inspect_node((root / path).string());
+        node.path = "/" + path;
+        node.gpu = gpu;
+        machine.nodes.push_back(node);
+    }
+}
+
+/// The nodes that OpenCL on this GPU needs, present or not.
+void add_nodes_of(const fs::path& root, const fs::path& device, const Gpu& gpu, Machine& machine) {
+    if (gpu.kernel_driver == "nvidia") {
+        add_node(root, "dev/nvidiactl", gpu.address, machine);
+        add_node(root, "dev/nvidia-uvm", gpu.address, machine);
+        for (const std::string& node : system::paths_matching((root / "dev/nvidia[0-9]*").string())) {
+            add_node(root, "dev/" + file_name(node), gpu.address, machine);
+        }
+        return;
+    }
+    for (const std::string& entry : system::entries_of(device / "drm")) {
+        if (file_name(entry).starts_with("renderD")) {
+            add_node(root, "dev/dri/" + file_name(entry), gpu.address, machine);
+        }
+    }
+    if (gpu.kernel_driver == "amdgpu") {
+        add_node(root, "dev/kfd", gpu.address, machine);
+    }
+}
+
+void read_gpus(const fs::path& root, Machine& machine) {
+    const Variables vendors{{"0x10de", "nvidia"}, {"0x1002", "amd"}, {"0x8086", "intel"}};
+    Strings devices = system::entries_of(root / "sys/bus/pci/devices");
+    std::ranges::sort(devices);
+    for (const fs::path device : devices) {
+        const std::string kind = first_line(device / "class");
+        const std::string vendor = first_line(device / "vendor");
+        // AMD's data-centre cards are "processing accelerators" and not display controllers.
+        if (kind.starts_with("0x03") || (kind.starts_with("0x12") && vendor == "0x1002")) {
+            machine.gpus.push_back({device.filename().string(), vendors.contains(vendor) ? vendors.at(vendor) : vendor,
+                                    first_line(device / "device"), link_name(device / "driver")});
+            add_nodes_of(root, device, machine.gpus.back(), machine);
+        }
+    }
+}
+
+void read_kernel_modules(const fs::path& root, Machine& machine) {
+    for (const char* name : {"nvidia", "nvidia_uvm", "nouveau", "amdgpu", "radeon", "i915", "xe"}) {
+        if (const fs::path module = root / "sys/module" / name; system::path_exists(module)) {
+            machine.kernel_modules[name] = first_line(module / "version");
+        }
+    }
+    // Containers that hide /sys/module still show this.
+    for (const std::string& word : split(first_line(root / "proc/driver/nvidia/version"), " ")) {
+        if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string::npos) {
+            machine.kernel_modules["nvidia"] = word;
+            break;
+        }
+    }
+}
+
+} // namespace
+
+Machine describe_machine(const fs::path& root) {
+    Machine machine;
+    const system::Kernel kernel = system::running_kernel();
+    machine.kernel = kernel.release;
+    machine.architecture = kernel.architecture;
+    machine.privileged = system::is_privileged();
+    machine.sandbox = sandbox_of(root);
+    read_distribution(root, machine);
+    read_gpus(root, machine);
+    read_kernel_modules(root, machine);
+    return machine;
+}
+
+} // namespace cldoctor

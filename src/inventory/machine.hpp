@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/installation.hpp"
+
+namespace cldoctor {
+
+/// The system, its GPUs and their device nodes, read from /etc, /sys, /proc and /dev under `root`.
+Machine describe_machine(const std::filesystem::path& root = "/");
+
+/// Whether a variable may steer a loader or a driver. Only such variables go into a report.
+bool bears_on_opencl(const std::string& variable);
+
+Variables opencl_variables();
+
+} // namespace cldoctor
