@@ -74,7 +74,8 @@ bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) 
     // Other faults are kept out of the way, unless the change itself chooses the registrations.
     Change change = trial.change;
     if (!change.variables.contains("OCL_ICD_VENDORS") && !change.variables.contains("OPENCL_VENDOR_PATH")) {
-        std::ranges::copy(deadly_registrations(facts, trial.bits), std::back_inserter(change.drop));
+        std::ranges::copy(deadly_registrations(facts, trial.bits, trial.goal != Goal::rest_listed),
+                          std::back_inserter(change.drop));
     }
     Launch launch = loader_launch(facts, trial.bits, change);
     const auto calm = facts.calm_listings.find(trial.bits);
@@ -109,7 +110,7 @@ bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) 
 
 } // namespace
 
-Strings deadly_registrations(const Case& facts, int bits) {
+Strings deadly_registrations(const Case& facts, int bits, bool also_through_loader) {
     Strings sources;
     for (const Registration& registration : facts.report.registrations) {
         // Khronos loaders open themselves for an empty name, and deadlock.
@@ -118,7 +119,8 @@ Strings deadly_registrations(const Case& facts, int bits) {
         }
     }
     for (const Driver& driver : facts.report.drivers) {
-        if (driver.bits == bits && (driver.died() || (driver.through_loader && driver.through_loader->died()))) {
+        if (driver.bits == bits &&
+            (driver.died() || (also_through_loader && driver.through_loader && driver.through_loader->died()))) {
             sources.insert(sources.end(), driver.registrations.begin(), driver.registrations.end());
         }
     }

@@ -7,7 +7,8 @@
 namespace cldoctor {
 
 /// Registrations that would kill or hang any process whose loader reads them.
-Strings deadly_registrations(const Case& facts, int bits);
+/// Those of drivers that die only when reached through the loader can be left out.
+Strings deadly_registrations(const Case& facts, int bits, bool also_through_loader = true);
 
 /// Asks a loader for its platforms. Where registrations change, it reads a private copy of the folder.
 Launch loader_launch(const Case& facts, int bits, const Change& change);

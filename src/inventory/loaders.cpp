@@ -43,8 +43,12 @@ void read_loader_habits(std::string_view image, Loader& loader) {
     constexpr std::string_view folder_end = "OpenCL/vendors";
     for (auto at = image.find(folder_end); at != std::string_view::npos && loader.default_folder.empty();
          at = image.find(folder_end, at + 1)) {
-        const auto start = image.rfind('\0', at) + 1;
-        if (image[start] == '/') {
+        auto start = at;
+        while (start > 0 && static_cast<unsigned char>(image[start - 1]) >= ' ') {
+            --start;
+        }
+        // The text may follow other data with no terminator between them.
+        if (start = image.find('/', start); start < at) {
             loader.default_folder = image.substr(start, at + folder_end.size() - start);
         }
     }

@@ -88,7 +88,10 @@ RULE(
                                        {"Clover", "LP_CL", {"1"}}};
     for (const Driver& driver : facts.report.drivers) {
         for (const Switch& option : switches) {
-            if (driver.state != State::no_device || !contains(driver.platforms.front().name, option.platform)) {
+            if (driver.state != State::no_device ||
+                std::ranges::none_of(driver.platforms, [&](const Platform& platform) {
+                    return contains(platform.name, option.platform);
+                })) {
                 continue;
             }
             Draft& draft = drafts.add(driver, fmt::format("{} has a platform but no device until {} switches one on.",

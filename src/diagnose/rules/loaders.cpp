@@ -103,6 +103,7 @@ RULE("loader-damaged", Rank::cause, Severity::error, Blame::installation,
             Draft& draft = drafts.add(loader_subject(loader.bits),
                                       fmt::format("The loader that programs get, {}, {}.", loader.path,
                                                   hollow ? "has no OpenCL functions" : "does not load"));
+            draft.subjects.insert(draft.subjects.begin(), "loader " + loader.path);
             draft.finding.library = loader.path;
             draft.finding.bits = loader.bits;
             draft.finding.severity = loader.bits == facts.report.main_bits() ? Severity::error : Severity::warning;
