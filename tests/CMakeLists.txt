@@ -1,0 +1,22 @@
+include(fixtures.cmake)
+
+find_package(Catch2 REQUIRED)
+include(Catch)
+find_path(INCLUDE_valijson valijson/schema.hpp REQUIRED)
+
+cldoctor_objects(test_support support/*.cpp)
+cldoctor_objects(test_main main.cpp)
+cldoctor_objects(unit_tests unit/*.cpp)
+cldoctor_objects(e2e_tests e2e/*.cpp)
+foreach(part test_main test_support unit_tests e2e_tests)
+  target_link_libraries(${part} PRIVATE Catch2::Catch2)
+  target_include_directories(${part} PRIVATE .)
+  target_compile_definitions(${part} PRIVATE CATCH_MAJOR=${Catch2_VERSION_MAJOR}
+    SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}" MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+  target_compile_options(${part} PRIVATE -O0)
+endforeach()
+
+add_executable(cldoctor-tests)
+target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests ${cldoctor_front} cldoctor_settings Catch2::Catch2)
+add_dependencies(cldoctor-tests cldoctor fixtures)
+catch_discover_tests(cldoctor-tests PROPERTIES SKIP_REGULAR_EXPRESSION "Skipping this test" TIMEOUT 600)

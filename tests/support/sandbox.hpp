@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/report.hpp"
+#include "support/catch.hpp"
+#include "system/files.hpp"
+
+namespace cldoctor::testing {
+
+namespace fs = std::filesystem;
+
+struct Outcome {
+    int status = 0;
+    std::string out;
+    std::string err;
+};
+
+struct Diagnosis : Outcome {
+    Report report;
+
+    /// The ids of the errors and warnings.
+    [[nodiscard]] Strings problems() const;
+    /// The one finding with this id; the test fails if there is not exactly one.
+    [[nodiscard]] const Finding& finding(const std::string& id) const;
+    [[nodiscard]] const Result& result(const std::string& probe, const std::string& device, int bits = 64) const;
+    [[nodiscard]] const Driver& driver(const std::string& id, int bits = 64) const;
+};
+
+/// A private installation: its own vendors, home and temporary folders, and an environment of its own.
+class Sandbox {
+public:
+    Sandbox();
+
+    [[nodiscard]] std::string path(const std::string& name) const { return (folder_.path() / name).string(); }
+    std::string write(const std::string& name, const std::string& content) const;
+    std::string copy(const std::string& from, const std::string& name) const;
+
+    /// Writes vendors/NAME.icd, and returns its path.
+    std::string add(const std::string& name, const std::string& library) const;
+    /// Registers a copy of the test driver as libNAME.so, and returns the copy's path.
+    std::string add_faulty(const std::string& name, const std::string& plan, int bits = 64) const;
+
+    /// Runs a shell script. `cldoctor` is on its PATH.
+    [[nodiscard]] Outcome shell(const std::string& script) const;
+    /// Runs cldoctor, and checks its report against the schema.
+    [[nodiscard]] Diagnosis run(const std::string& arguments = "") const;
+    /// The same with only the basic probes, for tests of the installation.
+    [[nodiscard]] Diagnosis run_basics(const std::string& arguments = "") const;
+
+    /// Expects the fix to be verified, pastes it, and expects a clean run. Later runs keep its effect.
+    void follow(const Finding& finding);
+
+    /// From now on scripts have no privileges and see only the system's libraries and programs, and this folder's etc/
+    /// as /etc. They can also be kept from seeing some files.
+    void isolate(const Strings& hidden = {});
+
+    Variables variables;
+
+private:
+    system::ScratchFolder folder_;
+    std::string pasted_;
+    std::string wrapper_;
+};
+
+std::string fixture(const std::string& name);
+std::string built(const std::string& name);
+
+/// A library from Debian's multiarch folder.
+std::string system_library(const std::string& name);
+
+/// Whether a path that a test needs exists. If not, the test is reported as skipped; under CI=true it fails.
+bool available(const std::string& path);
+bool can_isolate();
+
+bool mentions(const Finding& finding, const std::string& text);
+
+/// What a report has that the published schema rules out or does not describe.
+Strings schema_violations(const std::string& report);
+
+} // namespace cldoctor::testing
