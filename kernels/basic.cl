@@ -4,6 +4,77 @@ __kernel void advance(__global uint* data, uint step) {
     data[i] = data[i] * 3u + step;
 }
 
+#define PACKED(part) (uint)(part(0) + (part(1) << 20) + (part(2) << 26))
+
+#if __OPENCL_VERSION__ >= 110
+__kernel void locate(__global uint* out, uint items, uint groups_were_chosen) {
+    size_t item = 0;
+    for (int d = 2; d >= 0; --d) {
+        item = item * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+    }
+    __global uint* record = out + min(item, (size_t)items) * 8;
+    record[0] += 1;
+    record[1] = get_work_dim();
+    record[2] = PACKED(get_global_id);
+    record[3] = PACKED(get_global_size);
+    record[4] = groups_were_chosen * PACKED(get_local_size);
+    record[5] = groups_were_chosen * PACKED(get_local_id);
+    record[6] = groups_were_chosen * PACKED(get_group_id);
+    record[7] = groups_were_chosen * PACKED(get_num_groups);
+}
+
+__kernel void tally(__global volatile uint* totals) {
+    const uint id = get_global_id(0);
+    atomic_add(&totals[1], id);
+    atomic_max(&totals[2], id);
+    if (atomic_inc(&totals[0]) == 0) {
+        atomic_inc(&totals[3]);
+    }
+}
+#endif
+
+// Each work-item fills its stretch of two local arrays, then sums the stretch of its mirror image.
+__kernel void share(__global uint* data, __local uint* ones, __local uint* twos, uint each) {
+    __local uint of_first;
+    const size_t own = get_local_id(0);
+    const size_t mirror = get_local_size(0) - 1 - own;
+    const uint value = data[get_global_id(0)];
+    if (own == 0) {
+        of_first = value;
+    }
+    for (uint i = 0; i < each; ++i) {
+        ones[own * each + i] = value;
+        twos[own * each + i] = 2 * value;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint sum = of_first;
+    for (uint i = 0; i < each; ++i) {
+        sum += ones[mirror * each + i] + twos[mirror * each + i];
+    }
+    data[get_global_id(0)] = sum;
+}
+
+__kernel void receive(__global uint* out, char a, ushort b, int c, float d, uint4 e, uint16 f,
+                      __constant uint* table, __global uint* absent) {
+    out[0] = a;
+    out[1] = b;
+    out[2] = c;
+    out[3] = as_uint(d);
+    out[4] = e.x + e.y + e.z + e.w;
+    out[5] = f.s8 + f.sf;
+    out[6] = table[2];
+    out[7] = absent == 0;
+}
+
+#ifdef __IMAGE_SUPPORT__
+__constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+
+__kernel void read_pixels(__read_only image2d_t image, __global uchar4* out) {
+    const int2 place = (int2)(get_global_id(0), get_global_id(1));
+    out[place.y * get_global_size(0) + place.x] = convert_uchar4(read_imageui(image, nearest, place));
+}
+#endif
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 

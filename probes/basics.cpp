@@ -34,7 +34,7 @@ PROBE("memory.round-trip", "What is written to a buffer is read back unchanged",
     const auto read = read_back<cl_uchar>(session, buffer, first.size());
     if (!std::ranges::equal(read, first)) {
         // A second way of filling a buffer tells a bad read from a bad creation.
-        const cl::Buffer written = session.buffer(first);
+        const cl::Buffer& written = session.buffer(first);
         session.blame(std::ranges::equal(read_back<cl_uchar>(session, written, first.size()), first)
                           ? "clCreateBuffer"
                           : "clEnqueueReadBuffer");
@@ -61,8 +61,8 @@ PROBE("kernel.known-answer", "A program that no cache holds builds, runs and giv
         session.unbuilt_program(fmt::format("#define SALT {}u\n{}", salt, kernel_source("known_answer")));
     session.build(program);
     Words values = noise(256, 3);
-    const cl::Buffer input = session.buffer(values);
-    const cl::Buffer output = session.buffer(Words(values.size()));
+    const cl::Buffer& input = session.buffer(values);
+    const cl::Buffer& output = session.buffer(Words(values.size()));
     session.queue().enqueueNDRangeKernel(session.kernel(program, "known_answer", input, output), cl::NullRange,
                                          values.size());
     session.queue().finish();

@@ -9,6 +9,9 @@
 
 namespace cldoctor {
 
+/// How long a probe of something that the specification leaves open polls for it.
+constexpr double observation_seconds = 0.15;
+
 /// A buffer, and what it holds if the steps enqueued on it run in the order in which they were added.
 /// Steps do not commute, so a missed dependency changes the data.
 class Tape {
@@ -31,7 +34,7 @@ public:
 private:
     Session& session_;
     Words expected_;
-    cl::Buffer buffer_;
+    const cl::Buffer& buffer_;
     cl_uint steps_ = 0;
 };
 
@@ -40,6 +43,31 @@ cl::Event enqueue_something(Session& session, const cl::CommandQueue& queue, con
 
 /// The event of a small command that has finished.
 cl::Event finished_event(Session& session, const cl::CommandQueue& queue);
+
+/// How a command is enqueued: the last arguments of every clEnqueue call.
+struct Slot {
+    cl_command_queue queue;
+    cl_uint count = 0;
+    const cl_event* list = nullptr;
+    cl_event* event = nullptr;
+    cl_bool blocking = CL_FALSE;
+};
+
+/// Enqueues through a slot with this wait list, and returns the event.
+cl::Event enqueue(const std::function<void(const Slot&)>& command, const cl::CommandQueue& queue,
+                  const Events& wait_list = {}, bool blocking = false);
+
+bool claims_svm(Session& session);
+bool claims_device_enqueue(Session& session);
+
+/// Coarse-grained shared virtual memory that is freed once the probe's queues have finished.
+cl_uchar* svm_with(Session& session, const Bytes& contents);
+void expect_svm_contents(Session& session, const cl_uchar* svm, const Bytes& expected, const std::string& what);
+
+/// A 2D image with four bytes to a pixel, in a format that every device with images has.
+const cl::Image2D& image_with(Session& session, const Bytes& pixels, std::size_t width);
+void expect_image_contents(Session& session, const cl::Image2D& image, const Bytes& expected, std::size_t width,
+                           const std::string& what);
 
 /// For probes of mistakes and rare cases, which ordinary programs never meet.
 Trait only_affects(std::string programs, std::string avoid);

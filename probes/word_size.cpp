@@ -25,8 +25,8 @@ std::span<cl_ulong> run_word_size_kernel(Session& session) {
     session.need(query_text(session.device(), CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
                      session.has_extension("cles_khr_int64"),
                  "64-bit integers");
-    const cl::Buffer out = session.buffer(std::vector<cl_ulong>(8));
-    const cl::Buffer records = session.buffer(std::vector{Record{}, sample_record});
+    const cl::Buffer& out = session.buffer(std::vector<cl_ulong>(8));
+    const cl::Buffer& records = session.buffer(std::vector{Record{}, sample_record});
     session.queue().enqueueNDRangeKernel(
         session.kernel(session.program("word_size"), "word_size", out, records, sample_record, wide_value, small_value),
         cl::NullRange, 1);
@@ -63,7 +63,7 @@ PROBE("word-size.long-integers", "A 64-bit integer reaches a kernel whole and is
 PROBE("word-size.handle-argument", "A buffer argument must have the size of this program's cl_mem",
       tests("clSetKernelArg"), rule("Setting Kernel Arguments"),
       only_affects("programs that pass the wrong size for a buffer, and are not told", "Pass sizeof(cl_mem).")) {
-    const cl::Buffer buffer = session.buffer(Words(Tape::length));
+    const cl::Buffer& buffer = session.buffer(Words(Tape::length));
     const cl::Kernel& kernel = session.kernel(session.program("basic"), "advance", buffer);
     const std::array<cl_mem, 2> handles{buffer(), nullptr};
     constexpr std::size_t other_size = sizeof(void*) == 8 ? 4 : 8;
@@ -92,7 +92,7 @@ PROBE("word-size.size-queries", "Queries of size_t and handle values have this p
     expect_size(clGetDeviceInfo, session.device(), CL_DEVICE_GLOBAL_MEM_SIZE, "CL_DEVICE_GLOBAL_MEM_SIZE",
                 sizeof(cl_ulong));
     expect_size(clGetDeviceInfo, session.device(), CL_DEVICE_PLATFORM, "CL_DEVICE_PLATFORM", sizeof(void*));
-    const cl::Buffer buffer = session.buffer(Bytes(1001));
+    const cl::Buffer& buffer = session.buffer(Bytes(1001));
     session.blame("clGetMemObjectInfo");
     expect_size(clGetMemObjectInfo, buffer(), CL_MEM_SIZE, "CL_MEM_SIZE", sizeof(std::size_t));
     expect_info<std::size_t>(clGetMemObjectInfo, buffer(), CL_MEM_SIZE, 1001);

@@ -16,7 +16,7 @@ function(test_driver target folder objects)
   fixture(${target} ${folder} driver.so)
   set_target_properties(${target} PROPERTIES NO_SONAME ON)
   target_link_libraries(${target} PRIVATE ${objects} ${CMAKE_DL_LIBS} Threads::Threads)
-  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map)
 endfunction()
 
 cldoctor_objects(driver_objects driver/*.cpp)

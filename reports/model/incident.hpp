@@ -45,7 +45,7 @@ struct Incident {
     std::string call_text;              ///< That call with its arguments.
     bool empty_slot = false;            ///< The dispatch table holds no function for it.
     bool gated = false;                 ///< A user event was still unset.
-    std::optional<std::string> awaited; ///< The call whose command was being waited for.
+    std::optional<std::string> awaited; ///< The call whose command or object was in question at the time.
     Strings calls_before;
     std::optional<Frame> fault; ///< The innermost frame outside the system's run-time libraries.
     std::vector<ThreadStack> threads;

@@ -8,7 +8,8 @@ BOOST_DEFINE_ENUM_CLASS(Severity, note, warning, error)
 BOOST_DEFINE_ENUM_CLASS(Status, pass, fail, crash, hang, unsupported, skipped, observed)
 
 /// Basic steps that other probes rely on, in the order in which they are proved.
-BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, marker, callback, nothing)
+BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, pending_status, wait_list, marker,
+                        callback, image, svm, build_options, device_queue, nothing)
 
 BOOST_DEFINE_ENUM_CLASS(Tier, standard, full, risky)
 
@@ -28,9 +29,11 @@ struct ProbeInfo {
     Phase phase = Phase::shared;
     Basis proves = Basis::nothing;
     bool open = false; ///< The specification leaves the outcome open, so even a death is only observed.
+    /// It terminates a command, after which the specification promises nothing of other calls.
+    bool spoils = false;
 };
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
-                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open))
+                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils))
 
 /// Why a probe failed: a call did not do what was expected of it.
 BOOST_DEFINE_ENUM_CLASS(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
@@ -51,6 +54,7 @@ struct Result {
     int bits = 0;
     Status status = Status::skipped;
     std::string reason; ///< Why it was skipped or is unsupported, or what was observed.
+    std::string known;  ///< What is already known of this failure in this driver.
     Tier tier = Tier::standard;
     double seconds = 0;
     Tally tally;
@@ -61,14 +65,14 @@ struct Result {
         return status == Status::fail || status == Status::crash || status == Status::hang;
     }
 
-    /// For a wait that never ends, the call whose command never finished.
+    /// The call at fault. For a wait that never ends, that is the one whose command never finished.
     [[nodiscard]] std::optional<std::string> blamed_call() const {
         if (incident) {
-            return incident->ending == Ending::hang && incident->awaited ? incident->awaited : incident->call;
+            return incident->awaited ? incident->awaited : incident->call;
         }
         return failure ? std::optional(failure->call) : std::nullopt;
     }
 };
-BOOST_DESCRIBE_STRUCT(Result, (), (probe, device, bits, status, reason, tier, seconds, tally, failure, incident))
+BOOST_DESCRIBE_STRUCT(Result, (), (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident))
 
 } // namespace cldoctor

@@ -73,11 +73,13 @@ const std::vector<EntryInfo>& entry_table() {
 #undef CL_DESCRIBE
         step("host_data", {address, size}),
         step("counting_callback", {counter, parameter<unsigned>("action"), event}),
+        step("open_soon", {event}),
         step("expect_error", {status}),
         step("expect_info", {parameter<unsigned>("at_least"), parameter<unsigned>("at_most")}),
         step("expect_data", {address, size}),
         step("expect_pending", {event}),
         step("expect_completes", {event}),
+        step("expect_unprompted", {event}),
         step("expect_calls", {counter, parameter<unsigned>("times"), status}),
         step("expect_unrecorded", {}),
     };

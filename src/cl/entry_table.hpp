@@ -15,11 +15,13 @@ enum class Entry : std::uint16_t {
 #undef CL_ENTRY
     host_data,
     counting_callback,
+    open_soon,
     expect_error,
     expect_info,
     expect_data,
     expect_pending,
     expect_completes,
+    expect_unprompted,
     expect_calls,
     expect_unrecorded,
     count

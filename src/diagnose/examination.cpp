@@ -2,6 +2,7 @@
 
 #include "diagnose/experiment.hpp"
 #include "diagnose/inquiry.hpp"
+#include "diagnose/known_defects.hpp"
 #include "diagnose/listings.hpp"
 #include "diagnose/verdict.hpp"
 #include "harness/parallel.hpp"
@@ -68,6 +69,7 @@ void probe_devices(Harness& harness, Case& facts) {
             if (facts.is_selected(device) && is_to_be_probed(facts.report, driver)) {
                 work.emplace_back([&, &own = results.emplace_back()] {
                     own = run_probes(harness, launch_for(driver, device), device.id, facts.probes);
+                    note_known_defects(driver.platforms.at(device.platform), device, own);
                 });
             }
         }

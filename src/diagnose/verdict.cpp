@@ -91,8 +91,8 @@ std::string verdict_of(const Case& facts) {
         std::ranges::count_if(report.drivers, [&](const Driver& driver) { return works(report, driver); }));
     if (total > 0 && (sentences.empty() || (working > 0 && !report.interrupted))) {
         const bool singular = working == 1 || total == 1;
-        const char* verb = report.command == "list" ? (singular ? "has a device" : "have devices")
-                                                    : (singular ? "works" : "work");
+        const char* verb =
+            report.command == "list" ? (singular ? "has a device" : "have devices") : (singular ? "works" : "work");
         sentences.push_back(
             fmt::format("{} of {} {}{}.", working, counted(total, "driver"), verb, sentences.empty() ? "" : " alone"));
     }

@@ -13,10 +13,10 @@ struct alignas(8) Channel {
     CallRecord record;
     std::atomic<std::uint32_t> stage;
     std::atomic<std::uint32_t> unset_gates;
-    std::atomic<std::uint32_t> awaited; ///< 1 + the Entry whose command is being waited for, or 0.
+    std::atomic<std::uint32_t> awaited; ///< 1 + the Entry whose command or object is in question, or 0.
     std::atomic<std::uint32_t> job_size;
     std::atomic<std::uint32_t> outbox_size;
-    std::uint32_t padding;
+    std::atomic<std::uint32_t> suspected; ///< That call is to blame for a death too, not only for a hang.
     std::array<std::uint8_t, std::size_t{1} << 20> job_bytes;
     std::array<std::uint8_t, std::size_t{32} << 20> outbox;
 

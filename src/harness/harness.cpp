@@ -120,7 +120,8 @@ private:
         incident.empty_slot = calls.empty_slot;
         incident.calls_before = calls.before;
         incident.gated = channel_.unset_gates != 0;
-        if (const std::uint32_t awaited = channel_.awaited; awaited != 0 && awaited <= call_count) {
+        if (const std::uint32_t awaited = channel_.awaited;
+            awaited != 0 && awaited <= call_count && (ending == Ending::hang || channel_.suspected != 0)) {
             incident.awaited = info_of(static_cast<Entry>(awaited - 1)).name;
         }
         return incident;

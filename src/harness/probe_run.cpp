@@ -13,7 +13,7 @@ namespace {
 // A first try waits only briefly for what has no deadline. If that is not enough, the patient
 // second try decides.
 constexpr double brief_patience = 0.2;
-constexpr double long_patience = 2.0;
+constexpr double long_patience = 1.5;
 
 Result skipped(const std::string& probe, const std::string& reason) {
     return {.probe = probe, .status = Status::skipped, .reason = reason};
@@ -129,7 +129,8 @@ private:
     }
 
     void settle(const ProbeInfo& probe, Result result) {
-        if (result.failed() && probe.open) {
+        const bool after_spoiling = probe.spoils && result.incident && result.incident->call != probe.call;
+        if (result.failed() && (probe.open || after_spoiling)) {
             result.reason = what_happened(result);
             result.status = Status::observed;
         } else if (result.failed()) {

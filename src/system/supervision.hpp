@@ -23,7 +23,13 @@ void guard_this_thread();
 
 std::uint32_t this_thread_id();
 
-std::uint64_t resident_bytes();
+/// The C heap's figure is exact. The resident size also covers drivers that have allocators of their own.
+struct MemoryUse {
+    std::int64_t heap = 0;
+    std::int64_t resident = 0;
+};
+
+MemoryUse memory_use();
 
 /// Ends the process without running anyone's exit handlers.
 [[noreturn]] void exit_at_once(int status);

@@ -14,11 +14,17 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Time enough for a small command that is wrongly let go to finish.
-constexpr auto hold = 4ms;
+void hold() { std::this_thread::sleep_for(std::chrono::duration<double>(Referee::current().job().patience / 50)); }
 
 [[noreturn]] void disappoint(const std::string& expected, const std::string& actual,
                              Fault fault = Fault::wrong_result) {
     Referee::current().fail(fault, expected, actual);
+}
+
+void await(const std::string& expected, const std::function<bool()>& condition) {
+    if (const double patience = Referee::current().job().patience; !poll_until(patience, condition)) {
+        disappoint(expected, fmt::format("no sign of it in {} s", patience), Fault::never_happened);
+    }
 }
 
 void flush_queue_of(const cl::Event& event) {
@@ -57,17 +63,35 @@ std::string status_name(cl_int status) {
                                               : fmt::format("status {}", status);
 }
 
-void expect_pending(const Events& events, const std::string& until) {
+void give_time_to(const Events& events) {
     for (const cl::Event& event : events) {
         flush_queue_of(event);
     }
-    std::this_thread::sleep_for(hold);
-    for (const cl::Event& event : events) {
-        seam::note(Entry::expect_pending, {seam::word_of(event())});
-        if (const cl_int status = execution_status(event); status <= CL_COMPLETE) {
-            disappoint("the command to wait until " + until, status_name(status) + " before that");
-        }
+    hold();
+}
+
+void expect_still_pending(const cl::Event& event, const std::string& until) {
+    seam::note(Entry::expect_pending, {seam::word_of(event())});
+    if (const cl_int status = execution_status(event); status <= CL_COMPLETE) {
+        disappoint("the command to wait until " + until, status_name(status) + " before that");
     }
+}
+
+void expect_pending(const Events& events, const std::string& until) {
+    give_time_to(events);
+    for (const cl::Event& event : events) {
+        expect_still_pending(event, until);
+    }
+}
+
+void expect_eventually(const std::string& expected, const std::function<bool()>& condition) {
+    seam::note(Entry::expect_unrecorded, {});
+    await(expected, condition);
+}
+
+void expect_completes_unprompted(const cl::Event& event, const std::string& expected) {
+    seam::note(Entry::expect_unprompted, {seam::word_of(event())});
+    await(expected, [&] { return execution_status(event) == CL_COMPLETE; });
 }
 
 void expect_completes(Session& session, const cl::Event& event) {
@@ -169,7 +193,8 @@ void expect_called(const Counter& counter, cl_int status) {
     const std::string expected =
         fmt::format("one call of the callback, with {}", status < 0 ? "a negative status" : status_name(status));
     if (!poll_until(patience, [&] { return counter.calls > 0; })) {
-        disappoint(expected, fmt::format("no call in {} s", patience), Fault::never_happened);
+        const char* seen = counter.event_given == nullptr ? "no call in" : "a call that is stuck in the driver after";
+        disappoint(expected, fmt::format("{} {} s", seen, patience), Fault::never_happened);
     }
     if (status < 0 ? counter.status_given >= 0 : counter.status_given != status) {
         disappoint(expected, "a call with " + status_name(counter.status_given));
@@ -183,7 +208,7 @@ void expect_called(const Counter& counter, cl_int status) {
 }
 
 void expect_calls(const std::vector<const Counter*>& counters, int times, const std::string& when) {
-    std::this_thread::sleep_for(hold);
+    hold();
     for (const Counter* counter : counters) {
         seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times), 0});
         if (const int calls = counter->calls; calls != times) {

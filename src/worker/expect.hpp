@@ -10,6 +10,16 @@ namespace cldoctor {
 /// Flushes the events' queues, gives the driver time to get it wrong, and expects none to have finished.
 void expect_pending(const Events& events, const std::string& until = "its wait list is complete");
 
+/// The two halves of expect_pending(), for many events with a reason each.
+void give_time_to(const Events& events);
+void expect_still_pending(const cl::Event& event, const std::string& until);
+
+/// For what must happen, though the specification gives it no deadline.
+void expect_eventually(const std::string& expected, const std::function<bool()>& condition);
+
+/// Polls, with no flush or wait.
+void expect_completes_unprompted(const cl::Event& event, const std::string& expected);
+
 /// Flushes the event's queue, waits for it, and expects CL_COMPLETE.
 void expect_completes(Session& session, const cl::Event& event);
 
@@ -46,10 +56,18 @@ template <class T> void expect_data(std::span<T> actual, const std::vector<T>& e
     expect_bytes(actual.data(), expected.data(), expected.size(), sizeof(T), what);
 }
 
+/// Changes host or mapped memory, as a recorded step.
+template <class T> void overwrite(std::span<T> memory, const std::vector<T>& values) {
+    std::ranges::copy(values, memory.begin());
+    seam::note(Entry::host_data, {seam::word_of(memory.data()), values.size() * sizeof(T)});
+}
+
 /// Reads a whole buffer through the probe's queue.
 template <class T> std::span<T> read_back(Session& session, const cl::Buffer& buffer, std::size_t count) {
     const std::span<T> values = session.host(std::vector<T>(count));
     session.queue().enqueueReadBuffer(buffer, CL_TRUE, 0, values.size_bytes(), values.data());
+    // So that a read that returns too early fails only the probe of that.
+    session.queue().finish();
     return values;
 }
 

@@ -65,6 +65,8 @@ Trait tier(Tier tier) { return setting(&ProbeInfo::tier, tier); }
 
 Trait phase(Phase phase) { return setting(&ProbeInfo::phase, phase); }
 
+Trait spoils_context() { return traits({setting(&ProbeInfo::spoils, true), phase(Phase::alone)}); }
+
 Trait left_open() { return traits({setting(&ProbeInfo::open, true), phase(Phase::alone), severity(Severity::note)}); }
 
 } // namespace cldoctor

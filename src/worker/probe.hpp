@@ -46,6 +46,9 @@ Trait tier(Tier tier);
 Trait phase(Phase phase);
 /// The specification leaves the outcome open. The probe gets a worker of its own and never fails.
 Trait left_open();
+/// The probe terminates a command. It gets a worker of its own, and a death or hang counts against the
+/// driver only in the call under test.
+Trait spoils_context();
 
 } // namespace cldoctor
 

@@ -74,8 +74,23 @@ void Referee::send_and_leave(Result result) {
 
 void Referee::awaiting(cl_event event) {
     const std::lock_guard lock(mutex_);
-    const auto maker = makers_.find(seam::word_of(event));
-    channel_.awaited = event == nullptr || maker == makers_.end() ? 0 : static_cast<std::uint32_t>(maker->second) + 1;
+    channel_.awaited = 0;
+    for (std::size_t back = 1; event != nullptr && back <= std::min(objects_made_, makers_.size()); ++back) {
+        if (const auto [object, call] = makers_[(objects_made_ - back) % makers_.size()];
+            object == seam::word_of(event)) {
+            channel_.awaited = static_cast<std::uint32_t>(call) + 1;
+            break;
+        }
+    }
+}
+
+void Referee::suspect(std::optional<Entry> call) {
+    channel_.awaited = call ? static_cast<std::uint32_t>(*call) + 1 : 0;
+    channel_.suspected = call ? 1 : 0;
+}
+
+void Referee::conclude_and_leave(Status status, const std::string& reason) {
+    send_and_leave({.status = status, .reason = reason});
 }
 
 std::vector<cl_event> Referee::unset_gates() {
@@ -117,7 +132,7 @@ void Referee::returned(Entry entry, cl_int status, std::uint64_t made) {
         fail(Fault::wrong_result, fmt::format("a new {}", info.makes), "NULL, along with CL_SUCCESS");
     }
     if (made != 0) {
-        makers_[made] = entry;
+        makers_[objects_made_++ % makers_.size()] = {made, entry};
     }
     if (made != 0 && entry == Entry::clCreateUserEvent) {
         unset_gates_.insert(made);

@@ -31,6 +31,10 @@ public:
                            const std::string& log = "");
     [[noreturn]] void fail_call(std::string_view call, cl_int status, const std::string& log = "");
     void conclude(Status status, const std::string& reason);
+    [[noreturn]] void conclude_and_leave(Status status, const std::string& reason);
+
+    /// Until this is called with nothing, any death or hang is put down to this call.
+    void suspect(std::optional<Entry> call);
 
     /// Until the next call of this, a hang is put down to the command behind the event.
     void awaiting(cl_event event);
@@ -54,7 +58,9 @@ private:
     std::recursive_mutex mutex_;
     std::string blamed_;
     std::set<Entry> calls_;
-    std::map<std::uint64_t, Entry> makers_;
+    /// The latest objects and the calls that made them. It must not grow, or it would look like a leak.
+    std::array<std::pair<std::uint64_t, Entry>, 1024> makers_{};
+    std::size_t objects_made_ = 0;
     std::set<std::uint64_t> unset_gates_;
 };
 

@@ -1,7 +1,6 @@
 #include "worker/session.hpp"
 
 #include <cstring>
-#include <deque>
 
 #include <fmt/format.h>
 
@@ -82,22 +81,25 @@ cl::Context Session::new_context(const std::vector<cl_device_id>& devices) {
 }
 
 const cl::CommandQueue& Session::queue() {
-    if (queue_() == nullptr) {
-        queue_ = new_queue();
+    if (queue_ == nullptr) {
+        queue_ = &new_queue();
     }
-    return queue_;
+    return *queue_;
 }
 
-cl::CommandQueue Session::new_queue(cl_command_queue_properties properties) {
-    if (properties != 0) {
-        const auto claimed = device_info<cl_command_queue_properties>(CL_DEVICE_QUEUE_PROPERTIES);
-        need((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE & ~claimed) == 0, "out-of-order queues");
-    }
+bool Session::has_out_of_order_queues() const {
+    return (device_info<cl_command_queue_properties>(CL_DEVICE_QUEUE_PROPERTIES) &
+            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+}
+
+const cl::CommandQueue& Session::new_queue(cl_command_queue_properties properties) {
+    need((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0 || has_out_of_order_queues(),
+         "out-of-order queues");
     return new_queue(context(), device(), properties);
 }
 
-cl::CommandQueue Session::new_queue(const cl::Context& context, cl_device_id device,
-                                    cl_command_queue_properties properties) {
+const cl::CommandQueue& Session::new_queue(const cl::Context& context, cl_device_id device,
+                                           cl_command_queue_properties properties) {
     rely_on(Basis::queue);
     return queues_.emplace_back(clCreateCommandQueue(context(), device, properties, nullptr));
 }
@@ -161,7 +163,31 @@ cl::UserEvent Session::gate() {
     need(at_least(1, 1), "OpenCL 1.1, which added user events");
     rely_on(Basis::event);
     rely_on(Basis::user_event);
+    rely_on(Basis::pending_status);
+    rely_on(Basis::wait_list);
     return {context()};
+}
+
+void Session::open_soon(const cl::Event& gate) {
+    opener_ = {};
+    seam::note(Entry::open_soon, {seam::word_of(gate())});
+    opener_ = std::jthread([gate, delay = std::chrono::duration<double>(referee_.job().patience / 30)] {
+        system::guard_this_thread();
+        std::this_thread::sleep_for(delay);
+        clSetUserEventStatus(gate(), CL_COMPLETE);
+    });
+}
+
+void Session::on_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
+    seam::note(Entry::expect_unrecorded, {});
+    std::vector<std::jthread> threads;
+    for (std::size_t index = 0; index < count; ++index) {
+        threads.emplace_back([&, index] {
+            system::guard_this_thread();
+            seam::drive_from_this_thread();
+            work(index);
+        });
+    }
 }
 
 cl::Event Session::marker(const cl::CommandQueue& queue, const Events& wait_list) {
@@ -196,13 +222,14 @@ void Session::open_gates() {
 }
 
 std::string Session::finish() {
+    opener_ = {};
     for (const cl::CommandQueue& queue : queues_) {
         queue.flush();
     }
     for (const cl::CommandQueue& queue : queues_) {
         queue.finish();
     }
-    queue_ = cl::CommandQueue();
+    queue_ = nullptr;
     queues_.clear();
     kept_.clear();
     return join(remarks_, "; ");

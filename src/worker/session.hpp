@@ -3,7 +3,9 @@
 // What a probe is given. Everything here leaves steps in the call record, from which a program that
 // does the same can be written.
 
+#include <deque>
 #include <span>
+#include <thread>
 
 #include <CL/opencl.hpp>
 
@@ -65,6 +67,8 @@ public:
     void rely_on(Basis basis);
     [[nodiscard]] bool is_broken(Basis basis) const;
     [[noreturn]] void end(Status status, const std::string& reason);
+    /// Ends the probe and the worker without another call, since the context may be dead.
+    [[noreturn]] void leave(Status status, const std::string& reason) { referee_.conclude_and_leave(status, reason); }
     /// Adds to the result's text without judging.
     void remark(const std::string& text);
     /// The call that failed expectations are blamed on from now on.
@@ -74,10 +78,11 @@ public:
     cl::Context new_context(const std::vector<cl_device_id>& devices = {});
     /// This probe's own in-order queue.
     const cl::CommandQueue& queue();
-    cl::CommandQueue new_queue(cl_command_queue_properties properties = 0);
-    cl::CommandQueue new_queue(const cl::Context& context, cl_device_id device,
-                               cl_command_queue_properties properties = 0);
-    cl::CommandQueue out_of_order_queue() { return new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
+    const cl::CommandQueue& new_queue(cl_command_queue_properties properties = 0);
+    const cl::CommandQueue& new_queue(const cl::Context& context, cl_device_id device,
+                                      cl_command_queue_properties properties = 0);
+    [[nodiscard]] bool has_out_of_order_queues() const;
+    const cl::CommandQueue& out_of_order_queue() { return new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
 
     /// Host memory with these contents, which lasts until the probe's queues have finished.
     template <class T> std::span<T> host(const std::vector<T>& contents) {
@@ -93,8 +98,8 @@ public:
     }
 
     /// A buffer with these contents.
-    template <class T> cl::Buffer buffer(const std::vector<T>& contents) {
-        return buffer_of_bytes(host(contents).data(), contents.size() * sizeof(T));
+    template <class T> const cl::Buffer& buffer(const std::vector<T>& contents) {
+        return keep(buffer_of_bytes(host(contents).data(), contents.size() * sizeof(T)));
     }
 
     /// kernels/NAME.cl, built once in this worker.
@@ -113,6 +118,10 @@ public:
 
     /// A user event, which holds back whatever waits on it until it is set.
     cl::UserEvent gate();
+    /// Sets a gate from another thread a little later, so that this one can make a call that blocks on it.
+    void open_soon(const cl::Event& gate);
+    /// Runs the work on this many threads at once. It may make OpenCL calls, but not use the session.
+    static void on_threads(std::size_t count, const std::function<void(std::size_t)>& work);
     cl::Event marker(const cl::CommandQueue& queue, const Events& wait_list = {});
 
     /// Registers a callback that counts its calls. `target` is the user event that the action sets.
@@ -121,10 +130,6 @@ public:
 
     /// Finishes and releases the queues, and returns the remarks.
     std::string finish();
-    /// For a probe after which the context may be dead: nothing more is finished.
-    void abandon_queues() { queues_.clear(); }
-
-    [[nodiscard]] Workshop& workshop() const { return workshop_; }
 
 private:
     void* host_bytes(const void* contents, std::size_t size);
@@ -135,8 +140,9 @@ private:
     Referee& referee_;
     std::vector<std::shared_ptr<std::byte>> host_memory_;
     std::vector<std::shared_ptr<void>> kept_;
-    std::vector<cl::CommandQueue> queues_;
-    cl::CommandQueue queue_;
+    std::deque<cl::CommandQueue> queues_;
+    const cl::CommandQueue* queue_ = nullptr;
+    std::jthread opener_;
     Strings remarks_;
 };
 

@@ -13,7 +13,9 @@ struct Broken {
 
 using Selector = std::function<bool(const Result&)>;
 
-bool same_cause(const Broken& one, const Broken& other) {
+bool same_cause(const Case& facts, const Broken& one, const Broken& other) {
+    // Handling a failed command is a code path of its own, even in one call.
+    const auto path_of = [&](const Result& result) { return facts.probe(result.probe).spoils && !result.incident; };
     const auto& first = one.result->incident;
     const auto& second = other.result->incident;
     // A driver's own thread dies during whatever call happens to be in progress.
@@ -22,7 +24,8 @@ bool same_cause(const Broken& one, const Broken& other) {
                             first->fault->library == second->fault->library &&
                             first->fault->offset == second->fault->offset;
     return one.driver->id == other.driver->id &&
-           (same_place || one.result->blamed_call() == other.result->blamed_call());
+           (same_place || (one.result->blamed_call() == other.result->blamed_call() &&
+                           path_of(*one.result) == path_of(*other.result)));
 }
 
 /// The chosen results of all devices and word sizes, in one group for each cause.
@@ -33,7 +36,7 @@ std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selecto
             if (chosen(*result)) {
                 const Broken broken{&driver, result};
                 auto group = std::ranges::find_if(
-                    groups, [&](const auto& others) { return same_cause(others.front(), broken); });
+                    groups, [&](const auto& others) { return same_cause(facts, others.front(), broken); });
                 (group != groups.end() ? *group : groups.emplace_back()).push_back(broken);
             }
         }
@@ -53,7 +56,11 @@ std::string failure_summary(const Case& facts, const Broken& broken) {
         return fmt::format("{} never finishes a command made by {}, so {} hangs.", name, *incident.awaited,
                            incident.call.value_or("waiting"));
     }
-    return fmt::format("{} {}, under valid calls.", name, incident_phrase(incident));
+    if (incident.awaited) {
+        return fmt::format("{} {}, on an object that {} should have kept alive.", name, incident_phrase(incident),
+                           *incident.awaited);
+    }
+    return fmt::format("{} {}.", name, incident_phrase(incident));
 }
 
 void note_word_sizes(const Case& facts, const std::vector<Broken>& group, Finding& finding) {
@@ -92,6 +99,9 @@ void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std
         finding.evidence = {fmt::format("{} on {}, in {} of {} fresh workers: {}.", probe.id, result.device,
                                         result.tally.failures, result.tally.attempts, probe.claim),
                             fmt::format("Specification: \"{}\". Affects {}.", probe.rule, probe.affects)};
+        if (!result.known.empty()) {
+            finding.evidence.push_back(result.known);
+        }
         note_word_sizes(facts, group, finding);
         if (finding.probes.size() > 1) {
             finding.evidence.push_back("The same call fails " +
@@ -154,9 +164,9 @@ Selector with_fault(std::vector<Fault> faults) {
 } // namespace
 
 RULE("driver-crash", Rank::symptom, Severity::error, Blame::driver,
-     "A driver was killed by a signal while it loaded, under valid calls or at exit, and was again in a fresh process. "
-     "The "
-     "evidence has the call in progress, the faulting library and the stack. A driver that crashes while loading takes "
+     "A driver was killed by a signal while it loaded, at exit, or in a call that it must carry out or refuse, and was "
+     "again in a fresh process. The evidence has the call in progress, the faulting library and the stack. A driver "
+     "that crashes while loading takes "
      "down every OpenCL program, whichever device that wants.") {
     draft_deaths(facts, drafts, Ending::signal);
 }
@@ -178,6 +188,13 @@ RULE("driver-misbehaves", Rank::symptom, Severity::error, Blame::driver,
      "A driver refused a valid call, or gave a result that the specification rules out, and did so again in a fresh "
      "process. The finding names the call, what was expected, and the section of the specification.") {
     draft_groups(facts, drafts, with_fault({Fault::wrong_result, Fault::never_happened, Fault::refused}));
+}
+
+RULE(
+    "driver-leak", Rank::symptom, Severity::warning, Blame::driver,
+    "The process's memory grew in proportion to the number of objects that were made, finished with and released, "
+    "round after round, and did so again in a fresh process. The driver's own reference counts play no part in this.") {
+    draft_groups(facts, drafts, with_fault({Fault::leak}), Severity::warning);
 }
 
 RULE(

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <thread>
 
 #include <fcntl.h>
@@ -106,19 +105,5 @@ void submit_to_keeper(Vitals& vitals, const std::string& scratch) {
     std::filesystem::remove_all(scratch, ignored);
     end_like(status);
 }
-
-std::uint32_t this_thread_id() {
-    thread_local const auto id = static_cast<std::uint32_t>(gettid());
-    return id;
-}
-
-std::uint64_t resident_bytes() {
-    std::uint64_t size = 0;
-    std::uint64_t resident = 0;
-    std::ifstream("/proc/self/statm") >> size >> resident;
-    return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-}
-
-void exit_at_once(int status) { _exit(status); }
 
 } // namespace cldoctor::system
