@@ -2,6 +2,8 @@
 
 #include <map>
 #include <mutex>
+#include <set>
+#include <utility>
 
 #include "interception.hpp"
 
@@ -29,6 +31,18 @@ cl_int relay_callback(cl_event event, cl_int trigger, EventCallback callback, vo
         delete registration;
     }
     return result;
+}
+
+thread_local cl_event event_in_callback = nullptr;
+
+void track_callbacks() {
+    table.clSetEventCallback = [](auto... arguments) {
+        return relay_callback(arguments..., [](EventCallback callback, cl_event event, cl_int status, void* data) {
+            cl_event outer = std::exchange(event_in_callback, event);
+            callback(event, status, data);
+            event_in_callback = outer;
+        });
+    };
 }
 
 } // namespace
@@ -106,6 +120,67 @@ DEFECT("failed-build-callback-lost") {
             notify(program, data);
         }
         return status;
+    };
+}
+
+// A build's callback runs once.
+DEFECT("build-callback-twice") {
+    table.clBuildProgram = [](cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                              void (*notify)(cl_program, void*), void* data) {
+        const cl_int status = real.clBuildProgram(program, count, devices, options, notify, data);
+        if (notify != nullptr) {
+            notify(program, data);
+        }
+        return status;
+    };
+}
+
+// A callback is given the event that it was registered on.
+DEFECT("callback-given-no-event") {
+    table.clSetEventCallback = [](auto... arguments) {
+        return relay_callback(arguments..., [](EventCallback callback, cl_event, cl_int status, void* data) {
+            callback(nullptr, status, data);
+        });
+    };
+}
+
+// An event has reached a status by the time that its callback runs.
+DEFECT("status-lags-callback") {
+    track_callbacks();
+    edit_answer<&Calls::clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int>([](cl_event event, cl_int& status) {
+        if (event == event_in_callback && status == CL_COMPLETE) {
+            status = CL_RUNNING;
+        }
+    });
+}
+
+// A callback may make calls that do not block, such as setting a user event.
+DEFECT("callback-cannot-set-user-event") {
+    track_callbacks();
+    table.clSetUserEventStatus = [](cl_event event, cl_int status) {
+        return event_in_callback != nullptr ? CL_SUCCESS : real.clSetUserEventStatus(event, status);
+    };
+}
+
+// A callback runs even if the program releases the event first.
+DEFECT("release-cancels-callbacks") {
+    static std::mutex mutex;
+    static std::set<cl_event> cancelled;
+    edit_arguments<&Calls::clReleaseEvent>([](cl_event event) {
+        if (status_of(event) > CL_COMPLETE) {
+            const std::lock_guard lock(mutex);
+            cancelled.insert(event);
+        }
+    });
+    table.clSetEventCallback = [](auto... arguments) {
+        return relay_callback(arguments..., [](EventCallback callback, cl_event event, cl_int status, void* data) {
+            std::unique_lock lock(mutex);
+            const bool wanted = cancelled.erase(event) == 0;
+            lock.unlock();
+            if (wanted) {
+                callback(event, status, data);
+            }
+        });
     };
 }
 

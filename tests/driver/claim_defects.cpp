@@ -81,7 +81,7 @@ DEFECT("device-queue-accepts-host-marker") {
         if (!has_property(queue, CL_QUEUE_ON_DEVICE)) {
             return real.clEnqueueMarkerWithWaitList(queue, rest...);
         }
-        cl_device_id device = ask<cl_device_id>(real.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+        cl_device_id device = device_of(queue);
         cl_command_queue host = real.clCreateCommandQueueWithProperties(context_of(queue), device, nullptr, nullptr);
         const cl_int status = real.clEnqueueMarkerWithWaitList(host, rest...);
         real.clReleaseCommandQueue(host);
@@ -91,20 +91,71 @@ DEFECT("device-queue-accepts-host-marker") {
 
 // A child that enqueue_kernel has accepted runs before its parent completes.
 DEFECT("children-never-run") {
-    table.clCreateProgramWithSource = [](cl_context context, cl_uint count, const char** strings, const size_t* lengths,
-                                         cl_int* status) {
-        std::string source;
-        for (cl_uint index = 0; strings != nullptr && index < count && strings[index] != nullptr; ++index) {
-            const bool counted = lengths != nullptr && lengths[index] != 0;
-            source += counted ? std::string(strings[index], lengths[index]) : std::string(strings[index]);
+    edit_source([](std::string& source) {
+        // A child that is never made has no event to use.
+        for (const char* function : {"enqueue_kernel(...)", "enqueue_marker(...)", "release_event(...)"}) {
+            redefine(source, function, "0");
         }
-        if (source.find("enqueue_kernel") == std::string::npos) {
-            return real.clCreateProgramWithSource(context, count, strings, lengths, status);
-        }
-        source.insert(0, "#define enqueue_kernel(...) 0\n#line 1\n");
-        const char* text = source.c_str();
-        return real.clCreateProgramWithSource(context, 1, &text, nullptr, status);
+    });
+}
+
+// The queue that the program gives becomes the default device queue.
+DEFECT("default-queue-not-replaced") {
+    table.clSetDefaultDeviceCommandQueue = [](cl_context context, cl_device_id device, cl_command_queue) {
+        const cl_queue_properties usual[] = {
+            CL_QUEUE_PROPERTIES,
+            CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+        cl_int status = CL_SUCCESS;
+        real.clCreateCommandQueueWithProperties(context, device, usual, &status);
+        return status;
     };
+}
+
+// Only devices of the type asked for are given.
+DEFECT("device-type-ignored") {
+    edit_arguments<&Calls::clGetDeviceIDs>([](auto&, cl_device_type& type, auto&...) { type = CL_DEVICE_TYPE_ALL; });
+}
+
+// From 1.1, a full-profile device has at least 32 KB of local memory.
+DEFECT("too-little-local-memory") { claim_instead<CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{16384}>(); }
+
+// The numeric version is that of the version's text.
+DEFECT("stale-numeric-version") { claim_instead<CL_DEVICE_NUMERIC_VERSION, cl_version{CL_MAKE_VERSION(1, 2, 0)}>(); }
+
+// A device that lists __opencl_c_fp64 describes its doubles.
+DEFECT("doubles-without-config") { claim_instead<CL_DEVICE_DOUBLE_FP_CONFIG, cl_bitfield{0}>(); }
+
+// The address bits are those of a kernel's pointers.
+DEFECT("wrong-address-bits") { claim_instead<CL_DEVICE_ADDRESS_BITS, cl_uint{sizeof(void*) == 8 ? 32 : 64}>(); }
+
+// The largest work-group size is a size_t.
+DEFECT("narrow-group-size") {
+    table.clGetDeviceInfo = [](cl_device_id device, cl_device_info name, size_t capacity, void* out, size_t* size) {
+        if (name != CL_DEVICE_MAX_WORK_GROUP_SIZE) {
+            return real.clGetDeviceInfo(device, name, capacity, out, size);
+        }
+        const auto narrow = static_cast<cl_uint>(ask<size_t>(real.clGetDeviceInfo, device, name));
+        return answer(&narrow, sizeof(narrow), capacity, out, size);
+    };
+}
+
+// A queue has the properties that it was made with.
+DEFECT("queue-drops-profiling") {
+    edit_arguments<&Calls::clCreateCommandQueue>([](auto&, auto&, cl_command_queue_properties& properties, auto&) {
+        properties &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};
+    });
+}
+
+// A context lists the devices that it was made for.
+DEFECT("context-forgets-device") {
+    edit_answer<&Calls::clGetContextInfo, CL_CONTEXT_DEVICES, cl_device_id>(
+        [](cl_context, cl_device_id& device) { device = nullptr; });
+}
+
+// A queue names the device that it was made for.
+DEFECT("queue-forgets-device") {
+    edit_answer<&Calls::clGetCommandQueueInfo, CL_QUEUE_DEVICE, cl_device_id>(
+        [](cl_command_queue, cl_device_id& device) { device = nullptr; });
 }
 
 } // namespace faulty

@@ -1,5 +1,10 @@
 // Events that misreport their state or their times, and user events that are set wrongly.
 
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
 #include "interception.hpp"
 
 namespace faulty {
@@ -94,15 +99,64 @@ DEFECT("pending-event-has-times") {
     };
 }
 
-// Timestamps count nanoseconds.
-DEFECT("times-in-microseconds") {
-    table.clGetEventProfilingInfo = [](cl_event event, cl_profiling_info name, size_t capacity, void* out,
-                                       size_t* size) {
-        const cl_int status = real.clGetEventProfilingInfo(event, name, capacity, out, size);
-        if (status == CL_SUCCESS && out != nullptr) {
-            *static_cast<cl_ulong*>(out) /= 1000;
+// A command that succeeded has the status CL_COMPLETE.
+DEFECT("finished-write-reports-error") {
+    edit_answer<&Calls::clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int>([](cl_event event, cl_int& status) {
+        if (status == CL_COMPLETE && type_of(event) == CL_COMMAND_WRITE_BUFFER) {
+            status = CL_INVALID_OPERATION;
         }
-        return status;
+    });
+}
+
+// A status never goes back, whatever is done to the queue.
+DEFECT("flush-requeues-events") {
+    static std::atomic<bool> flushed = false;
+    edit_arguments<&Calls::clFlush>([](auto&) { flushed = true; });
+    edit_arguments<&Calls::clFinish>([](auto&) { flushed = false; });
+    edit_arguments<&Calls::clWaitForEvents>([](auto&...) { flushed = false; });
+    edit_answer<&Calls::clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int>([](cl_event event, cl_int& status) {
+        if (queue_of(event) != nullptr) {
+            status = flushed ? CL_QUEUED : std::min(status, CL_SUBMITTED);
+        }
+    });
+}
+
+// Too little room for an answer gives CL_INVALID_VALUE.
+DEFECT("event-query-overruns") {
+    edit_arguments<&Calls::clGetEventInfo>(
+        [](auto&, auto&, size_t& capacity, auto&...) { capacity = std::max(capacity, sizeof(void*)); });
+}
+
+// Setting a user event takes effect.
+DEFECT("user-event-never-completes") {
+    table.clSetUserEventStatus = [](cl_event event, cl_int status) {
+        return status == CL_COMPLETE ? CL_SUCCESS : real.clSetUserEventStatus(event, status);
+    };
+}
+
+// Setting one user event leaves the others alone.
+DEFECT("user-events-share-status") {
+    static std::mutex mutex;
+    static WaitList unset;
+    table.clCreateUserEvent = [](cl_context context, cl_int* status) {
+        cl_event event = real.clCreateUserEvent(context, status);
+        if (event != nullptr) {
+            real.clRetainEvent(event);
+            const std::lock_guard lock(mutex);
+            unset.push_back(event);
+        }
+        return event;
+    };
+    table.clSetUserEventStatus = [](cl_event event, cl_int status) {
+        const cl_int result = real.clSetUserEventStatus(event, status);
+        std::unique_lock lock(mutex);
+        const WaitList others = std::exchange(unset, {});
+        lock.unlock();
+        for (cl_event other : others) {
+            real.clSetUserEventStatus(other, status);
+            real.clReleaseEvent(other);
+        }
+        return result;
     };
 }
 

@@ -2,6 +2,7 @@
 
 // Ways for a defect to change one part of a call and pass the rest on.
 
+#include <map>
 #include <tuple>
 #include <vector>
 
@@ -73,6 +74,10 @@ inline cl_context context_of(cl_command_queue queue) {
     return ask<cl_context>(real.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
 }
 
+inline cl_device_id device_of(cl_command_queue queue) {
+    return ask<cl_device_id>(real.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+}
+
 inline bool has_property(cl_command_queue queue, cl_command_queue_properties property) {
     return (ask<cl_command_queue_properties>(real.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) & property) != 0;
 }
@@ -84,5 +89,31 @@ inline bool is_out_of_order(cl_command_queue queue) {
 inline void drop_other_queues(cl_command_queue queue, WaitList& events) {
     std::erase_if(events, [queue](cl_event event) { return queue_of(event) != nullptr && queue_of(event) != queue; });
 }
+
+/// Lets `Edit` change a program's source, which it is given in one piece.
+template <class Edit> void edit_source(Edit) {
+    table.clCreateProgramWithSource = [](cl_context context, cl_uint count, const char** strings, const size_t* lengths,
+                                         cl_int* status) {
+        std::string source;
+        for (cl_uint index = 0; strings != nullptr && index < count && strings[index] != nullptr; ++index) {
+            const bool counted = lengths != nullptr && lengths[index] != 0;
+            source += counted ? std::string(strings[index], lengths[index]) : std::string(strings[index]);
+        }
+        Edit{}(source);
+        const char* text = source.c_str();
+        return real.clCreateProgramWithSource(context, 1, &text, nullptr, status);
+    };
+}
+
+/// Has the compiler take `name`, wherever a program uses it, for `meaning`.
+inline void redefine(std::string& source, const std::string& name, const std::string& meaning) {
+    const std::string bare = name.substr(0, name.find('('));
+    if (source.find(bare) != std::string::npos) {
+        source.insert(0, "#undef " + bare + "\n#define " + name + " " + meaning + "\n#line 1\n");
+    }
+}
+
+/// For a defect whose argument names a call: how to plant it in each call that it suits.
+using ByCall = std::map<std::string, void (*)()>;
 
 } // namespace faulty

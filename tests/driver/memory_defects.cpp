@@ -1,6 +1,10 @@
 // Transfers that move the wrong bytes.
 
 #include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <set>
 
 #include "interception.hpp"
 
@@ -98,6 +102,81 @@ DEFECT("svm-fill-one-short") {
     edit_arguments<&Calls::clEnqueueSVMMemFill>([](auto&, auto&, auto&, size_t& pattern_size, size_t& size, auto&...) {
         if (size > pattern_size) {
             size -= pattern_size;
+        }
+    });
+}
+
+// A read starts at its offset, aligned or not.
+DEFECT("read-aligns-offset") {
+    edit_arguments<&Calls::clEnqueueReadBuffer>(
+        [](auto&, auto&, auto&, size_t& offset, auto&...) { offset -= offset % 4; });
+}
+
+// A write stores every byte, however many there are.
+DEFECT("large-write-truncated") {
+    edit_arguments<&Calls::clEnqueueWriteBuffer>(
+        [](auto&, auto&, auto&, auto&, size_t& size, auto&...) { size = std::min(size, size_t{1} << 24); });
+}
+
+// An offset is a size_t, and not an int.
+DEFECT("write-offset-wraps") {
+    edit_arguments<&Calls::clEnqueueWriteBuffer>(
+        [](auto&, auto&, auto&, size_t& offset, auto&...) { offset &= INT32_MAX; });
+}
+
+// A rectangular write takes its data from the host origin.
+DEFECT("rect-write-ignores-host-origin") {
+    edit_arguments<&Calls::clEnqueueWriteBufferRect>(
+        [](auto&, auto&, auto&, auto&, const size_t*& host_origin, auto&...) {
+            static constexpr size_t corner[3] = {};
+            host_origin = corner;
+        });
+}
+
+// A map of a CL_MEM_USE_HOST_PTR buffer is the host's own memory.
+DEFECT("used-host-memory-is-copied") {
+    edit_arguments<&Calls::clCreateBuffer>([](auto&, cl_mem_flags& flags, auto&...) {
+        if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
+            flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+        }
+    });
+}
+
+// An image write covers every row of its region.
+DEFECT("image-write-loses-last-row") {
+    table.clEnqueueWriteImage = [](cl_command_queue queue, cl_mem image, cl_bool blocking, const size_t* origin,
+                                   const size_t* region, auto... rest) {
+        if (region == nullptr || region[1] < 2) {
+            return real.clEnqueueWriteImage(queue, image, blocking, origin, region, rest...);
+        }
+        const size_t shorter[] = {region[0], region[1] - 1, region[2]};
+        return real.clEnqueueWriteImage(queue, image, blocking, origin, shorter, rest...);
+    };
+}
+
+// An SVM copy moves every byte asked for.
+DEFECT("odd-svm-copy-loses-tail") {
+    edit_arguments<&Calls::clEnqueueSVMMemcpy>([](auto&, auto&, auto&, auto&, size_t& size, auto&...) {
+        if (size > 4) {
+            size -= size % 4;
+        }
+    });
+}
+
+// An SVM argument may point anywhere in its allocation.
+DEFECT("svm-argument-loses-offset") {
+    static std::mutex mutex;
+    static std::set<const void*, std::greater<>> starts;
+    table.clSVMAlloc = [](auto... arguments) {
+        void* memory = real.clSVMAlloc(arguments...);
+        const std::lock_guard lock(mutex);
+        starts.insert(memory);
+        return memory;
+    };
+    edit_arguments<&Calls::clSetKernelArgSVMPointer>([](auto&, auto&, const void*& pointer) {
+        const std::lock_guard lock(mutex);
+        if (const auto start = starts.lower_bound(pointer); start != starts.end()) {
+            pointer = *start;
         }
     });
 }

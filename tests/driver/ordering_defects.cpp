@@ -1,5 +1,6 @@
 // Markers and barriers that let something past.
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -19,7 +20,7 @@ cl_command_queue side_queue_of(cl_command_queue queue) {
     cl_command_queue& side = side_queues[queue];
     if (side == nullptr) {
         side = real.clCreateCommandQueue(
-            context_of(queue), ask<cl_device_id>(real.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE),
+            context_of(queue), device_of(queue),
             ask<cl_command_queue_properties>(real.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES), nullptr);
     }
     return side;
@@ -148,6 +149,41 @@ DEFECT("old-marker-overtakes") {
         if (is_out_of_order(queue)) {
             queue = side_queue_of(queue);
         }
+    });
+}
+
+// In an in-order queue, or with an empty list, a marker or a barrier follows the commands before it.
+DEFECT("overtakes-queue") {
+    hide_side_queues();
+    static constexpr auto step_aside = [](cl_command_queue& queue, auto&...) { queue = side_queue_of(queue); };
+    const ByCall calls{
+        {"clEnqueueMarkerWithWaitList", [] { edit_arguments<&Calls::clEnqueueMarkerWithWaitList>(step_aside); }},
+        {"clEnqueueBarrierWithWaitList", [] { edit_arguments<&Calls::clEnqueueBarrierWithWaitList>(step_aside); }}};
+    calls.at(argument)();
+}
+
+// A marker needs no wait list.
+DEFECT("marker-needs-list") {
+    table.clEnqueueMarkerWithWaitList = [](cl_command_queue queue, cl_uint count, auto... rest) {
+        return count == 0 ? CL_INVALID_EVENT_WAIT_LIST : real.clEnqueueMarkerWithWaitList(queue, count, rest...);
+    };
+}
+
+// A wait list may hold a user event that is already set.
+DEFECT("marker-refuses-set-user-event") {
+    table.clEnqueueMarkerWithWaitList = [](cl_command_queue queue, cl_uint count, const cl_event* list,
+                                           cl_event* event) {
+        const bool refused = list != nullptr && std::any_of(list, list + count, [](cl_event each) {
+                                 return type_of(each) == CL_COMMAND_USER && status_of(each) == CL_COMPLETE;
+                             });
+        return refused ? CL_INVALID_EVENT_WAIT_LIST : real.clEnqueueMarkerWithWaitList(queue, count, list, event);
+    };
+}
+
+// A queue runs in order unless it is asked not to.
+DEFECT("every-queue-out-of-order") {
+    edit_arguments<&Calls::clCreateCommandQueue>([](auto&, auto&, cl_command_queue_properties& properties, auto&) {
+        properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     });
 }
 

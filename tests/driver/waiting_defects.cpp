@@ -27,6 +27,14 @@ template <auto... slots> void submit_held_commands_in() {
     (edit_arguments<slots>([](auto&...) { submit_held_commands(); }), ...);
 }
 
+template <auto slot> void ignore_wait_list() {
+    edit_wait_list<slot>([](cl_command_queue, WaitList& events) { events.clear(); });
+}
+
+template <auto slot, std::size_t flag_position> void never_block() {
+    edit_arguments<slot>([](auto&... arguments) { std::get<flag_position>(std::tie(arguments...)) = CL_FALSE; });
+}
+
 } // namespace
 
 // A kernel waits for its whole list, however long.
@@ -112,6 +120,79 @@ DEFECT("flush-leaves-fills") {
                             &Calls::clEnqueueWriteBufferRect, &Calls::clEnqueueMapBuffer, &Calls::clEnqueueReadImage,
                             &Calls::clEnqueueWriteImage, &Calls::clEnqueueMapImage, &Calls::clEnqueueSVMMap,
                             &Calls::clEnqueueSVMMemcpy>();
+}
+
+// Every command waits for its list.
+DEFECT("ignores-wait-list") {
+    const ByCall calls{
+        {"clEnqueueReadBuffer", ignore_wait_list<&Calls::clEnqueueReadBuffer>},
+        {"clEnqueueWriteBuffer", ignore_wait_list<&Calls::clEnqueueWriteBuffer>},
+        {"clEnqueueReadBufferRect", ignore_wait_list<&Calls::clEnqueueReadBufferRect>},
+        {"clEnqueueWriteBufferRect", ignore_wait_list<&Calls::clEnqueueWriteBufferRect>},
+        {"clEnqueueCopyBufferRect", ignore_wait_list<&Calls::clEnqueueCopyBufferRect>},
+        {"clEnqueueMapBuffer", ignore_wait_list<&Calls::clEnqueueMapBuffer>},
+        {"clEnqueueMigrateMemObjects", ignore_wait_list<&Calls::clEnqueueMigrateMemObjects>},
+        {"clEnqueueNDRangeKernel", ignore_wait_list<&Calls::clEnqueueNDRangeKernel>},
+        {"clEnqueueTask", ignore_wait_list<&Calls::clEnqueueTask>},
+        {"clEnqueueNativeKernel", ignore_wait_list<&Calls::clEnqueueNativeKernel>},
+        {"clEnqueueMarkerWithWaitList", ignore_wait_list<&Calls::clEnqueueMarkerWithWaitList>},
+        {"clEnqueueBarrierWithWaitList", ignore_wait_list<&Calls::clEnqueueBarrierWithWaitList>},
+        {"clEnqueueReadImage", ignore_wait_list<&Calls::clEnqueueReadImage>},
+        {"clEnqueueWriteImage", ignore_wait_list<&Calls::clEnqueueWriteImage>},
+        {"clEnqueueCopyImage", ignore_wait_list<&Calls::clEnqueueCopyImage>},
+        {"clEnqueueFillImage", ignore_wait_list<&Calls::clEnqueueFillImage>},
+        {"clEnqueueCopyImageToBuffer", ignore_wait_list<&Calls::clEnqueueCopyImageToBuffer>},
+        {"clEnqueueCopyBufferToImage", ignore_wait_list<&Calls::clEnqueueCopyBufferToImage>},
+        {"clEnqueueMapImage", ignore_wait_list<&Calls::clEnqueueMapImage>},
+        {"clEnqueueSVMMemcpy", ignore_wait_list<&Calls::clEnqueueSVMMemcpy>},
+        {"clEnqueueSVMMemFill", ignore_wait_list<&Calls::clEnqueueSVMMemFill>},
+        {"clEnqueueSVMMap", ignore_wait_list<&Calls::clEnqueueSVMMap>},
+        {"clEnqueueSVMUnmap", ignore_wait_list<&Calls::clEnqueueSVMUnmap>},
+        {"clEnqueueSVMFree", ignore_wait_list<&Calls::clEnqueueSVMFree>},
+        {"clEnqueueSVMMigrateMem", ignore_wait_list<&Calls::clEnqueueSVMMigrateMem>},
+    };
+    calls.at(argument)();
+}
+
+// Every blocking call returns only when it is done with host memory.
+DEFECT("does-not-block") {
+    const ByCall calls{
+        {"clEnqueueWriteBuffer", never_block<&Calls::clEnqueueWriteBuffer, 2>},
+        {"clEnqueueReadBufferRect", never_block<&Calls::clEnqueueReadBufferRect, 2>},
+        {"clEnqueueWriteBufferRect", never_block<&Calls::clEnqueueWriteBufferRect, 2>},
+        {"clEnqueueMapBuffer", never_block<&Calls::clEnqueueMapBuffer, 2>},
+        {"clEnqueueReadImage", never_block<&Calls::clEnqueueReadImage, 2>},
+        {"clEnqueueWriteImage", never_block<&Calls::clEnqueueWriteImage, 2>},
+        {"clEnqueueMapImage", never_block<&Calls::clEnqueueMapImage, 2>},
+        {"clEnqueueSVMMemcpy", never_block<&Calls::clEnqueueSVMMemcpy, 1>},
+        {"clEnqueueSVMMap", never_block<&Calls::clEnqueueSVMMap, 1>},
+    };
+    calls.at(argument)();
+}
+
+// A wait list may hold events of any device in the context.
+DEFECT("read-ignores-other-device") {
+    edit_wait_list<&Calls::clEnqueueReadBuffer>([](cl_command_queue queue, WaitList& events) {
+        std::erase_if(events, [queue](cl_event event) {
+            return queue_of(event) != nullptr && device_of(queue_of(event)) != device_of(queue);
+        });
+    });
+}
+
+// Waiting for no events gives CL_INVALID_VALUE.
+DEFECT("wait-accepts-empty-list") {
+    table.clWaitForEvents = [](cl_uint count, const cl_event* list) {
+        return count == 0 ? CL_SUCCESS : real.clWaitForEvents(count, list);
+    };
+}
+
+// Any thread may wait, and not just the one that made the context.
+DEFECT("wait-bound-to-thread") {
+    static thread_local bool made_context = false;
+    edit_arguments<&Calls::clCreateContext>([](auto&...) { made_context = true; });
+    table.clWaitForEvents = [](cl_uint count, const cl_event* list) {
+        return made_context ? real.clWaitForEvents(count, list) : CL_INVALID_CONTEXT;
+    };
 }
 
 } // namespace faulty
