@@ -95,8 +95,7 @@ PROBE("callback.finished-event", "A callback that is set on a finished event sti
     std::vector<std::pair<const Counter*, cl_int>> counters;
     {
         const cl::Event event = finished_event(session, session.queue());
-        cl::UserEvent user = session.gate();
-        user.setStatus(CL_COMPLETE);
+        const cl::UserEvent user = finished_user_event(session);
         counters.emplace_back(&session.count_callbacks(user, CL_COMPLETE), CL_COMPLETE);
         for (const cl_int status : {CL_COMPLETE, CL_RUNNING, CL_SUBMITTED}) {
             if (status == CL_COMPLETE || session.at_least(2, 0)) {

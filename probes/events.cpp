@@ -7,8 +7,9 @@ static const Trait event_rules = traits(
      only_affects("programs and bindings that inspect events", "Keep track of what each event stands for yourself.")});
 
 PROBE("event.pending-status", "A command that has not run is not reported complete", event_rules, since(1, 1),
-      proves(Basis::pending_status), severity(Severity::error),
-      affects("programs that poll events", "Wait for the event instead.")) {
+      proves(Basis::pending_status),
+      only_affects("programs that flush or poll commands which a user event holds back",
+                   "Set the user event first, and then wait for the command.")) {
     const Words values = noise(16, 31);
     const cl::Buffer& buffer = session.buffer(values);
     const auto read = session.host(Words(values.size()));

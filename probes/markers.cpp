@@ -99,8 +99,7 @@ PROBE("marker.mixed-wait-list", "A marker on a finished kernel and a finished us
     Tape tape(session);
     const cl::Event kernel = tape.step(session.queue());
     expect_completes(session, kernel);
-    cl::UserEvent user = session.gate();
-    user.setStatus(CL_COMPLETE);
+    const cl::UserEvent user = finished_user_event(session);
     expect_completes(session, session.marker(session.queue(), {kernel, user}));
     expect_completes(session, session.marker(session.queue(), {user, kernel}));
 }

@@ -63,8 +63,7 @@ void* make_launch_event(Session& session) {
 }
 
 void* make_user_event(Session& session) {
-    cl::UserEvent event = session.gate();
-    event.setStatus(CL_COMPLETE);
+    cl::UserEvent event = finished_user_event(session);
     return std::exchange(event(), nullptr);
 }
 

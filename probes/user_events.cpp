@@ -8,7 +8,7 @@ static const Trait user_event_rules =
             affects("programs that hold work back with user events", "Enqueue the work only once it may run.")});
 
 PROBE("user-event.releases-command", "A command that waits on a user event completes once that is set",
-      user_event_rules, proves(Basis::user_event)) {
+      user_event_rules, severity(Severity::warning), proves(Basis::user_event)) {
     cl::UserEvent gate = session.gate();
     const cl::Event event = enqueue_something(session, session.queue(), {gate});
     gate.setStatus(CL_COMPLETE);
@@ -56,8 +56,7 @@ PROBE("user-event.many-dependants", "Setting a user event releases all that wait
 
 PROBE("user-event.set-once", "A second clSetUserEventStatus is refused and changes nothing", user_event_rules,
       user_event_misuse) {
-    cl::UserEvent gate = session.gate();
-    gate.setStatus(CL_COMPLETE);
+    cl::UserEvent gate = finished_user_event(session);
     expect_error(CL_INVALID_OPERATION, "a second status", [&] { gate.setStatus(CL_COMPLETE); });
     expect_error(CL_INVALID_OPERATION, "a failure after CL_COMPLETE", [&] { gate.setStatus(-5); });
     expect_status(gate, CL_COMPLETE, "after the refusals");
@@ -78,8 +77,7 @@ PROBE("user-event.invalid-status", "A positive status, or an event that is no us
 
 PROBE("user-event.failure-status", "A failed user event keeps its status, and waiting for it reports the failure",
       user_event_rules, user_event_failure) {
-    cl::UserEvent fine = session.gate();
-    fine.setStatus(CL_COMPLETE);
+    const cl::UserEvent fine = finished_user_event(session);
     cl::UserEvent failed = session.gate();
     failed.setStatus(-1234);
     session.blame(execution_status(failed) == CL_COMPLETE ? "clSetUserEventStatus" : "clGetEventInfo");

@@ -37,6 +37,14 @@ cl::Event finished_event(Session& session, const cl::CommandQueue& queue) {
     return event;
 }
 
+cl::UserEvent finished_user_event(Session& session) {
+    session.need(session.at_least(1, 1), "OpenCL 1.1, which added user events");
+    session.rely_on(Basis::user_event);
+    cl::UserEvent event(session.context());
+    event.setStatus(CL_COMPLETE);
+    return event;
+}
+
 cl::Event enqueue(const std::function<void(const Slot&)>& command, const cl::CommandQueue& queue,
                   const Events& wait_list, bool blocking) {
     std::vector<cl_event> handles;

@@ -44,6 +44,9 @@ cl::Event enqueue_something(Session& session, const cl::CommandQueue& queue, con
 /// The event of a small command that has finished.
 cl::Event finished_event(Session& session, const cl::CommandQueue& queue);
 
+/// A user event that is complete. Unlike a gate, it needs no driver that can hold commands back.
+cl::UserEvent finished_user_event(Session& session);
+
 /// How a command is enqueued: the last arguments of every clEnqueue call.
 struct Slot {
     cl_command_queue queue;

@@ -49,13 +49,7 @@ std::vector<ListShape> list_shapes(bool out_of_order) {
 Events finished_events(Session& session) {
     Events events;
     for (std::size_t index = 0; index < longest_list; ++index) {
-        if (index % 8 == 1) {
-            events.push_back(enqueue_something(session, session.queue()));
-        } else {
-            cl::UserEvent user = session.gate();
-            user.setStatus(CL_COMPLETE);
-            events.push_back(user);
-        }
+        events.push_back(index % 8 == 1 ? enqueue_something(session, session.queue()) : finished_user_event(session));
     }
     session.queue().finish();
     return events;

@@ -10,13 +10,45 @@ namespace {
 struct KnownDefect {
     std::string driver;
     std::string platform; ///< CL_PLATFORM_NAME.
-    std::string versions; ///< A pattern for CL_DRIVER_VERSION.
+    Strings versions;     ///< Patterns for CL_DRIVER_VERSION.
     Strings probes;
     std::string absent_in; ///< A version that was seen to pass.
 };
 
 const std::vector<KnownDefect>& known_defects() {
-    static const std::vector<KnownDefect> table{};
+    const std::string pocl = "Portable Computing Language";
+    static const std::vector<KnownDefect> table{
+        {"PoCL 3.1 and 5.0",
+         pocl,
+         {"3.1*", "5.0*"},
+         {"callback.releases-its-user-event", "device-enqueue.unclaimed-queue"},
+         "7.1"},
+        {"PoCL 3.1, 5.0 and 7.1",
+         pocl,
+         {"3.1*", "5.0*", "7.1*"},
+         {"callback.on-failed-user-event", "callback.on-terminated-command", "barrier.legacy-wait-for-events",
+          "wait-list.invalid-kernel-list"},
+         ""},
+        {"Intel's CPU runtime 2026.2",
+         "Intel(R) OpenCL",
+         {"2026.22.*"},
+         {"profiling.not-available", "device-enqueue.host-launch"},
+         ""},
+        {"Rusticl 22.3",
+         "rusticl",
+         {"22.3.*"},
+         {"callback.on-failed-user-event", "callback.on-terminated-command", "callback.finished-event",
+          "callback.sees-completion", "event.info", "platform.default-device", "profiling.not-available",
+          "user-event.invalid-status", "barrier.legacy-wait-for-events"},
+         ""},
+        {"NVIDIA 580",
+         "NVIDIA CUDA",
+         {"580.*"},
+         {"callback.on-failed-user-event", "callback.on-terminated-command", "profiling.not-available",
+          "user-event.set-once", "user-event.invalid-status", "user-event.failure-status",
+          "wait-list.wait-for-nothing"},
+         ""},
+    };
     return table;
 }
 
@@ -26,7 +58,9 @@ void note_known_defects(const Platform& platform, const Device& device, std::vec
     for (const KnownDefect& defect : known_defects()) {
         for (Result& result : results) {
             if (result.failed() && platform.name == defect.platform && includes(defect.probes, result.probe) &&
-                system::matches_glob(device.driver_version, defect.versions)) {
+                std::ranges::any_of(defect.versions, [&](const std::string& glob) {
+                    return system::matches_glob(device.driver_version, glob);
+                })) {
                 result.known = fmt::format("Known in {}{}.", defect.driver,
                                            defect.absent_in.empty() ? "" : ", and absent in " + defect.absent_in);
             }

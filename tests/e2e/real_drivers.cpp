@@ -1,21 +1,116 @@
+// Every probe on real drivers: quiet, except on the defects that each is known to have.
+
+#include <set>
+
 #include "support/drivers.hpp"
 
 namespace cldoctor::testing {
+namespace {
 
-TEST_CASE("real drivers: each gives a whole report") {
-    const std::string name = GENERATE("PoCL 3.1", "PoCL 7.1", "Intel", "Rusticl", "Clover", "Oclgrind", "32-bit PoCL");
-    CAPTURE(name);
+using ProbeSet = std::set<std::string>;
+
+ProbeSet failed_probes(const Report& report) {
+    ProbeSet probes;
+    for (const Result& result : report.results) {
+        if (result.failed()) {
+            probes.insert(result.probe);
+        }
+    }
+    return probes;
+}
+
+/// Expects exactly these probes to fail, each as a known defect and none as an error.
+std::optional<Diagnosis> run_with_known_defects(const std::string& name, const std::string& arguments,
+                                                const ProbeSet& defects) {
+    Sandbox box;
+    if (!real_driver(name).add_to(box)) {
+        return std::nullopt;
+    }
+    const Diagnosis run = box.run("--timeout 30 " + arguments);
+    INFO(name << "\n" << run.out);
+    CHECK(failed_probes(run.report) == defects);
+    CHECK(run.status == 0);
+    for (const Result& result : run.report.results) {
+        CAPTURE(result.probe);
+        CHECK(result.known.starts_with("Known in") == result.failed());
+        CHECK(result.status != Status::skipped);
+    }
+    return run;
+}
+
+const ProbeSet of_every_pocl{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
+                             "callback.on-terminated-command"};
+
+ProbeSet with(ProbeSet probes, const ProbeSet& more) {
+    probes.insert(more.begin(), more.end());
+    return probes;
+}
+
+} // namespace
+
+TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
+    const ProbeSet defects = with(of_every_pocl, {"callback.releases-its-user-event"});
+    if (const auto run = run_with_known_defects(
+            "PoCL 3.1", "--risky",
+            with(defects, {"device-enqueue.unclaimed-queue", "wait-list.invalid-kernel-list"}))) {
+        CHECK(run->result("callback.releases-its-user-event", "pocl/0").known.ends_with("absent in 7.1."));
+        CHECK(run->result("device-enqueue.unclaimed-queue", "pocl/0").incident.value().exit_status == 2);
+        CHECK(run->result("kernel.write-just-past-buffer", "pocl/0").reason == "no call reports it");
+        CHECK(run->result("kernel.write-far-past-buffer", "pocl/0").reason.starts_with("dies of SIGSEGV"));
+        CHECK(run->result("marker.on-failed-event", "pocl/0").status == Status::observed);
+    }
+    run_with_known_defects("32-bit PoCL", "--bits 32", defects);
+}
+
+TEST_CASE("real drivers: PoCL 7.1") { run_with_known_defects("PoCL 7.1", "", of_every_pocl); }
+
+TEST_CASE("real drivers: Intel, whose children really run") {
+    const auto run =
+        run_with_known_defects("Intel", "--full --risky", {"profiling.not-available", "device-enqueue.host-launch"});
+    if (!run) {
+        return;
+    }
+    for (const std::string probe : {"child-runs", "nesting", "flags", "events", "local-arguments", "parent-waits"}) {
+        CHECK(run->result("device-enqueue." + probe, "intelocl/0").status == Status::pass);
+    }
+    CHECK(run->result("kernel.bitonic-sort", "intelocl/0").status == Status::pass);
+    // Founding case 3: the same kernel with no default device queue.
+    CHECK(contains(run->result("device-enqueue.no-queue", "intelocl/0").reason, "returns -101 to the kernel"));
+    CHECK(contains(run->result("device-enqueue.no-queue-compiled-out", "intelocl/0").reason, "no child runs"));
+    CHECK(contains(run->out, "device-enqueue.no-queue-unreachable"));
+}
+
+TEST_CASE("real drivers: Rusticl") {
+    run_with_known_defects(
+        "Rusticl", "",
+        with(of_every_pocl, {"callback.finished-event", "callback.sees-completion", "event.info",
+                             "platform.default-device", "profiling.not-available", "user-event.invalid-status"}));
+}
+
+TEST_CASE("real drivers: those with graver defects still give a whole report") {
+    const auto [name, probe] = GENERATE(table<std::string, std::string>(
+        {{"Clover", "callback.on-failed-user-event"}, {"Oclgrind", "callback.finished-event"}}));
     Sandbox box;
     const RealDriver driver = real_driver(name);
     if (!driver.add_to(box)) {
         return;
     }
-    const int bits = name == "32-bit PoCL" ? 32 : 64;
-    const Diagnosis run = box.run("--bits " + std::to_string(bits));
+    const Diagnosis run = box.run("--timeout 8");
     INFO(run.out);
-    CHECK(run.result("kernel.known-answer", driver.id + "/0", bits).status == Status::pass);
-    CHECK(run.result("word-size.address-bits", driver.id + "/0", bits).status == Status::pass);
-    CHECK(run.status == (name == "Oclgrind" ? 1 : 0));
+    CHECK(run.result("kernel.known-answer", driver.id + "/0").status == Status::pass);
+    CHECK(run.result("word-size.address-bits", driver.id + "/0").status == Status::pass);
+    CHECK(run.result(probe, driver.id + "/0").failed());
+}
+
+TEST_CASE("real drivers: PoCL's other devices") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    box.variables["POCL_DEVICES"] = "pthread pthread";
+    CHECK(box.run("--probe wait-list.other-device").result("wait-list.other-device", "pocl/1").status == Status::pass);
+    box.variables["POCL_DEVICES"] = "basic";
+    const Diagnosis run = box.run("--timeout 2 --probe 'user-event.*' --probe 'marker.waits*'");
+    CHECK(run.finding("driver-hang").severity == Severity::warning);
+    CHECK(run.finding("driver-hang").call == "clSetUserEventStatus");
 }
 
 } // namespace cldoctor::testing

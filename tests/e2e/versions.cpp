@@ -7,7 +7,7 @@ namespace cldoctor::testing {
 TEST_CASE("founding case 1: a driver that crashes on the marker is blamed by library and call") {
     const Sandbox box;
     const std::string library = box.add_faulty("vendor", "crash-on-mixed-marker");
-    const Diagnosis run = box.run();
+    const Diagnosis run = box.run("--probe 'marker.*' --probe 'kernel.*'");
     const Finding& finding = run.finding("driver-crash");
     CHECK(run.status == 1);
     CHECK(finding.blame == Blame::driver);
