@@ -21,6 +21,10 @@ void check_planted_defect(const PlantedDefect& defect) {
     INFO(run.out);
     for (const std::string& probe : defect.probes) {
         CAPTURE(probe);
+        if (probe == "memory.past-2-gib" && run.result(probe, "bad/0").status == Status::unsupported) {
+            WARN("This machine has too little memory for " << probe);
+            continue;
+        }
         CHECK(std::ranges::any_of(run.report.results,
                                   [&](const Result& result) { return result.probe == probe && result.failed(); }));
         const auto finding = std::ranges::find_if(run.report.findings, [&](const Finding& each) {
