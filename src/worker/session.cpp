@@ -171,6 +171,7 @@ cl::UserEvent Session::gate() {
 void Session::open_soon(const cl::Event& gate) {
     opener_ = {};
     seam::note(Entry::open_soon, {seam::word_of(gate())});
+    // NOLINTNEXTLINE(bugprone-exception-escape): moving a cl::Event into an empty one cannot throw
     opener_ = std::jthread([gate, delay = std::chrono::duration<double>(referee_.job().patience / 30)] {
         system::guard_this_thread();
         std::this_thread::sleep_for(delay);

@@ -135,7 +135,7 @@ std::vector<Registration> find_registrations(const Loader& loader, const Variabl
         }
     }
     // The variable may name the default folder, or one library twice.
-    std::ranges::stable_partition(found, &Registration::in_effect);
+    std::ranges::stable_sort(found, std::greater{}, &Registration::in_effect);
     Strings seen;
     std::erase_if(found, [&](const Registration& registration) {
         const std::size_t before = seen.size();

@@ -172,7 +172,7 @@ void examine_hang(Vitals& vitals, std::uint32_t stuck_thread, Incident& incident
         const std::string status = read_start(task + "/status", 8192);
         threads.push_back({std::stol(file_name(task)), status_field(status, "Name"), {}, why_deaf(status)});
     }
-    std::ranges::stable_partition(threads, [&](const ThreadStack& thread) { return thread.id == stuck_thread; });
+    std::ranges::stable_sort(threads, {}, [&](const ThreadStack& thread) { return thread.id != stuck_thread; });
 
     std::vector<ThreadStack*> asked;
     for (ThreadStack& thread : threads) {
