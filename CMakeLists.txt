@@ -11,6 +11,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Designated initialisers leave fields at their defaults on purpose.
+set(cldoctor_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+  $<$<BOOL:${CLDOCTOR_WARNINGS_AS_ERRORS}>:-Werror>)
+
+include(cmake/library.cmake)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/kernels.cmake)
 include(cmake/targets.cmake)
@@ -21,7 +30,7 @@ cldoctor_objects(cldoctor_harness src/harness/*.cpp src/cl/*.cpp EXCLUDE seam.cp
 cldoctor_objects(cldoctor_inventory src/inventory/*.cpp src/inventory/linux/*.cpp)
 cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp)
 cldoctor_objects(cldoctor_rules src/diagnose/rules/*.cpp)
-set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules)
+set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_ledger)
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")

@@ -1,7 +1,5 @@
 # Every library is used header-only, so one set of packages serves both word sizes.
 
-find_package(Threads REQUIRED)
-
 add_library(cldoctor_settings INTERFACE)
 foreach(header boost/describe.hpp spdlog/spdlog.h fmt/format.h CLI/CLI.hpp nlohmann/json.hpp CL/cl_icd.h CL/opencl.hpp)
   string(MAKE_C_IDENTIFIER "INCLUDE_${header}" folder)
@@ -9,7 +7,7 @@ foreach(header boost/describe.hpp spdlog/spdlog.h fmt/format.h CLI/CLI.hpp nlohm
   target_include_directories(cldoctor_settings SYSTEM INTERFACE ${${folder}})
 endforeach()
 
-target_include_directories(cldoctor_settings INTERFACE src reports)
+target_include_directories(cldoctor_settings INTERFACE src reports src/ledger/include src/queue/include)
 target_link_libraries(cldoctor_settings INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cldoctor_settings INTERFACE
   _FILE_OFFSET_BITS=64
@@ -25,11 +23,7 @@ target_compile_definitions(cldoctor_settings INTERFACE
   CL_USE_DEPRECATED_OPENCL_2_0_APIS
   CL_USE_DEPRECATED_OPENCL_2_2_APIS)
 
-# Designated initialisers leave fields at their defaults on purpose.
-target_compile_options(cldoctor_settings INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
-  -ffunction-sections -fvisibility=hidden
-  $<$<BOOL:${CLDOCTOR_WARNINGS_AS_ERRORS}>:-Werror>
+target_compile_options(cldoctor_settings INTERFACE ${cldoctor_warnings} -ffunction-sections -fvisibility=hidden
   # With no build type: the time goes in drivers, so more optimisation only slows the build.
   $<$<CONFIG:>:-Og>)
 

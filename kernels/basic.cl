@@ -66,16 +66,35 @@ __kernel void receive(__global uint* out, char a, ushort b, int c, float d, uint
     out[7] = absent == 0;
 }
 
+// One pass of a bitonic sort; there is a work-item for each pair, from the pair `first` on.
+__kernel void bitonic(ulong first, __global uint* data, uint block, uint distance) {
+    const uint pair = first + get_global_id(0);
+    const uint low = (pair & ~(distance - 1)) * 2 + (pair & (distance - 1));
+    const uint a = data[low];
+    const uint b = data[low + distance];
+    const bool rising = (low & block) == 0;
+    data[low] = rising ? min(a, b) : max(a, b);
+    data[low + distance] = rising ? max(a, b) : min(a, b);
+}
+
+__kernel void blend(__global uint* out, __global const uint* one, __global const uint* other, uint salt) {
+    const size_t i = get_global_id(0);
+    out[i] = one[i] * 3u + other[i] + salt;
+}
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double real;
+#else
+typedef float real;
+#endif
 
 // One step of heat flow on a square plate whose edge keeps its temperature.
-__kernel void heat(__global const double* now, __global double* next) {
+__kernel void heat(__global const real* now, __global real* next) {
     const size_t x = get_global_id(0);
     const size_t y = get_global_id(1);
     const size_t side = get_global_size(0);
     const size_t i = y * side + x;
     const bool edge = x == 0 || y == 0 || x == side - 1 || y == side - 1;
-    next[i] = edge ? now[i] : 0.5 * now[i] + 0.125 * (now[i - 1] + now[i + 1] + now[i - side] + now[i + side]);
+    next[i] = edge ? now[i] : 0.5f * now[i] + 0.125f * (now[i - 1] + now[i + 1] + now[i - side] + now[i + side]);
 }
-#endif

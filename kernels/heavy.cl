@@ -6,17 +6,6 @@ __kernel void scramble(ulong first, __global uint* data, uint count) {
     data[i] = i < count ? (uint)(i * 7368787 % count) : 0xffffffffu;
 }
 
-// One pass of a bitonic sort; there is a work-item for each pair.
-__kernel void bitonic(ulong first, __global uint* data, uint block, uint distance) {
-    const uint pair = first + get_global_id(0);
-    const uint low = (pair & ~(distance - 1)) * 2 + (pair & (distance - 1));
-    const uint a = data[low];
-    const uint b = data[low + distance];
-    const bool rising = (low & block) == 0;
-    data[low] = rising ? min(a, b) : max(a, b);
-    data[low + distance] = rising ? max(a, b) : min(a, b);
-}
-
 __kernel void stamp(__global uchar* data) {
     const size_t i = get_global_id(0);
     data[i] = (uchar)(i + (i >> 31) * 100);

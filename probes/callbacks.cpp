@@ -143,8 +143,7 @@ PROBE("callback.sees-completion", "Inside a CL_COMPLETE callback the event's own
     // A driver that calls back with the event locked would block any further call on it from here.
     session.blame("clGetEventInfo");
     expect_called(counter, CL_COMPLETE);
-    expect_that(counter.status_read == CL_COMPLETE, "CL_COMPLETE inside the callback",
-                status_name(counter.status_read));
+    expect_status_read(counter, CL_COMPLETE);
 }
 
 PROBE("callback.releases-its-event", "A callback may drop the last reference to its command's event", callback_rules) {

@@ -81,7 +81,7 @@ PROBE("kernel.bitonic-sort", "A bitonic sort of 20 million integers gives the kn
     const cl::Buffer data(session.context(), CL_MEM_READ_WRITE, std::size_t{padded} * sizeof(cl_uint));
     Slicer slicer(session, padded + passes * padded / 2);
     slicer.run(session.kernel(heavy_program(session), "scramble", cl_ulong{0}, data, count), padded);
-    cl::Kernel& pass = session.kernel(heavy_program(session), "bitonic", cl_ulong{0}, data);
+    cl::Kernel& pass = session.kernel(session.program("basic"), "bitonic", cl_ulong{0}, data);
     for (cl_uint block = 2; block <= padded; block *= 2) {
         for (cl_uint distance = block / 2; distance > 0; distance /= 2) {
             pass.setArg(2, block);

@@ -152,6 +152,32 @@ PROBE("barrier.out-of-order",
     });
 }
 
+PROBE("barrier.holds-later-marker",
+      "In an out-of-order queue a barrier holds back a later marker whose own list is complete", barrier_rules,
+      only_affects("programs that take such a marker as proof that the barrier has passed",
+                   "Put the barrier's event in the marker's list.")) {
+    const cl::CommandQueue& queue = session.out_of_order_queue();
+    const cl::Event finished = finished_event(session, session.queue());
+    cl::UserEvent gate = session.gate();
+    join_by_barrier(session, queue, {gate});
+    const cl::Event marker = session.marker(queue, {finished});
+    expect_pending({marker}, "the barrier before it is complete");
+    gate.setStatus(CL_COMPLETE);
+    expect_completes(session, marker);
+}
+
+PROBE("barrier.outlasts-later-barrier",
+      "In an out-of-order queue a barrier still holds commands back after a second barrier with a list", barrier_rules,
+      only_affects("programs that put several barriers with lists in one out-of-order queue",
+                   "Put the earlier barrier's event in the later one's list.")) {
+    const cl::CommandQueue& queue = session.out_of_order_queue();
+    const cl::Event finished = finished_event(session, session.queue());
+    holds_later_commands(session, queue, [&](const cl::Event& gate) {
+        join_by_barrier(session, queue, {gate});
+        join_by_barrier(session, queue, {finished});
+    });
+}
+
 PROBE("barrier.legacy", "clEnqueueBarrier holds back later commands until earlier ones are complete", barrier_rules,
       legacy_form, tests("clEnqueueBarrier")) {
     const cl::CommandQueue& queue = session.has_out_of_order_queues() ? session.out_of_order_queue() : session.queue();

@@ -95,13 +95,15 @@ void write_evidence(const Finding& finding, Page& page) {
     if (!page.style().verbose) {
         // Up to the list of calls or the stack; what the driver itself said is worth its lines.
         const auto is_long_list = [](const std::string& line) {
-            return line.starts_with("Stack of") || line == "Calls before it:";
+            return line.starts_with("Stack of") || line == "Calls before it:" || line == "Events involved:";
         };
         lines.erase(std::ranges::find_if(lines, is_long_list), lines.end());
         lines.resize(std::min(lines.size(), brief_evidence));
     }
     for (const std::string& line : lines) {
-        page.paragraph(line, 4, Tone::faint);
+        // Spaces that align a table are kept.
+        const bool tabular = line.find("  ", line.find_first_not_of(' ')) != std::string::npos;
+        tabular ? page.line({{"    "}, {line, Tone::faint}}) : page.paragraph(line, 4, Tone::faint);
     }
 }
 
@@ -123,7 +125,8 @@ void write_results(const Report& report, Page& page) {
     std::vector<Page::Row> rows;
     for (const Result& result : report.results) {
         // The answers of risky probes are the reason for running them.
-        if (page.style().verbose || (result.status == Status::observed && result.tier == Tier::risky)) {
+        if (page.style().verbose || report.command == "stress" ||
+            (result.status == Status::observed && result.tier == Tier::risky)) {
             rows.push_back({{name_of(result.status), result.failed() ? Tone::bad : Tone::plain},
                             {fmt::format("{} {}-bit", result.device, result.bits)},
                             {result.probe},

@@ -16,6 +16,8 @@ foreach(part test_main test_support unit_tests e2e_tests)
   target_compile_options(${part} PRIVATE -O0)
 endforeach()
 
+include(queue.cmake)
+
 add_executable(cldoctor-tests)
 target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests ${cldoctor_front} cldoctor_settings Catch2::Catch2)
 add_dependencies(cldoctor-tests cldoctor fixtures)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/graph.hpp"
+#include "model/history.hpp"
 #include "model/incident.hpp"
 
 namespace cldoctor {
@@ -9,7 +11,7 @@ BOOST_DEFINE_ENUM_CLASS(Status, pass, fail, crash, hang, unsupported, skipped, o
 
 /// Basic steps that other probes rely on, in the order in which they are proved.
 BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, pending_status, wait_list, marker,
-                        callback, image, svm, build_options, device_queue, nothing)
+                        callback, image, svm, build_options, device_queue, marker_join, callback_join, nothing)
 
 BOOST_DEFINE_ENUM_CLASS(Tier, standard, full, risky)
 
@@ -31,16 +33,19 @@ struct ProbeInfo {
     bool open = false; ///< The specification leaves the outcome open, so even a death is only observed.
     /// It terminates a command, after which the specification promises nothing of other calls.
     bool spoils = false;
+    bool composite = false; ///< It runs whole graphs, after the probes of their parts.
+    std::string other_join; ///< The probe that runs the same graph with the other join strategy.
 };
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
-                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils))
+                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
+                       composite, other_join))
 
 /// Why a probe failed: a call did not do what was expected of it.
 BOOST_DEFINE_ENUM_CLASS(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
 
 struct Failure {
     Fault fault = Fault::wrong_result;
-    std::string call;
+    std::string call; ///< Empty where a whole graph went wrong, and no one call is known to have.
     std::string expected;
     std::string actual;
     std::string log; ///< The compiler's log, or the driver's last output.
@@ -60,6 +65,9 @@ struct Result {
     Tally tally;
     std::optional<Failure> failure;
     std::optional<Incident> incident;
+    std::optional<Status> other_join; ///< How the same graph fares with the other join strategy, after a failure.
+    std::vector<History> events;      ///< Those involved in a failure, or a sample.
+    std::optional<Counterexample> counterexample;
 
     [[nodiscard]] bool failed() const {
         return status == Status::fail || status == Status::crash || status == Status::hang;
@@ -70,9 +78,11 @@ struct Result {
         if (incident) {
             return incident->awaited ? incident->awaited : incident->call;
         }
-        return failure ? std::optional(failure->call) : std::nullopt;
+        return failure && !failure->call.empty() ? std::optional(failure->call) : std::nullopt;
     }
 };
-BOOST_DESCRIBE_STRUCT(Result, (), (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident))
+BOOST_DESCRIBE_STRUCT(Result, (),
+                      (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
+                       events, counterexample))
 
 } // namespace cldoctor

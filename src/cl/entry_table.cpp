@@ -81,6 +81,7 @@ const std::vector<EntryInfo>& entry_table() {
         step("expect_completes", {event}),
         step("expect_unprompted", {event}),
         step("expect_calls", {counter, parameter<unsigned>("times"), status}),
+        step("expect_status_read", {counter, status}),
         step("expect_unrecorded", {}),
     };
     return table;

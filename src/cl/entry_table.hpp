@@ -23,6 +23,7 @@ enum class Entry : std::uint16_t {
     expect_completes,
     expect_unprompted,
     expect_calls,
+    expect_status_read,
     expect_unrecorded,
     count
 };

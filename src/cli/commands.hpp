@@ -7,7 +7,7 @@ namespace cldoctor {
 
 // Each command returns the exit status.
 
-/// `check` and `list`.
+/// `check`, `list` and `stress`.
 int examine_command(const Options& options);
 int probes_command(const Options& options);
 int explain_command(const Options& options);

@@ -1,3 +1,5 @@
+#include <random>
+
 #include <fmt/chrono.h>
 
 #include "cli/commands.hpp"
@@ -9,6 +11,8 @@
 namespace cldoctor {
 namespace {
 
+constexpr double default_stress_seconds = 10;
+
 Scope scope_of(const Options& options) {
     Scope scope{.list_only = options.command == "list", .bits = options.bits, .device = options.device};
     if (options.loader) {
@@ -19,9 +23,14 @@ Scope scope_of(const Options& options) {
         }
         scope.bits = bits != 0 ? bits : options.bits.value_or(own_bits);
     }
-    if (!scope.list_only) {
+    const bool stress = options.command == "stress";
+    if (stress) {
+        scope.probes = select_probes(all_probes(), {.probe_globs = {random_graphs_probe}}, false);
+    } else if (!scope.list_only) {
         scope.probes = select_probes(all_probes(), options, true);
     }
+    scope.seed = options.seed.value_or(stress ? std::random_device()() % 1'000'000'000 : scope.seed);
+    scope.seconds = options.seconds.value_or(stress ? default_stress_seconds : scope.seconds);
     return scope;
 }
 
@@ -30,6 +39,7 @@ Report examine(const Options& options, const Scope& scope) {
     Harness harness(options.timeout, options.jobs, [&](const std::string& activity) { progress.show(activity); });
     const auto started = std::chrono::system_clock::now();
     Report report = examine_machine(harness, scope);
+    report.command = options.command;
     report.version = CLDOCTOR_VERSION;
     report.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(started)));
     report.seconds = std::chrono::duration<double>(std::chrono::system_clock::now() - started).count();

@@ -27,8 +27,8 @@ void add_report_options(CLI::App& app, Options& options) {
     app.add_option("--format", options.format, "What goes to standard output")->check(CLI::IsMember(names));
     app.add_option("--fail-on", options.fail_on, "Lowest severity that gives exit status 1 (default: error)")
         ->check(CLI::IsMember({"error", "warning", "never"}));
-    auto* verbose =
-        app.add_flag("-v,--verbose", options.verbose, "Show all evidence, results and properties, and log each worker");
+    auto* verbose = app.add_flag("-v,--verbose", options.verbose,
+                                 "Show all evidence, results and properties, and log workers and the ledger");
     app.add_flag("-q,--quiet", options.quiet, "Show only the verdict")->excludes(verbose);
 }
 
@@ -42,6 +42,10 @@ void add_scope_options(CLI::App& app, Options& options) {
     app.add_flag("--full", options.full, "Add the slow probes");
     app.add_flag("--risky", options.risky, "Add probes that misuse or fault a device on purpose");
     app.add_option("--timeout", options.timeout, "Seconds without progress that count as a hang (default: 10)")
+        ->type_name("SECONDS");
+    app.add_option("--seed", options.seed, "Seed of the first random graph (default for stress: a random one)");
+    app.add_option("--seconds", options.seconds,
+                   "How long to run random graphs on each device (default for stress: 10)")
         ->type_name("SECONDS");
     app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
 }
@@ -61,6 +65,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_report_options(app, options);
     app.add_subcommand("check", "Diagnose the machine (the default)");
     app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
+    app.add_subcommand("stress", "Run random graphs of commands against a model, and shrink one that fails");
     app.add_subcommand("probes", "List the probes");
     app.add_subcommand("explain", "Explain a finding, a probe or an OpenCL error; with no ID, list the findings")
         ->add_option("ID", options.topic, "Such as driver-crash, marker.mixed-wait-list, -5 or CL_OUT_OF_RESOURCES");
@@ -79,6 +84,9 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     }
     if (const bool sane = options.timeout >= 0.05 && options.timeout <= 86400; !sane) {
         throw UsageError("--timeout must be between 0.05 and 86400 seconds");
+    }
+    if (const bool sane = options.seconds.value_or(1) > 0 && options.seconds.value_or(1) <= 1e7; !sane) {
+        throw UsageError("--seconds must be above 0 and at most 10000000");
     }
     if (!app.get_subcommands().empty()) {
         options.command = app.get_subcommands().front()->get_name();

@@ -26,6 +26,8 @@ struct Options {
     std::optional<std::string> loader;
     bool full = false;
     bool risky = false;
+    std::optional<std::uint32_t> seed;
+    std::optional<double> seconds;
     double timeout = 10;
     std::string fail_on = "error";
     int jobs = 0;

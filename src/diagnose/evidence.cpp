@@ -152,6 +152,29 @@ Strings failure_evidence(const Failure& failure) {
     return lines;
 }
 
+Strings graph_evidence(const Case& facts, const Result& result) {
+    if (const auto& example = result.counterexample) {
+        return {fmt::format("The graph of seed {}, shrunk from {} to {}: {}", example->graph.seed,
+                            counted(example->steps_at_first, "step"), example->graph.steps.size(), example->expression),
+                fmt::format("To meet it again: cldoctor stress --seed {} --device {}", example->graph.seed,
+                            shell_word(result.device))};
+    }
+    const Status other = result.other_join.value_or(Status::skipped);
+    const char* outcome = other == Status::pass                                      ? "passes"
+                          : other == Status::skipped || other == Status::unsupported ? "could not be run"
+                                                                                     : "fails too";
+    return {fmt::format("{} fails, and the same graph with the other join strategy, {}, {}.", result.probe,
+                        facts.probe(result.probe).other_join, outcome)};
+}
+
+Strings ledger_evidence(const std::vector<History>& histories) {
+    Strings lines;
+    for (const History& history : histories) {
+        append(lines, history_lines(history));
+    }
+    return under("Events involved:", lines);
+}
+
 Strings ailment_evidence(const Case& facts, const Driver& driver) {
     Strings lines;
     Strings missed;

@@ -24,6 +24,10 @@ std::string ailment_phrase(const Case& facts, const Driver& driver);
 Strings incident_evidence(const Incident& incident);
 Strings failure_evidence(const Failure& failure);
 
+/// For a graph that failed: how the other join strategy fares, or what it was shrunk to.
+Strings graph_evidence(const Case& facts, const Result& result);
+Strings ledger_evidence(const std::vector<History>& histories);
+
 /// The evidence of an ailment, with the libraries that the driver looked for in vain.
 Strings ailment_evidence(const Case& facts, const Driver& driver);
 

@@ -61,14 +61,17 @@ bool is_to_be_probed(const Report& report, const Driver& driver) {
            });
 }
 
-void probe_devices(Harness& harness, Case& facts) {
+void probe_devices(Harness& harness, const Scope& scope, Case& facts) {
     std::deque<std::vector<Result>> results;
     Work work;
     for (const Driver& driver : facts.report.drivers) {
         for (const Device& device : driver.devices) {
             if (facts.is_selected(device) && is_to_be_probed(facts.report, driver)) {
                 work.emplace_back([&, &own = results.emplace_back()] {
-                    own = run_probes(harness, launch_for(driver, device), device.id, facts.probes);
+                    Launch launch = launch_for(driver, device);
+                    launch.job.seed = scope.seed;
+                    launch.job.seconds = scope.seconds;
+                    own = run_probes(harness, launch, device.id, facts.probes);
                     note_known_defects(driver.platforms.at(device.platform), device, own);
                 });
             }
@@ -90,7 +93,7 @@ Report examine_machine(Harness& harness, const Scope& scope) {
     inspect_files(facts);
     Experimenter experimenter;
     if (!scope.list_only) {
-        probe_devices(harness, facts);
+        probe_devices(harness, scope, facts);
         harness.report_progress("looking for causes");
         inquire(harness, facts);
         find_clashes(harness, facts);

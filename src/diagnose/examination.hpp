@@ -10,6 +10,8 @@ struct Scope {
     std::optional<std::string> loader;
     std::optional<std::string> device;
     std::vector<ProbeInfo> probes;
+    std::uint32_t seed = Job{}.seed; ///< Of the first random graph.
+    double seconds = Job{}.seconds;  ///< Of random graphs, on each device.
 };
 
 constexpr int own_bits = sizeof(void*) * 8;

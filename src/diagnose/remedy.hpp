@@ -38,6 +38,7 @@ struct Remedy {
     std::string text;
     Strings commands;
     std::optional<Trial> trial; ///< None where cldoctor cannot try it, as with installing a package.
+    bool seen_to_work = false;  ///< A probe has tried it already.
 };
 
 Remedy change_variables(std::string text, const system::VariableChanges& variables, Goal goal, int bits,

@@ -22,7 +22,7 @@ Fix choose_fix(const Draft& draft, const Experimenter& experimenter) {
     }
     const auto untried =
         std::ranges::find_if(draft.remedies, [&](const Remedy& remedy) { return !remedy.trial || !experimenter; });
-    return untried != draft.remedies.end() ? Fix{untried->text, untried->commands, false}
+    return untried != draft.remedies.end() ? Fix{untried->text, untried->commands, untried->seen_to_work}
                                            : Fix{"No remedy that cldoctor tried made this go away.", {}, false};
 }
 

@@ -88,6 +88,9 @@ public:
             }
         }
         run_.output = child_->output();
+        if (channel_.ledger_open != 0) {
+            run_.ledger = Ledger::read(channel_.ledger);
+        }
         if (run_.incident) {
             run_.incident->output = run_.output;
             run_.incident->unkillable = channel_.vitals.unkillable != 0;

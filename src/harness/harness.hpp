@@ -29,6 +29,7 @@ struct WorkerRun {
     std::vector<Message> messages;
     std::optional<Incident> incident;
     std::string output;
+    std::vector<History> ledger; ///< Of the probe during which it ended.
     bool interrupted = false;
 };
 

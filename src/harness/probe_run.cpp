@@ -2,62 +2,15 @@
 
 #include <mutex>
 
-#include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "harness/parallel.hpp"
 #include "harness/queries.hpp"
+#include "harness/results.hpp"
+#include "harness/stress.hpp"
 
 namespace cldoctor {
 namespace {
-
-// A first try waits only briefly for what has no deadline. If that is not enough, the patient
-// second try decides.
-constexpr double brief_patience = 0.2;
-constexpr double long_patience = 1.5;
-
-Result skipped(const std::string& probe, const std::string& reason) {
-    return {.probe = probe, .status = Status::skipped, .reason = reason};
-}
-
-/// The results of one worker, its death included. A probe that it never reached has none.
-std::vector<Result> results_from(const WorkerRun& run, const Strings& probes) {
-    std::vector<Result> results;
-    for (const Message& message : run.messages) {
-        if (message.result && results.size() < probes.size()) {
-            results.push_back(*message.result);
-        }
-    }
-    if (!results.empty() && results.back().failure) {
-        std::string& log = results.back().failure->log;
-        log = split(log, " \n").empty() ? run.output : log;
-    } else if (run.incident) {
-        if (results.size() == probes.size()) {
-            results.pop_back();
-        }
-        results.push_back({.probe = probes[results.size()],
-                           .status = run.incident->ending == Ending::hang ? Status::hang : Status::crash,
-                           .incident = run.incident});
-    }
-    if (results.empty()) {
-        results.push_back(
-            skipped(probes.front(), run.interrupted ? "interrupted" : "the worker's memory was overwritten"));
-    }
-    return results;
-}
-
-std::string what_happened(const Result& result) {
-    if (result.failure) {
-        return fmt::format("{}: {}", result.failure->call, result.failure->actual);
-    }
-    const Incident& incident = result.incident.value();
-    const std::string where = incident.call ? " in " + *incident.call : "";
-    if (incident.ending == Ending::hang) {
-        return "hangs" + where;
-    }
-    return (incident.signal ? "dies of " + *incident.signal
-                            : fmt::format("calls exit({})", incident.exit_status.value_or(0))) +
-           where;
-}
 
 /// The probes of one device, and what they have shown so far.
 class DeviceRun {
@@ -85,6 +38,24 @@ public:
         }
     }
 
+    void run_random_graphs(const ProbeInfo& probe) {
+        if (!settle_without_running(probe)) {
+            results_[probe.id] = run_stress(harness_, current_launch(), device_);
+        }
+    }
+
+    /// After a graph has failed, finds out how it fares with the other join strategy.
+    void try_other_join(const ProbeInfo& probe) {
+        Result& result = results_.at(probe.id);
+        if (probe.other_join.empty() || !result.failed()) {
+            return;
+        }
+        const auto other = results_.find(probe.other_join);
+        result.other_join = other != results_.end()
+                                ? other->second.status
+                                : run_probe_alone(harness_, current_launch(), probe.other_join).status;
+    }
+
     Result result_of(const ProbeInfo& probe) {
         Result result = results_.at(probe.id);
         result.tier = probe.tier;
@@ -99,12 +70,18 @@ private:
         Launch launch = target_;
         launch.job.patience = brief_patience;
         launch.job.timeout = harness_.timeout();
+        launch.job.log_ledger = spdlog::should_log(spdlog::level::debug);
         return launch;
     }
 
     void listen(const Message& message) {
         if (message.started) {
             harness_.report_progress(device_ + "  " + *message.started);
+        }
+        for (const History& history : message.ledger) {
+            Strings lines = history_lines(history);
+            std::ranges::transform(lines, lines.begin(), printable);
+            spdlog::debug("{} {}", device_, join(lines, "\n"));
         }
         const std::lock_guard lock(mutex_);
         if (message.result && message.result->status == Status::pass) {
@@ -214,11 +191,12 @@ std::vector<Result> run_probes(Harness& harness, const Launch& target, const std
     run.run_together(phases[Phase::shared]);
     for_each_in_parallel(phases[Phase::alone], [&](const ProbeInfo* probe) { run.run_together({probe}); });
     for (const ProbeInfo* probe : phases[Phase::last]) {
-        run.run_together({probe});
+        probe->id == random_graphs_probe ? run.run_random_graphs(*probe) : run.run_together({probe});
     }
     std::vector<Result> results;
     results.reserve(probes.size());
     for (const ProbeInfo& probe : probes) {
+        run.try_other_join(probe);
         results.push_back(run.result_of(probe));
     }
     return results;

@@ -9,6 +9,9 @@ namespace cldoctor {
 
 BOOST_DEFINE_ENUM_CLASS(Task, list_probes, identify_loader, survey, probe)
 
+/// The probe that `cldoctor stress` runs.
+constexpr const char* random_graphs_probe = "queue.random-graphs";
+
 /// A call that is known to hang, and so is not made again.
 struct Ban {
     std::string call;
@@ -40,10 +43,15 @@ struct Job {
     std::vector<Ban> bans;
     double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
     double timeout = 0;
+    bool log_ledger = false;
+
+    std::uint32_t seed = 1;    ///< Of the first random graph.
+    double seconds = 2;        ///< How long to go on making them.
+    std::vector<Graph> graphs; ///< To run instead.
 };
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
-                       device, probes, broken, bans, patience, timeout))
+                       device, probes, broken, bans, patience, timeout, log_ledger, seed, seconds, graphs))
 
 struct Message {
     std::vector<ProbeInfo> probes;
@@ -51,9 +59,11 @@ struct Message {
     std::optional<Survey> survey; ///< Each one replaces the last.
     std::optional<std::string> started;
     std::optional<Result> result;
-    Strings calls; ///< The calls that the result's probe made.
+    Strings calls;               ///< The calls that the result's probe made.
+    std::vector<History> ledger; ///< For the log.
+    std::optional<Graph> graph;  ///< The one that is about to run.
     std::optional<std::string> internal_error;
 };
-BOOST_DESCRIBE_STRUCT(Message, (), (probes, loader, survey, started, result, calls, internal_error))
+BOOST_DESCRIBE_STRUCT(Message, (), (probes, loader, survey, started, result, calls, ledger, graph, internal_error))
 
 } // namespace cldoctor

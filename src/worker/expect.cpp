@@ -209,6 +209,18 @@ void expect_called(const Counter& counter, cl_int status) {
 
 void expect_calls(const std::vector<const Counter*>& counters, int times, const std::string& when) {
     hold();
+    expect_calls_so_far(counters, times, when);
+}
+
+void expect_status_read(const Counter& counter, cl_int at_most) {
+    seam::note(Entry::expect_status_read, {seam::word_of(&counter), seam::word_of(at_most)});
+    if (const cl_int read = counter.status_read; read > at_most) {
+        disappoint(fmt::format("an event to have reached {} inside its callback for that", status_name(at_most)),
+                   status_name(read));
+    }
+}
+
+void expect_calls_so_far(const std::vector<const Counter*>& counters, int times, const std::string& when) {
     for (const Counter* counter : counters) {
         seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times), 0});
         if (const int calls = counter->calls; calls != times) {

@@ -83,6 +83,11 @@ void expect_called(const Counter& counter, cl_int status);
 /// Expects this many calls so far, after a moment in which more could arrive.
 void expect_calls(const std::vector<const Counter*>& counters, int times, const std::string& when);
 
+void expect_calls_so_far(const std::vector<const Counter*>& counters, int times, const std::string& when);
+
+/// Expects a callback that has read its event's status to have found this one or a later.
+void expect_status_read(const Counter& counter, cl_int at_most);
+
 /// For what the vocabulary cannot express. No reproducer can be written for a probe that fails here.
 void expect_that(bool holds, const std::string& expected, const std::string& actual);
 

@@ -32,7 +32,7 @@ const std::vector<Probe>& probes_in_order() {
         std::vector<Probe> probes = declared_probes();
         std::ranges::stable_sort(probes, {}, [](const Probe& probe) {
             const ProbeInfo& info = probe.info;
-            return std::tuple(info.phase, info.proves, info.tier, info.id.substr(0, info.id.find('.')));
+            return std::tuple(info.phase, info.composite, info.proves, info.tier, info.id.substr(0, info.id.find('.')));
         });
         return probes;
     }();
@@ -64,6 +64,10 @@ Trait severity(Severity level) { return setting(&ProbeInfo::severity, level); }
 Trait tier(Tier tier) { return setting(&ProbeInfo::tier, tier); }
 
 Trait phase(Phase phase) { return setting(&ProbeInfo::phase, phase); }
+
+Trait composite(std::string other_join) {
+    return traits({setting(&ProbeInfo::composite, true), setting(&ProbeInfo::other_join, std::move(other_join))});
+}
 
 Trait spoils_context() { return traits({setting(&ProbeInfo::spoils, true), phase(Phase::alone)}); }
 

@@ -44,6 +44,8 @@ Trait proves(Basis basis);
 Trait severity(Severity level);
 Trait tier(Tier tier);
 Trait phase(Phase phase);
+/// The probe runs whole graphs. If it fails, the probe that joins the same graph in the other way is tried.
+Trait composite(std::string other_join = "");
 /// The specification leaves the outcome open. The probe gets a worker of its own and never fails.
 Trait left_open();
 /// The probe terminates a command. It gets a worker of its own, and a death or hang counts against the

@@ -12,6 +12,7 @@ Referee* current_referee = nullptr;
 thread_local Tolerance* current_tolerance = nullptr;
 
 constexpr std::size_t longest_log = 4096;
+constexpr std::size_t ledger_sample = 16;
 
 } // namespace
 
@@ -28,6 +29,7 @@ Referee::Referee(const Job& job, Channel& channel, const ProbeInfo& probe)
 
 Referee::~Referee() {
     seam::observe_with(nullptr);
+    channel_.ledger_open = 0;
     current_referee = nullptr;
 }
 
@@ -63,7 +65,19 @@ void Referee::send(Result result) {
     for (const Entry call : calls_) {
         message.calls.emplace_back(info_of(call).name);
     }
+    if (ledger_) {
+        const std::vector<History> histories = ledger_->histories();
+        const auto sample = std::span(histories).first(std::min(histories.size(), sample_wanted_ ? ledger_sample : 0));
+        message.result->events.assign(sample.begin(), sample.end());
+        message.ledger = job_.log_ledger ? histories : std::vector<History>{};
+    }
     channel_.send(message);
+}
+
+std::shared_ptr<Ledger> Referee::open_ledger() {
+    ledger_ = std::make_shared<Ledger>(channel_.ledger);
+    channel_.ledger_open = 1;
+    return ledger_;
 }
 
 void Referee::send_and_leave(Result result) {

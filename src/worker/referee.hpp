@@ -42,6 +42,12 @@ public:
     /// User events that were made and not yet set.
     std::vector<cl_event> unset_gates();
 
+    /// A ledger that the front can read after a crash.
+    std::shared_ptr<Ledger> open_ledger();
+    /// Has the result carry the start of the ledger even if the probe passes.
+    void keep_sample_of_ledger() { sample_wanted_ = true; }
+    void announce(const Graph& graph) { channel_.send({.graph = graph}); }
+
     [[nodiscard]] const Job& job() const { return job_; }
 
     void entering(Entry entry, std::span<const std::uint64_t> arguments) override;
@@ -62,6 +68,8 @@ private:
     std::array<std::pair<std::uint64_t, Entry>, 1024> makers_{};
     std::size_t objects_made_ = 0;
     std::set<std::uint64_t> unset_gates_;
+    std::shared_ptr<Ledger> ledger_;
+    bool sample_wanted_ = false;
 };
 
 /// While one is alive, this thread's calls may return errors.

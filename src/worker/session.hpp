@@ -128,6 +128,9 @@ public:
     Counter& count_callbacks(const cl::Event& event, cl_int status, Action action = Action::nothing,
                              cl_event target = nullptr);
 
+    /// Another session on the same device, for work whose objects should not pile up.
+    [[nodiscard]] Session afresh() const { return {workshop_, referee_}; }
+
     /// Finishes and releases the queues, and returns the remarks.
     std::string finish();
 

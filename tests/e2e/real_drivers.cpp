@@ -38,13 +38,15 @@ std::optional<Diagnosis> run_with_known_defects(const std::string& name, const s
     return run;
 }
 
-const ProbeSet of_every_pocl{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
-                             "callback.on-terminated-command"};
+const ProbeSet of_pocl_and_rusticl{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
+                                   "callback.on-terminated-command"};
 
 ProbeSet with(ProbeSet probes, const ProbeSet& more) {
     probes.insert(more.begin(), more.end());
     return probes;
 }
+
+const ProbeSet of_every_pocl = with(of_pocl_and_rusticl, {"barrier.outlasts-later-barrier"});
 
 } // namespace
 
@@ -66,7 +68,8 @@ TEST_CASE("real drivers: PoCL 7.1") { run_with_known_defects("PoCL 7.1", "", of_
 
 TEST_CASE("real drivers: Intel, whose children really run") {
     const auto run =
-        run_with_known_defects("Intel", "--full --risky", {"profiling.not-available", "device-enqueue.host-launch"});
+        run_with_known_defects("Intel", "--full --risky",
+                               {"profiling.not-available", "device-enqueue.host-launch", "barrier.holds-later-marker"});
     if (!run) {
         return;
     }
@@ -83,8 +86,8 @@ TEST_CASE("real drivers: Intel, whose children really run") {
 TEST_CASE("real drivers: Rusticl") {
     run_with_known_defects(
         "Rusticl", "",
-        with(of_every_pocl, {"callback.finished-event", "callback.sees-completion", "event.info",
-                             "platform.default-device", "profiling.not-available", "user-event.invalid-status"}));
+        with(of_pocl_and_rusticl, {"callback.finished-event", "callback.sees-completion", "event.info",
+                                   "platform.default-device", "profiling.not-available", "user-event.invalid-status"}));
 }
 
 TEST_CASE("real drivers: those with graver defects still give a whole report") {

@@ -23,7 +23,9 @@ bool PlantedDefect::add_to(Sandbox& box) const {
     return true;
 }
 
-std::string PlantedDefect::arguments() const { return "--bits 64 --full --risky --probe " + join(probes, " --probe "); }
+std::string PlantedDefect::arguments() const {
+    return "--bits 64 --full --risky --seconds 60 --probe " + join(probes, " --probe ");
+}
 
 const std::vector<PlantedDefect>& planted_defects() {
     static const std::vector<PlantedDefect> defects{

@@ -28,18 +28,31 @@ bool same_cause(const Case& facts, const Broken& one, const Broken& other) {
                            path_of(*one.result) == path_of(*other.result)));
 }
 
+/// A whole graph went wrong, and no one call is known to have.
+bool is_vague(const Result& result) { return result.failure && result.failure->call.empty(); }
+
+bool could_break_graphs(const Case& facts, const Broken& cause, const Broken& graph) {
+    return cause.driver->id == graph.driver->id && facts.probe(cause.result->probe).severity == Severity::error;
+}
+
 /// The chosen results of all devices and word sizes, in one group for each cause.
 std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selector& chosen) {
-    std::vector<std::vector<Broken>> groups;
+    std::vector<Broken> all;
     for (const Driver& driver : facts.report.drivers) {
         for (const Result* result : facts.report.results_of(driver)) {
             if (chosen(*result)) {
-                const Broken broken{&driver, result};
-                auto group = std::ranges::find_if(
-                    groups, [&](const auto& others) { return same_cause(facts, others.front(), broken); });
-                (group != groups.end() ? *group : groups.emplace_back()).push_back(broken);
+                all.push_back({&driver, result});
             }
         }
+    }
+    std::ranges::stable_sort(all, {}, [](const Broken& broken) { return is_vague(*broken.result); });
+    std::vector<std::vector<Broken>> groups;
+    for (const Broken& broken : all) {
+        auto group = std::ranges::find_if(groups, [&](const auto& others) {
+            return same_cause(facts, others.front(), broken) ||
+                   (is_vague(*broken.result) && could_break_graphs(facts, others.front(), broken));
+        });
+        (group != groups.end() ? *group : groups.emplace_back()).push_back(broken);
     }
     return groups;
 }
@@ -48,7 +61,8 @@ std::string failure_summary(const Case& facts, const Broken& broken) {
     const std::string name = driver_name(facts, *broken.driver);
     const Result& result = *broken.result;
     if (result.failure) {
-        return fmt::format("{} on {}: expected {}, got {}.", result.failure->call, name, result.failure->expected,
+        return fmt::format("{} on {}: expected {}, got {}.",
+                           is_vague(result) ? "A composed queue" : result.failure->call, name, result.failure->expected,
                            result.failure->actual);
     }
     const Incident& incident = result.incident.value();
@@ -79,8 +93,9 @@ void note_word_sizes(const Case& facts, const std::vector<Broken>& group, Findin
 
 void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
     for (std::vector<Broken> group : group_by_cause(facts, chosen)) {
-        std::ranges::stable_sort(group, std::greater{},
-                                 [&](const Broken& broken) { return facts.probe(broken.result->probe).severity; });
+        std::ranges::stable_sort(group, std::greater{}, [&](const Broken& broken) {
+            return std::pair(facts.probe(broken.result->probe).severity, !facts.probe(broken.result->probe).composite);
+        });
         const Driver& driver = *group.front().driver;
         const Result& result = *group.front().result;
         const ProbeInfo& probe = facts.probe(result.probe);
@@ -103,13 +118,26 @@ void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std
             finding.evidence.push_back(result.known);
         }
         note_word_sizes(facts, group, finding);
+        const auto graph = std::ranges::find_if(
+            group, [&](const Broken& broken) { return facts.probe(broken.result->probe).composite; });
+        if (graph != group.end()) {
+            append(finding.evidence, graph_evidence(facts, *graph->result));
+        }
         if (finding.probes.size() > 1) {
-            finding.evidence.push_back("The same call fails " +
+            finding.evidence.push_back("The same cause fails " +
                                        listed({finding.probes.begin() + 1, finding.probes.end()}) + ".");
         }
         append(finding.evidence,
                result.incident ? incident_evidence(*result.incident) : failure_evidence(result.failure.value()));
         draft.remedies = {{probe.avoid + " Try another version of the driver, and report this to its makers.", {}, {}}};
+        if (graph != group.end()) {
+            append(finding.evidence, ledger_evidence(graph->result->events));
+            if (graph->result->other_join == Status::pass) {
+                const std::string& avoid = facts.probe(graph->result->probe).avoid;
+                draft.remedies.insert(draft.remedies.begin(),
+                                      {avoid + " Report this to the driver's makers.", {}, {}, true});
+            }
+        }
     }
 }
 

@@ -1,0 +1,134 @@
+// The queue library against hand-written OpenCL-CLHPP, and against itself at ten times the size.
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cldoctor/queue.hpp>
+
+namespace {
+
+using namespace cldoctor::queue;
+
+const char* const source = "__kernel void add(__global int* data, int value) { data[get_global_id(0)] += value; }";
+
+double seconds_for(const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The median time of each, with the turns interleaved so that they share the machine's moods.
+std::vector<double> medians(const std::vector<std::function<void()>>& contenders, std::size_t rounds) {
+    std::vector<std::vector<double>> times(contenders.size());
+    for (std::size_t turn = 0; turn < rounds * contenders.size(); ++turn) {
+        times[turn % contenders.size()].push_back(seconds_for(contenders[turn % contenders.size()]));
+    }
+    std::vector<double> middles;
+    for (std::vector<double>& own : times) {
+        std::ranges::sort(own);
+        middles.push_back(own[own.size() / 2]);
+    }
+    return middles;
+}
+
+long status_field(const std::string& name) {
+    std::ifstream status("/proc/self/status");
+    long value = 0;
+    for (std::string word; status >> word && !(word == name && status >> value);) {
+    }
+    return value;
+}
+
+void chain_against_hand_written() {
+    constexpr int launches = 10'000;
+    const Context context = Context::get_default();
+    const Program program(source);
+    const Buffer<int> data(1);
+    data.fill(0);
+    Queue<Kernel> chain = program["add"].queue();
+    for (int index = 0; index < launches; ++index) {
+        chain = chain.launch(1, data, index);
+    }
+    cl::Kernel kernel(program.native(), "add");
+    const cl::CommandQueue queue(context.native(), context.device());
+    const auto memory = data.native(context);
+    const auto by_hand = [&] {
+        std::vector<cl::Event> previous;
+        for (int index = 0; index < launches; ++index) {
+            kernel.setArg(0, *memory);
+            kernel.setArg(1, index);
+            cl::Event event;
+            queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, cl::NullRange, &previous, &event);
+            previous.resize(1);
+            previous[0] = std::move(event);
+        }
+        queue.finish();
+    };
+    const auto times = medians(
+        {by_hand, [&] { chain.run(); }, [&] { chain.run(context.with_ledger(std::make_shared<cldoctor::Ledger>())); }},
+        41);
+    std::printf("chain of 10,000 launches, by hand   %8.2f us a launch\n", times[0] / launches * 1e6);
+    std::printf("  library, ledger off               %8.2f times that (aim 1.15)\n", times[1] / times[0]);
+    std::printf("  library, ledger on                %8.2f times that (aim 1.5)\n", times[2] / times[0]);
+}
+
+/// Building, running and dropping a graph of `nodes` leaves.
+void scaling(const std::string& shape) {
+    const Kernel add = Program(source)["add"];
+    const Context context =
+        Context::get_default().with_join(shape.ends_with("callbacks") ? Join::callbacks : Join::marker);
+    const std::array buffers{Buffer<int>(1), Buffer<int>(1), Buffer<int>(1), Buffer<int>(1)};
+    std::atomic<long> threads = 0;
+    const auto run = [&](std::size_t nodes) {
+        Queue<> graph;
+        for (std::size_t index = 0; index < nodes; index += 2) {
+            const auto leaf = [&](std::size_t which) -> Queue<> {
+                if (shape.ends_with("host")) {
+                    return host([&, which] {
+                        threads =
+                            which % 1000 == 0 ? std::max(threads.load(), status_field("Threads:")) : threads.load();
+                    });
+                }
+                return add.queue().launch(1, buffers.at(which % 4), 1);
+            };
+            shape.starts_with("deep") ? graph += leaf(index) * leaf(index + 1) : graph *= leaf(index) * leaf(index + 1);
+        }
+        graph.run(context);
+    };
+    run(100);
+    const long before = status_field("VmRSS:");
+    const double small = medians({[&] { run(10'000); }}, 5)[0];
+    const long small_memory = status_field("VmHWM:") - before;
+    const double large = medians({[&] { run(100'000); }}, 3)[0];
+    const long large_memory = status_field("VmHWM:") - before;
+    std::printf(
+        "%-16s 10,000 nodes %6.3f s, %4ld MB; 100,000 take %4.1f times the time, %4.1f times the memory; %ld threads\n",
+        shape.c_str(), small, small_memory / 1024, large / small,
+        static_cast<double>(large_memory) / static_cast<double>(small_memory),
+        std::max(threads.load(), status_field("Threads:")));
+}
+
+/// Each measurement gets a process of its own, for a peak of its own.
+bool in_child(const std::function<void()>& work) {
+    if (fork() == 0) {
+        work();
+        _exit(std::fflush(stdout));
+    }
+    int status = 1;
+    wait(&status);
+    return status == 0;
+}
+
+} // namespace
+
+int main() {
+    bool all = in_child(chain_against_hand_written);
+    for (const char* shape :
+         {"deep, markers", "deep, callbacks", "deep, host", "wide, markers", "wide, callbacks", "wide, host"}) {
+        all = in_child([&] { scaling(shape); }) && all;
+    }
+    return all ? 0 : 1;
+}

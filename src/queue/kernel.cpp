@@ -1,0 +1,103 @@
+#include "cldoctor/queue/kernel.hpp"
+
+#include <mutex>
+
+namespace cldoctor::queue {
+
+struct Kernel::State {
+    State(Context home, cl::Kernel native, std::string own_name)
+        : context(std::move(home)), kernel(std::move(native)), name(std::move(own_name)) {
+        check(clGetKernelInfo(kernel(), CL_KERNEL_NUM_ARGS, sizeof(argument_count), &argument_count, nullptr),
+              "clGetKernelInfo");
+    }
+
+    void check_launch(const Slot& slot, const Range& range, std::size_t given) const {
+        if (slot.context.native()() != context.native()()) {
+            throw Error(subject + " was built for another context");
+        }
+        if (given != argument_count) {
+            throw Error(subject + " takes " + std::to_string(argument_count) + " arguments, and was given " +
+                        std::to_string(given));
+        }
+        const unsigned dimensions = range.global.dimensions;
+        if (dimensions == 0 || (range.local.dimensions != 0 && range.local.dimensions != dimensions) ||
+            (dimensions < 2 && range.offset.along[1] != 0) || (dimensions < 3 && range.offset.along[2] != 0)) {
+            throw Error("the sizes and the offset of a launch of " + subject + " differ in their dimensions");
+        }
+    }
+
+    void set_argument(const Context& in, cl_uint index, const void* value, detail::ArgumentType type) {
+        cl_int status = CL_SUCCESS;
+        if (type.kind == detail::ArgumentType::buffer) {
+            held.push_back(static_cast<const UntypedBuffer*>(value)->native(in));
+            status = clSetKernelArg(kernel(), index, sizeof(cl_mem), &(*held.back())());
+        } else if (type.kind == detail::ArgumentType::memory) {
+            status = clSetKernelArg(kernel(), index, sizeof(cl_mem), &(*static_cast<const cl::Memory*>(value))());
+        } else if (type.kind == detail::ArgumentType::local) {
+            status = clSetKernelArg(kernel(), index, static_cast<const Local*>(value)->bytes, nullptr);
+        } else {
+            status = clSetKernelArg(kernel(), index, type.size, value);
+        }
+        if (status != CL_SUCCESS) {
+            throw DeviceError("clSetKernelArg for argument " + std::to_string(index) + " of " + subject, status);
+        }
+    }
+
+    Context context;
+    cl::Kernel kernel;
+    std::string name;
+    std::string subject = "kernel \"" + name + "\"";
+    cl_uint argument_count = 0;
+    std::mutex mutex; ///< Held from the first argument to the enqueue.
+    /// Setting an argument retains nothing, and another thread may release the buffer.
+    std::vector<std::shared_ptr<const cl::Buffer>> held;
+};
+
+Kernel::Kernel(const Context& context, cl::Kernel kernel, std::string name)
+    : state_(std::make_shared<State>(context, std::move(kernel), std::move(name))) {}
+
+const std::string& Kernel::name() const { return state_->name; }
+
+const Context& Kernel::context() const { return state_->context; }
+
+Queue<Kernel> Kernel::queue() const {
+    return Queue<Kernel>(detail::make_node({.name = name(), .value = detail::value_of(*this)}));
+}
+
+void Kernel::enqueue(Slot& slot, const Range& range, detail::Values arguments,
+                     std::span<const detail::ArgumentType> types) const {
+    State& state = *state_;
+    state.check_launch(slot, range, arguments.size());
+    if (range.global.count() == 0) {
+        return;
+    }
+    slot.subject = state.subject;
+    const std::lock_guard lock(state.mutex);
+    const std::unique_ptr<State, void (*)(State*)> holding(&state, [](State* own) { own->held.clear(); });
+    for (cl_uint index = 0; index < arguments.size(); ++index) {
+        state.set_argument(slot.context, index, arguments[index].get(), types[index]);
+    }
+    const bool has_offset = range.offset.along != Index().along;
+    const cl_int status = clEnqueueNDRangeKernel(
+        slot.queue, state.kernel(), range.global.dimensions, has_offset ? range.offset.along.data() : nullptr,
+        range.global.along.data(), range.local.dimensions > 0 ? range.local.along.data() : nullptr, slot.wait_count,
+        slot.wait_list, slot.event);
+    if (status != CL_SUCCESS) {
+        throw DeviceError("clEnqueueNDRangeKernel for " + state.subject, status);
+    }
+}
+
+detail::NodePtr detail::launch_node(std::vector<NodePtr> children, std::span<const ArgumentType> types) {
+    const Node& target = *children.front();
+    const bool is_named =
+        (target.kind == NodeKind::constant || target.kind == NodeKind::command) && !target.name.empty();
+    return make_node({.kind = NodeKind::command,
+                      .name = is_named ? target.name : "launch",
+                      .children = std::move(children),
+                      .issue = [types](Slot& slot, Values values) {
+                          as<Kernel>(values[0]).enqueue(slot, as<Range>(values[1]), values.subspan(2), types);
+                          return Value();
+                      }});
+}
+
+} // namespace cldoctor::queue
