@@ -180,6 +180,10 @@ private:
         // What a user event's earlier statuses mean, and releasing one in its callback, have probes of their own.
         state.awaited_status = of_command ? step().callback_status() : CL_COMPLETE;
         const auto action = static_cast<Action>(of_command ? step().callback_action() : step().callback_action() % 2);
+        if (action == Action::read_status) {
+            // Even in its callback, a handle is valid only while the program holds a reference.
+            session_.keep(event);
+        }
         for (int copy = 0; copy < step().copies; ++copy) {
             state.counters.push_back(&session_.count_callbacks(event, state.awaited_status, action));
         }

@@ -10,6 +10,7 @@ namespace {
 
 /// A fresh worker now and then keeps memory bounded.
 constexpr double longest_worker_seconds = 20;
+constexpr double seconds_after_a_race = 6;
 constexpr double longest_shrinking_seconds = 90;
 constexpr double timeout_while_shrinking = 2.5;
 constexpr std::size_t graphs_for_one_worker = 96;
@@ -36,15 +37,22 @@ public:
 
     Result run() {
         std::size_t count = 0;
+        double deadline = target_.job.seconds;
+        std::optional<Outcome> race;
         do {
             Launch launch = target_;
             launch.job.seed += static_cast<std::uint32_t>(count);
-            launch.job.seconds = std::min(target_.job.seconds - elapsed(), longest_worker_seconds);
+            launch.job.seconds = std::min(deadline - elapsed(), longest_worker_seconds);
             harness_.report_progress(fmt::format("{}  {} random graphs so far", device_, count));
             const Outcome outcome = work(launch);
             count += outcome.begun;
             if (outcome.result.failed() && !was_only_slow(outcome)) {
-                return investigate(outcome);
+                if (fails_every_time(outcome)) {
+                    return investigate(outcome);
+                }
+                // The same defect may yet show in a graph that leaves nothing to chance.
+                race = race.value_or(outcome);
+                deadline = std::min(deadline, elapsed() + seconds_after_a_race);
             }
             if (outcome.result.status == Status::unsupported ||
                 (outcome.result.status == Status::skipped && count == 0)) {
@@ -53,7 +61,10 @@ public:
             if (outcome.result.status == Status::skipped) {
                 break;
             }
-        } while (elapsed() < target_.job.seconds);
+        } while (elapsed() < deadline);
+        if (race) {
+            return investigate(*race);
+        }
         return {.probe = random_graphs_probe,
                 .status = Status::pass,
                 .reason = fmt::format("{} from seed {}", counted(count, "graph"), target_.job.seed),
@@ -92,6 +103,11 @@ private:
         const auto& failure = outcome.result.failure;
         return failure && failure->fault == Fault::never_happened && outcome.begun > 0 &&
                !replay({&outcome.last, 1}, long_patience).result.failed();
+    }
+
+    bool fails_every_time(const Outcome& outcome) {
+        const auto fails = [&] { return replay({&outcome.last, 1}, brief_patience).result.failed(); };
+        return outcome.begun == 0 || outcome.result.status == Status::hang || (fails() && fails() && fails());
     }
 
     Result investigate(const Outcome& first) {
@@ -145,8 +161,10 @@ private:
             }
             next += (outcome.begun + repeats_ - 1) / repeats_;
             // One defect can show in several ways, but a hang is too slow to trade anything else for.
-            if (outcome.is_like(first.result) ||
-                (outcome.result.status == Status::fail && first.result.status != Status::crash)) {
+            const bool alike = outcome.is_like(first.result) ||
+                               (outcome.result.status == Status::fail && first.result.status != Status::crash);
+            // A second try keeps a graph that always fails from being traded for a race.
+            if (alike && replay({&outcome.last, 1}, brief_patience, timeout).result.failed()) {
                 graph = outcome.last;
                 candidates = simpler_graphs(graph);
                 next = 0;

@@ -65,8 +65,9 @@ std::optional<cl_int> DeviceWork::final_status(Id id) {
         return refusal != CL_SUCCESS ? refusal : status;
     }
     if (status == CL_COMPLETE) {
-        // Asking does not synchronise memory, and waiting does.
-        return event.tainted ? CL_COMPLETE : clWaitForEvents(1, &event.handle);
+        // Asking does not synchronise memory, and waiting does. A later event of the lane can stand in for this one.
+        const bool covered = event.holders == 1 && lanes_[event.lane].pending.back() != id;
+        return event.tainted || covered ? CL_COMPLETE : clWaitForEvents(1, &event.handle);
     }
     if (status < event.status_seen) {
         event.status_seen = static_cast<std::int8_t>(status);

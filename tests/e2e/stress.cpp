@@ -18,7 +18,7 @@ const std::vector<std::pair<std::string, std::string>> defects_of_order{
     {"barrier-drops-first-of-several", "barrier"},
     {"listed-barrier-holds-nothing", "barrier"},
     {"old-barrier-only-flushes", "old-barrier"},
-    {"every-queue-out-of-order", "gate"},
+    {"every-queue-out-of-order", "q"},
     {"kernel-list-truncated", "gate"},
     {"copy-ignores-user-events", "copy"},
     {"fill-ignores-other-queue", "fill"},
@@ -39,7 +39,7 @@ const std::vector<std::pair<std::string, std::string>> defects_of_order{
     {"callback-given-no-event", "("},
     {"status-lags-callback", "reads status"},
     {"callback-cannot-set-user-event", "relay"},
-    {"release-cancels-callbacks", "release"},
+    {"release-cancels-callbacks", "("},
 };
 
 void stress_half(std::size_t half) {
