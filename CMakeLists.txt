@@ -21,16 +21,22 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/dependencies.cmake)
-include(cmake/kernels.cmake)
+include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 
 # Rules and probes register themselves, so they are object libraries: an archive would drop them.
-cldoctor_objects(cldoctor_base src/text/*.cpp src/system/linux/*.cpp reports/*.cpp reports/model/*.cpp)
+cldoctor_objects(cldoctor_base src/text/*.cpp src/system/linux/*.cpp reports/model/*.cpp)
 cldoctor_objects(cldoctor_harness src/harness/*.cpp src/cl/*.cpp EXCLUDE seam.cpp)
 cldoctor_objects(cldoctor_inventory src/inventory/*.cpp src/inventory/linux/*.cpp)
 cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp)
+cldoctor_objects(cldoctor_repro src/repro/*.cpp)
+cldoctor_objects(cldoctor_reports reports/*.cpp src/reporting/*.cpp)
+cldoctor_embed(embedded_texts src/repro/prelude.c reports/*.css)
+target_sources(cldoctor_reports PRIVATE ${embedded_texts})
+cldoctor_embed(embedded_kernels kernels/*.cl)
 cldoctor_objects(cldoctor_rules src/diagnose/rules/*.cpp)
-set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_ledger)
+set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_repro
+  cldoctor_reports cldoctor_ledger)
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")

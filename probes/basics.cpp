@@ -3,7 +3,6 @@
 #include <random>
 
 #include "vocabulary.hpp"
-#include "worker/kernels.hpp"
 
 namespace cldoctor {
 

@@ -6,7 +6,6 @@
 #include "cl/properties.hpp"
 #include "vocabulary.hpp"
 #include "worker/connection.hpp"
-#include "worker/kernels.hpp"
 
 namespace cldoctor {
 namespace {
@@ -70,7 +69,7 @@ void expect_children(Session& session, const char* name, const std::string& what
 
 /// Errors and deaths are turned into observations by the harness, so only success is described here.
 [[noreturn]] void observe_launch(Session& session, const std::string& condition) {
-    const cl::Program program = session.unbuilt_program(std::string(kernel_source("device_enqueue")));
+    const cl::Program program = session.unbuilt_program(kernel_source("device_enqueue"));
     session.build(program, language_option(session) + " -D CONDITION=" + condition);
     const auto out = run_parent(session, program, "conditional");
     const std::string seen = out[8] == 100 ? "the child runs"
@@ -242,7 +241,7 @@ PROBE("device-enqueue.unclaimed-queue",
 PROBE("device-enqueue.unclaimed-launch",
       "What a kernel that calls enqueue_kernel does on a device that lacks the feature", enqueue_misuse) {
     session.need(!claims_device_enqueue(session), "to lack device-side enqueue");
-    const cl::Program program = session.unbuilt_program(std::string(kernel_source("device_enqueue")));
+    const cl::Program program = session.unbuilt_program(kernel_source("device_enqueue"));
     session.build(program, "-cl-std=CL2.0");
     const bool has_queue = status_of([&] { device_queue(session); }) == CL_SUCCESS;
     const auto out = run_parent(session, program, "minimal");

@@ -1,5 +1,4 @@
 #include "vocabulary.hpp"
-#include "worker/kernels.hpp"
 
 namespace cldoctor {
 namespace {
@@ -98,7 +97,7 @@ PROBE("program.build-callback", "A build's callback runs once when it is done, w
         expect_eventually("the callback of a build that " + outcome + " to run", [&] { return calls > 0; });
         return program;
     };
-    const cl::Program& program = build(std::string(kernel_source("programs")), "succeeds");
+    const cl::Program& program = build(kernel_source("programs"), "succeeds");
     expect_answer_of(session, program, 1234, "the program to be built when its callback has run");
     expect_that(calls == 1, "one call of the build's callback", counted(static_cast<std::size_t>(calls), "call"));
     build("#error planted_mistake\n", "fails");
@@ -109,7 +108,7 @@ PROBE("program.compile-and-link", "Programs that are compiled apart, with a head
       only_affects("programs that compile and link apart", "Join the sources and call clBuildProgram.")) {
     session.need(session.device_info<cl_bool>(CL_DEVICE_LINKER_AVAILABLE) != CL_FALSE, "a linker");
     const cl::Program header = session.unbuilt_program("uint combine(uint a, uint b);\n");
-    const cl::Program caller = session.unbuilt_program(std::string(kernel_source("programs")));
+    const cl::Program caller = session.unbuilt_program(kernel_source("programs"));
     const cl::Program callee =
         session.unbuilt_program("uint twice(uint a);\nuint combine(uint a, uint b) { return twice(a) + b; }\n");
     const cl::Program leaf = session.unbuilt_program("uint twice(uint a) { return a * 2; }\n");

@@ -2,7 +2,6 @@
 
 #include "system/supervision.hpp"
 #include "vocabulary.hpp"
-#include "worker/kernels.hpp"
 
 namespace cldoctor {
 namespace {
@@ -81,7 +80,7 @@ void* make_queue(Session& session) {
 void* make_kernel(Session& session) { return clCreateKernel(session.program("basic")(), "advance", nullptr); }
 
 void* make_program(Session& session) {
-    cl::Program program = session.unbuilt_program(std::string(kernel_source("basic")));
+    cl::Program program = session.unbuilt_program(kernel_source("basic"));
     return std::exchange(program(), nullptr);
 }
 
@@ -133,8 +132,7 @@ void survives_retain_and_release(Session& session, const ObjectKind& kind) {
         expect_error(CL_SUCCESS, "an object that is still retained", [&] { kind.drop_reference(object); });
         for (int count = 0; count < (kind.leak_tier == Tier::full ? 1 : 8); ++count) {
             newcomers.push_back(kind.make(session));
-            expect_that(newcomers.back() != object, "a retained " + kind.name + " to stay alive",
-                        "its handle given to a new one");
+            expect_distinct(newcomers.back(), object, kind.name);
         }
     }
     cl_uint after = 0;
@@ -151,14 +149,24 @@ void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
     constexpr int rounds = 24;
     constexpr std::int64_t least_bytes_per_cycle = 24;
     constexpr std::int64_t enough = std::int64_t{256} << 20;
+    const auto run_cycle = [&] {
+        void* object = kind.make(session);
+        if (shared) {
+            kind.add_reference(object);
+            kind.drop_reference(object);
+        }
+        kind.drop_reference(object);
+    };
+    // The first cycle also makes what all of them share. The second stands for the rest in a reproducer.
+    run_cycle();
+    session.queue().finish();
+    seam::note(Entry::cycle_begins, {seam::word_of(kind.cycles)});
+    run_cycle();
+    seam::note(Entry::expect_no_growth, {});
+    const Transcript::Omission omission;
     const auto run_round = [&] {
         for (int cycle = 0; cycle < kind.cycles; ++cycle) {
-            void* object = kind.make(session);
-            if (shared) {
-                kind.add_reference(object);
-                kind.drop_reference(object);
-            }
-            kind.drop_reference(object);
+            run_cycle();
         }
         session.queue().finish();
         return system::memory_use();

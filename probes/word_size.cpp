@@ -79,7 +79,7 @@ PROBE("word-size.size-queries", "Queries of size_t and handle values have this p
         std::size_t size = 0;
         const auto room = session.host(Bytes(expected + 8, 0xee));
         getter(object, name, room.size(), room.data(), &size);
-        expect_that(size == expected, fmt::format("{} bytes for {}", expected, label), counted(size, "byte"));
+        expect_within(fmt::format("the size of {}", label), size, expected, expected);
     };
     const auto dimensions = session.device_info<cl_uint>(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS);
     expect_within("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS", dimensions, 1, 1024);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "render.hpp"
+#include "summary.hpp"
 
 namespace cldoctor {
 
@@ -38,7 +39,6 @@ private:
 /// Loaders, registrations, drivers, platforms and devices, and on a verbose page their properties.
 void write_tree(const Report& report, Page& page);
 
-std::string device_version(const Device& device);
-std::string state_phrase(const Survey& survey);
+void write_differences(const std::vector<Difference>& differences, Page& page);
 
 } // namespace cldoctor

@@ -25,6 +25,13 @@ std::span<const Format> formats();
 
 std::string render_text(const Report& report, const Style& style);
 std::string render_json(const Report& report, const Style& style);
+std::string render_markdown(const Report& report, const Style& style);
+std::string render_html(const Report& report, const Style& style);
+std::string render_junit(const Report& report, const Style& style);
+std::string render_bundle(const Report& report, const Style& style);
+
+std::string render_text(const Comparison& comparison, const Style& style);
+std::string render_markdown(const Comparison& comparison);
 
 /// Text that is not valid UTF-8 is written with U+FFFD in its place.
 std::string json_text(const Json& json);

@@ -28,22 +28,6 @@ Page::Row loader_row(const Report& report, const Loader& loader) {
             {loader.load_error.empty() ? loader.title() : what}};
 }
 
-std::string result_counts(const Report& report, const Driver& driver, const Device& device) {
-    std::map<std::string, int> counts;
-    for (const Result* result : report.results_of(driver)) {
-        if (result->device == device.id) {
-            ++counts[result->failed() ? "failed" : result->status == Status::pass ? "passed" : name_of(result->status)];
-        }
-    }
-    Strings parts;
-    for (const std::string kind : {"passed", "failed", "skipped"}) {
-        if (counts[kind] > 0 || (kind == "passed" && counts["unsupported"] + counts["observed"] > 0)) {
-            parts.push_back(fmt::format("{} {}", counts[kind], kind));
-        }
-    }
-    return parts.empty() ? "not probed" : join(parts, ", ");
-}
-
 /// One row for each device, with the driver's word sizes side by side.
 void add_driver_rows(const Report& report, const std::vector<const Driver*>& sizes, bool label_bits,
                      std::vector<Page::Row>& rows) {
@@ -130,7 +114,7 @@ void write_results(const Report& report, Page& page) {
             rows.push_back({{name_of(result.status), result.failed() ? Tone::bad : Tone::plain},
                             {fmt::format("{} {}-bit", result.device, result.bits)},
                             {result.probe},
-                            {result.reason}});
+                            {result_remark(result)}});
         }
     }
     page.gap();
@@ -148,6 +132,9 @@ std::string render_text(const Report& report, const Style& style) {
     page.gap();
     const bool listing = report.command == "list";
     listing ? write_tree(report, page) : write_overview(report, page);
+    if (report.baseline) {
+        write_differences(report.baseline->differences, page);
+    }
     for (const Finding& finding : report.findings) {
         if (style.verbose || (finding.severity != Severity::note && !listing)) {
             write_finding(finding, page);
@@ -160,6 +147,10 @@ std::string render_text(const Report& report, const Style& style) {
             page.paragraph(finding.summary, 2, finding.severity == Severity::note ? Tone::faint : Tone::plain);
         }
     }
+    for (const Reproducer& reproducer : report.reproducers) {
+        page.gap();
+        page.paragraph(reproducer_remark(reproducer));
+    }
     write_results(report, page);
     if (style.verbose && !listing) {
         page.gap();
@@ -168,7 +159,7 @@ std::string render_text(const Report& report, const Style& style) {
     if (!style.verbose && report.count(Severity::error) + report.count(Severity::warning) > 0) {
         page.gap();
         page.line({{listing ? "For causes and fixes: cldoctor check"
-                            : "For all the evidence: cldoctor -v    For a bug report: cldoctor -o report.json"}});
+                            : "For all the evidence: cldoctor -v    For a bug report: cldoctor -o report.zip"}});
     }
     return page.text().substr(0, page.text().find_last_not_of('\n') + 1) + "\n";
 }

@@ -5,24 +5,12 @@
 namespace cldoctor {
 namespace {
 
-std::string value_text(const Json& value) {
-    if (value.is_array()) {
-        Strings items;
-        std::ranges::transform(value, std::back_inserter(items), value_text);
-        return join(items, ", ");
-    }
-    if (value.is_null()) {
-        return "(no answer)";
-    }
-    return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
 void write_properties(const Json& properties, const std::string& stem, Page& page) {
     if (!page.style().verbose) {
         return;
     }
     for (const auto& [name, value] : properties.items()) {
-        page.line({{stem}, {fmt::format("{:<48} ", name), Tone::faint}, {value_text(value)}});
+        page.line({{stem}, {fmt::format("{:<48} ", name), Tone::faint}, {property_text(value)}});
     }
 }
 
@@ -55,20 +43,6 @@ void write_driver(const Driver& driver, Page& page) {
 }
 
 } // namespace
-
-std::string device_version(const Device& device) {
-    Strings words = split(device.version, " ");
-    words.resize(std::min<std::size_t>(words.size(), 2));
-    return join(words, " ");
-}
-
-std::string state_phrase(const Survey& survey) {
-    constexpr std::array phrases{"not examined", "does not load", "not a driver", "no platform",
-                                 "no device",    "crashes",       "hangs",        "works"};
-    return survey.incident && survey.state == State::crash && survey.incident->ending == Ending::exit
-               ? "ends the process"
-               : phrases.at(static_cast<std::size_t>(survey.state));
-}
 
 void write_tree(const Report& report, Page& page) {
     std::vector<Page::Row> loaders;

@@ -18,6 +18,10 @@ endforeach()
 
 include(queue.cmake)
 
+# Compiled only to be checked: cldoctor embeds its text.
+add_library(reproducer_prelude OBJECT ../src/repro/prelude.c)
+target_compile_options(reproducer_prelude PRIVATE ${cldoctor_warnings})
+
 add_executable(cldoctor-tests)
 target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests ${cldoctor_front} cldoctor_settings Catch2::Catch2)
 add_dependencies(cldoctor-tests cldoctor fixtures)

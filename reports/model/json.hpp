@@ -65,9 +65,16 @@ template <DescribedStruct T> void to_json(Json& json, const T& value) {
 }
 
 template <DescribedStruct T> void from_json(const Json& json, T& value) {
+    if (!json.is_object()) {
+        throw std::invalid_argument(std::string("type must be object, but is ") + json.type_name());
+    }
     boost::mp11::mp_for_each<fields::Members<T>>([&](auto member) {
         if (const auto found = json.find(member.name); found != json.end() && !found->is_null()) {
-            fields::read(*found, value.*member.pointer);
+            try {
+                fields::read(*found, value.*member.pointer);
+            } catch (const std::exception& error) {
+                throw std::invalid_argument(std::string(member.name) + ": " + error.what());
+            }
         }
     });
 }

@@ -27,6 +27,21 @@ const Registration* Report::registration(const std::string& source) const {
     return found == registrations.end() ? nullptr : &*found;
 }
 
+const Platform& Survey::platform_of(const Device& device) const {
+    static const Platform unknown;
+    return device.platform < platforms.size() ? platforms[device.platform] : unknown;
+}
+
+std::pair<const Driver*, const Device*> Report::device(const std::string& id, int bits) const {
+    for (const Driver& driver : drivers) {
+        if (const auto found = std::ranges::find(driver.devices, id, &Device::id);
+            driver.bits == bits && found != driver.devices.end()) {
+            return {&driver, &*found};
+        }
+    }
+    throw std::logic_error("no device is called " + id);
+}
+
 std::vector<const Result*> Report::results_of(const Driver& driver) const {
     std::vector<const Result*> own;
     for (const Result& result : results) {

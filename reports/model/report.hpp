@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/comparison.hpp"
 #include "model/installation.hpp"
 #include "model/result.hpp"
 
@@ -33,6 +34,17 @@ BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, probes, evidence,
                        fix))
 
+struct Reproducer {
+    std::string probe;
+    std::string device;
+    int bits = 0;
+    std::string source;             ///< Empty if the probe cannot be written as C.
+    std::string remark;             ///< Why there is no source, or why it was not tried.
+    std::optional<bool> fails_here; ///< If it was built and run.
+    std::string output;
+};
+BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output))
+
 struct Report {
     int schema = 1;
     std::string version;
@@ -40,6 +52,8 @@ struct Report {
     std::string started; ///< UTC, ISO 8601.
     double seconds = 0;
     bool interrupted = false;
+    bool redacted = false;
+    std::optional<Severity> fail_on;
     std::string verdict;
     Machine machine;
     std::vector<Loader> loaders;
@@ -47,17 +61,20 @@ struct Report {
     std::vector<Driver> drivers;
     std::vector<Result> results;
     std::vector<Finding> findings;
+    std::vector<Reproducer> reproducers;
+    std::optional<Baseline> baseline;
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
-    [[nodiscard]] int main_bits() const { return machine.word_sizes.at(0).bits; }
+    [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }
     [[nodiscard]] const Loader* loader_in_use(int bits) const;
     [[nodiscard]] const Registration* registration(const std::string& source) const;
+    [[nodiscard]] std::pair<const Driver*, const Device*> device(const std::string& id, int bits) const;
     [[nodiscard]] std::vector<const Result*> results_of(const Driver& driver) const;
     [[nodiscard]] std::vector<const Finding*> findings_of(const Driver& driver) const;
     [[nodiscard]] std::size_t count(Severity severity) const;
 };
 BOOST_DESCRIBE_STRUCT(Report, (),
-                      (schema, version, command, started, seconds, interrupted, verdict, machine, loaders,
-                       registrations, drivers, results, findings))
+                      (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
+                       loaders, registrations, drivers, results, findings, reproducers, baseline))
 
 } // namespace cldoctor

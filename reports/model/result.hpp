@@ -9,6 +9,10 @@ namespace cldoctor {
 BOOST_DEFINE_ENUM_CLASS(Severity, note, warning, error)
 BOOST_DEFINE_ENUM_CLASS(Status, pass, fail, crash, hang, unsupported, skipped, observed)
 
+inline bool is_failure(Status status) {
+    return status == Status::fail || status == Status::crash || status == Status::hang;
+}
+
 /// Basic steps that other probes rely on, in the order in which they are proved.
 BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, pending_status, wait_list, marker,
                         callback, image, svm, build_options, device_queue, marker_join, callback_join, nothing)
@@ -69,9 +73,7 @@ struct Result {
     std::vector<History> events;      ///< Those involved in a failure, or a sample.
     std::optional<Counterexample> counterexample;
 
-    [[nodiscard]] bool failed() const {
-        return status == Status::fail || status == Status::crash || status == Status::hang;
-    }
+    [[nodiscard]] bool failed() const { return is_failure(status); }
 
     /// The call at fault. For a wait that never ends, that is the one whose command never finished.
     [[nodiscard]] std::optional<std::string> blamed_call() const {

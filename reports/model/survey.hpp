@@ -42,6 +42,8 @@ struct Survey {
     std::optional<Incident> incident;
     Tally tally;
 
+    /// An empty one if a saved report lacks it.
+    [[nodiscard]] const Platform& platform_of(const Device& device) const;
     [[nodiscard]] bool died() const { return state == State::crash || state == State::hang; }
 };
 BOOST_DESCRIBE_STRUCT(Survey, (),

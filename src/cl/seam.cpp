@@ -56,6 +56,7 @@ public:
 
     void end(cl_int status, std::uint64_t made) const {
         const auto& parameters = info_of(entry_).parameters;
+        const std::uint64_t result = made;
         for (std::size_t index = 0; index < parameters.size(); ++index) {
             if (parameters[index].kind == Kind::event_out && arguments_[index] != 0 && status == CL_SUCCESS) {
                 made = word_of(*reinterpret_cast<cl_event*>(static_cast<std::uintptr_t>(arguments_[index])));
@@ -69,7 +70,7 @@ public:
         }
         note_progress();
         if (Observer* observer = current_observer) {
-            observer->returned(entry_, status, made);
+            observer->returned(entry_, status, made, result);
         }
     }
 
@@ -141,6 +142,9 @@ void note_progress() {
 
 void note(Entry step, std::initializer_list<std::uint64_t> operands) {
     shared_record->begin(step, operands, system::this_thread_id()).returned = 1;
+    if (Observer* observer = current_observer) {
+        observer->noted(step, operands);
+    }
 }
 
 } // namespace cldoctor::seam

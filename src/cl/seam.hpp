@@ -16,7 +16,9 @@ class Observer {
 public:
     virtual ~Observer() = default;
     virtual void entering(Entry entry, std::span<const std::uint64_t> arguments) = 0;
-    virtual void returned(Entry entry, cl_int status, std::uint64_t made) = 0;
+    /// `made` is the new object or event. `result` is what the call returned, unless that is a status.
+    virtual void returned(Entry entry, cl_int status, std::uint64_t made, std::uint64_t result) = 0;
+    virtual void noted(Entry step, std::span<const std::uint64_t> operands) = 0;
 };
 
 void record_into(CallRecord& record);

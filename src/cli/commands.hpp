@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "model/result.hpp"
+#include "model/report.hpp"
 
 namespace cldoctor {
 
@@ -11,6 +11,12 @@ namespace cldoctor {
 int examine_command(const Options& options);
 int probes_command(const Options& options);
 int explain_command(const Options& options);
+int repro_command(const Options& options);
+int render_command(const Options& options);
+int compare_command(const Options& options);
+
+/// Throws UsageError with the file's name and the cause.
+Report read_report(const std::string& file);
 
 /// Every probe, in running order.
 std::vector<ProbeInfo> all_probes();

@@ -14,10 +14,12 @@ int run_command(int argc, const char* const* argv) {
     spdlog::set_default_logger(spdlog::stderr_logger_mt("cldoctor"));
     spdlog::set_pattern("%H:%M:%S.%e %v");
     spdlog::set_level(options->verbose ? spdlog::level::debug : spdlog::level::warn);
-    if (options->command == "probes") {
-        return probes_command(*options);
-    }
-    return options->command == "explain" ? explain_command(*options) : examine_command(*options);
+    const std::map<std::string, int (*)(const Options&)> others{{"probes", probes_command},
+                                                                {"explain", explain_command},
+                                                                {"repro", repro_command},
+                                                                {"render", render_command},
+                                                                {"compare", compare_command}};
+    return others.contains(options->command) ? others.at(options->command)(*options) : examine_command(*options);
 }
 
 int complain(const std::exception& error, int status) {

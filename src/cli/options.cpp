@@ -22,11 +22,15 @@ void add_report_options(CLI::App& app, Options& options) {
         names.push_back(format.name);
         suffixes.push_back(format.suffix);
     }
+    std::erase(names, "zip");
     add_repeatable(app, "-o,--output", options.outputs, "FILE",
                    "Also write the report; the suffix picks the format: " + join(suffixes, ", "));
     app.add_option("--format", options.format, "What goes to standard output")->check(CLI::IsMember(names));
     app.add_option("--fail-on", options.fail_on, "Lowest severity that gives exit status 1 (default: error)")
         ->check(CLI::IsMember({"error", "warning", "never"}));
+    app.add_option("--baseline", options.baseline, "Exit with 1 exactly when something is worse than in this report")
+        ->type_name("REPORT.json");
+    app.add_flag("--no-redact", options.no_redact, "Keep user names, host names, home folders and UUIDs in reports");
     auto* verbose = app.add_flag("-v,--verbose", options.verbose,
                                  "Show all evidence, results and properties, and log workers and the ledger");
     app.add_flag("-q,--quiet", options.quiet, "Show only the verdict")->excludes(verbose);
@@ -69,6 +73,17 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.add_subcommand("probes", "List the probes");
     app.add_subcommand("explain", "Explain a finding, a probe or an OpenCL error; with no ID, list the findings")
         ->add_option("ID", options.topic, "Such as driver-crash, marker.mixed-wait-list, -5 or CL_OUT_OF_RESOURCES");
+    app.add_subcommand("repro", "Write a standalone C program that makes a probe's calls: repro PROBE -o FILE.c")
+        ->add_option("PROBE", options.topic, "A probe's id, or stress")
+        ->required();
+    app.add_subcommand("render", "Render a saved report in another format: render REPORT.json -o FILE")
+        ->add_option("REPORT.json", options.inputs)
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false);
+    app.add_subcommand("compare", "Show what differs between saved reports: compare A.json B.json ...")
+        ->add_option("REPORT.json", options.inputs)
+        ->required();
     try {
         app.parse(argc, argv);
     } catch (const CLI::CallForHelp&) {
@@ -90,6 +105,16 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     }
     if (!app.get_subcommands().empty()) {
         options.command = app.get_subcommands().front()->get_name();
+    }
+    options.format_given = app.count("--format") > 0;
+    if (options.command == "compare" && options.inputs.size() < 2) {
+        throw UsageError("compare needs at least two reports");
+    }
+    if (options.baseline && !includes({"check", "list", "stress", "trace"}, options.command)) {
+        throw UsageError("--baseline does not apply to " + options.command);
+    }
+    if (!includes({"text", "json"}, options.format) && includes({"probes", "explain"}, options.command)) {
+        throw UsageError(options.command + " writes text or json");
     }
     return options;
 }

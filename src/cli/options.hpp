@@ -19,6 +19,10 @@ struct Options {
     std::string topic;
     Strings outputs;
     std::string format = "text";
+    bool format_given = false;
+    Strings inputs;
+    std::optional<std::string> baseline;
+    bool no_redact = false;
     Strings probe_globs;
     Strings skip_globs;
     std::optional<std::string> device;

@@ -21,17 +21,6 @@ int lively_width(std::FILE* stream) {
     return plain ? 0 : system::terminal_width(stream);
 }
 
-const Format& format_of_file(const std::string& path) {
-    Strings suffixes;
-    for (const Format& format : formats()) {
-        if (boost::algorithm::iends_with(path, format.suffix)) {
-            return format;
-        }
-        suffixes.push_back(format.suffix);
-    }
-    throw UsageError(fmt::format("cannot tell a format from the name {}; the suffixes are {}", path, listed(suffixes)));
-}
-
 /// Writes beside the file, and with `replace` renames the result into its place.
 void write_beside(const std::string& path, const std::string& text, bool replace) {
     const std::string target = system::real_path(path);
@@ -57,39 +46,55 @@ void write_beside(const std::string& path, const std::string& text, bool replace
 
 } // namespace
 
-Style terminal_style(const Options& options) {
-    const int width = system::terminal_width(stdout);
-    return {.colour = lively_width(stdout) > 0,
+Style terminal_style(const Options& options, std::FILE* stream) {
+    const int width = system::terminal_width(stream);
+    return {.colour = lively_width(stream) > 0,
             .verbose = options.verbose,
             .quiet = options.quiet,
             .width = width > 0 ? static_cast<std::size_t>(std::clamp(width, 40, 120)) : Style{}.width};
 }
 
+const Format& format_of_file(const std::string& path) {
+    Strings suffixes;
+    for (const Format& format : formats()) {
+        if (boost::algorithm::iends_with(path, format.suffix)) {
+            return format;
+        }
+        suffixes.push_back(format.suffix);
+    }
+    throw UsageError(fmt::format("cannot tell a format from the name {}; the suffixes are {}", path, listed(suffixes)));
+}
+
+const Format& format_named(const std::string& name) {
+    return *std::ranges::find(formats().begin(), formats().end(), name, &Format::name);
+}
+
+void check_writable(const std::string& path) { write_beside(path, "", false); }
+
+void write_whole(const std::string& path, const std::string& text) { write_beside(path, text, true); }
+
 void check_outputs(const Options& options) {
     for (const std::string& path : options.outputs) {
         format_of_file(path);
-        write_beside(path, "", false);
+        check_writable(path);
     }
 }
 
-void print(const std::string& text) {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+void print(const std::string& text, std::FILE* stream) {
+    if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     }
 }
 
-void deliver(const Report& report, const Options& options) {
-    // Files come first, since a closed pipe ends the process; but a full disk must not lose the report.
+void write_outputs(const Report& report, const Options& options) {
     std::exception_ptr failure;
     for (const std::string& path : options.outputs) {
         try {
-            write_beside(path, format_of_file(path).render(report, {.verbose = true}), true);
+            write_whole(path, format_of_file(path).render(report, {.verbose = true}));
         } catch (const UsageError&) {
             failure = std::current_exception();
         }
     }
-    print(std::ranges::find(formats().begin(), formats().end(), options.format, &Format::name)
-              ->render(report, terminal_style(options)));
     if (failure) {
         std::rethrow_exception(failure);
     }

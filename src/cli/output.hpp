@@ -7,15 +7,19 @@
 
 namespace cldoctor {
 
-Style terminal_style(const Options& options);
+Style terminal_style(const Options& options, std::FILE* stream = stdout);
 
-/// Throws UsageError for an output file that could not be written, before any work is done.
+const Format& format_named(const std::string& name);
+
+// These throw UsageError. Each file is written whole or not at all.
+const Format& format_of_file(const std::string& path);
+void check_writable(const std::string& path);
 void check_outputs(const Options& options);
+void write_whole(const std::string& path, const std::string& text);
+/// One that fails does not stop the others.
+void write_outputs(const Report& report, const Options& options);
 
-/// Writes the files, each whole or not at all, and standard output.
-void deliver(const Report& report, const Options& options);
-
-void print(const std::string& text);
+void print(const std::string& text, std::FILE* stream = stdout);
 
 /// One line on a terminal that says what is going on, and is gone at the end.
 class ProgressLine {

@@ -44,6 +44,7 @@ struct Job {
     double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
     double timeout = 0;
     bool log_ledger = false;
+    bool transcribe = false;
 
     std::uint32_t seed = 1;    ///< Of the first random graph.
     double seconds = 2;        ///< How long to go on making them.
@@ -51,7 +52,20 @@ struct Job {
 };
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
-                       device, probes, broken, bans, patience, timeout, log_ledger, seed, seconds, graphs))
+                       device, probes, broken, bans, patience, timeout, log_ledger, transcribe, seed, seconds, graphs))
+
+/// A line of a reproducer.
+struct SourceLine {
+    std::string text;
+    bool optional = false;  ///< It may be left out unless an answer of it is read.
+    std::vector<int> fills; ///< The slots that its answers go to.
+    std::vector<int> reads;
+    Strings declarations;
+    std::map<std::string, int> arrays; ///< The length that each, such as "cl_event event", needs by now.
+    std::optional<std::string> ending; ///< What brings the device to rest from now on, if that has changed.
+    std::string obstacle;              ///< Why there can be no reproducer after all.
+};
+BOOST_DESCRIBE_STRUCT(SourceLine, (), (text, optional, fills, reads, declarations, arrays, ending, obstacle))
 
 struct Message {
     std::vector<ProbeInfo> probes;
@@ -62,8 +76,10 @@ struct Message {
     Strings calls;               ///< The calls that the result's probe made.
     std::vector<History> ledger; ///< For the log.
     std::optional<Graph> graph;  ///< The one that is about to run.
+    std::optional<SourceLine> source;
     std::optional<std::string> internal_error;
 };
-BOOST_DESCRIBE_STRUCT(Message, (), (probes, loader, survey, started, result, calls, ledger, graph, internal_error))
+BOOST_DESCRIBE_STRUCT(Message, (),
+                      (probes, loader, survey, started, result, calls, ledger, graph, source, internal_error))
 
 } // namespace cldoctor

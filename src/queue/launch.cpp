@@ -42,7 +42,7 @@ Value Launch::run() {
 
 void Launch::take_ready_steps() {
     // A long run of enqueues must not keep the device, or other branches, waiting.
-    constexpr std::size_t most_at_once = 256;
+    constexpr std::size_t most_at_once = 1024;
     for (std::size_t taken = 0; taken < most_at_once && !ready_.empty(); ++taken) {
         const Id id = ready_.front();
         ready_.pop_front();

@@ -92,7 +92,10 @@ private:
 Node::Node(NodeParts parts) : NodeParts(std::move(parts)), uses_device(kind == NodeKind::command) {
     std::uint64_t below = 0;
     for (const NodePtr& child : children) {
-        below += child->kind == NodeKind::constant && kind == NodeKind::command ? 0 : child->size;
+        if (kind == NodeKind::command) {
+            constants.push_back(child->kind == NodeKind::constant ? child->value.get() : nullptr);
+        }
+        below += kind == NodeKind::command && constants.back() != nullptr ? 0 : child->size;
         uses_device = uses_device || child->uses_device;
     }
     if (kind != NodeKind::shared) {

@@ -51,8 +51,7 @@ private:
     /// Opens the frame's next child, if it has one.
     bool descend(Frame& frame) {
         const Node& node = *frame.node;
-        while (node.kind == NodeKind::command && frame.next < node.children.size() &&
-               node.children[frame.next]->kind == NodeKind::constant) {
+        while (frame.next < node.constants.size() && node.constants[frame.next] != nullptr) {
             results_.push_back(none);
             ++frame.next;
         }

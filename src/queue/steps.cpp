@@ -145,7 +145,7 @@ void Launch::issue(Id id) {
     scratch_values_.clear();
     for (std::size_t index = 0; index < inputs.size(); ++index) {
         // The tree outlives the launch, so a constant needs no owner, and no contended count.
-        scratch_values_.push_back(inputs[index] == none ? Value(Value(), step.node->children[index]->value.get())
+        scratch_values_.push_back(inputs[index] == none ? Value(Value(), step.node->constants[index])
                                                         : steps_[inputs[index]].value);
     }
     step.event = device_->enqueue(id, step.lane, events_before(step), *step.node, scratch_values_, step.value);

@@ -13,6 +13,19 @@ Kernel running_kernel();
 
 bool is_privileged();
 
+/// Something that identifies the user or the machine.
+struct PrivateText {
+    std::string text;
+    std::string placeholder;
+    std::string in_commands; ///< What this system's shell expands to it; empty if nothing does.
+    bool is_folder = false;
+    bool any_case = false;
+};
+
+std::vector<PrivateText> private_texts();
+
+extern const bool shell_has_single_quotes;
+
 /// Whether this process may read and write a device node, and what its group has to do with that.
 /// The node is not opened, since opening one can wake or hang a GPU.
 DeviceNode inspect_node(const std::string& path);

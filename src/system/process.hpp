@@ -19,6 +19,9 @@ std::optional<std::string> variable(const std::string& name);
 /// The worker program of this word size, which lies beside cldoctor. It may not exist.
 std::filesystem::path worker_program(int bits);
 
+/// The program that a shell would run for this name.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
 struct Exit {
     std::string signal; ///< Such as "SIGSEGV"; empty if the process exited.
     int status = 0;

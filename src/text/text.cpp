@@ -13,7 +13,8 @@ namespace {
 
 bool steers_terminal(char32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x200b && code <= 0x200f) ||
-           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
+           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfeff ||
+           code == 0xfffe || code == 0xffff;
 }
 
 } // namespace
@@ -59,6 +60,19 @@ std::string shell_word(std::string_view text) {
     return quoted + "'";
 }
 
+std::string c_string(std::string_view text) {
+    std::string literal = "\"";
+    for (const char byte : text) {
+        if (byte == '\n' || byte == '"' || byte == '\\' || (byte == '?' && literal.back() == '?')) {
+            literal += {'\\', byte == '\n' ? 'n' : byte};
+        } else {
+            const auto code = static_cast<unsigned char>(byte);
+            literal += code >= ' ' && code <= '~' ? std::string(1, byte) : fmt::format("\\{:03o}", code);
+        }
+    }
+    return literal + '"';
+}
+
 Strings split(std::string_view text, std::string_view separators) {
     Strings pieces;
     boost::algorithm::split(pieces, text, [&](char c) { return separators.find(c) != std::string_view::npos; });
@@ -81,6 +95,12 @@ std::string listed(const Strings& items, std::size_t most) {
 
 std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string plain_file_name(std::string name) {
+    std::ranges::replace_if(
+        name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-' && byte != '.'; }, '_');
+    return name;
 }
 
 std::string file_name(std::string_view path) { return std::filesystem::path(path).filename().string(); }

@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 /// One word for a POSIX shell, whatever bytes it holds.
 std::string shell_word(std::string_view text);
 
+/// A string literal of C, in ASCII.
+std::string c_string(std::string_view text);
+
 /// The non-empty pieces between any of the separators.
 Strings split(std::string_view text, std::string_view separators);
 
@@ -24,6 +27,9 @@ std::string listed(const Strings& items, std::size_t most = 6);
 
 /// "1 error", "2 errors".
 std::string counted(std::size_t count, std::string_view noun);
+
+/// With every byte that some system forbids or treats specially replaced by "_".
+std::string plain_file_name(std::string name);
 
 std::string file_name(std::string_view path);
 std::string folder_of(std::string_view path);

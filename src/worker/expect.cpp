@@ -14,7 +14,10 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Time enough for a small command that is wrongly let go to finish.
-void hold() { std::this_thread::sleep_for(std::chrono::duration<double>(Referee::current().job().patience / 50)); }
+void hold() {
+    seam::note(Entry::pause, {});
+    std::this_thread::sleep_for(std::chrono::duration<double>(Referee::current().job().patience / 50));
+}
 
 [[noreturn]] void disappoint(const std::string& expected, const std::string& actual,
                              Fault fault = Fault::wrong_result) {
@@ -95,7 +98,6 @@ void expect_completes_unprompted(const cl::Event& event, const std::string& expe
 }
 
 void expect_completes(Session& session, const cl::Event& event) {
-    seam::note(Entry::expect_completes, {seam::word_of(event())});
     flush_queue_of(event);
     // Polling first tells a command that never finishes from a wait that never returns.
     if (!poll_until(0.05, [&] { return execution_status(event) <= CL_COMPLETE; })) {
@@ -103,6 +105,7 @@ void expect_completes(Session& session, const cl::Event& event) {
     }
     const cl_int waited = status_of([&] { event.wait(); });
     Referee::current().awaiting(nullptr);
+    seam::note(Entry::expect_completes, {seam::word_of(event())});
     const cl_int status = execution_status(event);
     if (status < 0) {
         const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
@@ -120,7 +123,7 @@ void expect_completes(Session& session, const cl::Event& event) {
 
 void expect_status(const cl::Event& event, cl_int status, const std::string& when) {
     const cl_int actual = execution_status(event);
-    seam::note(Entry::expect_info, {seam::word_of(status), seam::word_of(status)});
+    seam::note(Entry::expect_info, {seam::word_of(status), seam::word_of(status), seam::word_of(actual)});
     if (actual != status) {
         disappoint(status_name(status) + " " + when, status_name(actual));
     }
@@ -137,8 +140,8 @@ cl_int status_of(const std::function<void()>& calls) {
 }
 
 void expect_error(cl_int error, const std::string& given, const std::function<void()>& calls) {
-    seam::note(Entry::expect_error, {seam::word_of(error)});
     const cl_int status = status_of(calls);
+    seam::note(Entry::expect_error, {seam::word_of(error)});
     if (status != error) {
         const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
         disappoint(error_name(error) + " for " + given, status == CL_SUCCESS ? "CL_SUCCESS" : error_name(status),
@@ -147,7 +150,7 @@ void expect_error(cl_int error, const std::string& given, const std::function<vo
 }
 
 void expect_within(const std::string& what, std::uint64_t value, std::uint64_t at_least, std::uint64_t at_most) {
-    seam::note(Entry::expect_info, {at_least, at_most});
+    seam::note(Entry::expect_info, {at_least, at_most, value});
     if (value < at_least || value > at_most) {
         const char* bound = value < at_least ? "at least " : "at most ";
         disappoint(
@@ -157,7 +160,7 @@ void expect_within(const std::string& what, std::uint64_t value, std::uint64_t a
 }
 
 void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected) {
-    seam::note(Entry::expect_info, {expected, expected});
+    seam::note(Entry::expect_info, {expected, expected, actual});
     if (actual != expected) {
         disappoint(fmt::format("{} to be {:#x}", property_name(name), expected), fmt::format("{:#x}", actual));
     }
@@ -165,7 +168,7 @@ void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected) {
 
 void expect_bytes(const void* actual, const void* expected, std::size_t count, std::size_t element_size,
                   const std::string& what) {
-    seam::note(Entry::expect_data, {seam::word_of(actual), count * element_size});
+    seam::note(Entry::expect_data, {seam::word_of(actual), count * element_size, seam::word_of(expected)});
     seam::note_progress();
     if (std::memcmp(actual, expected, count * element_size) == 0) {
         return;
@@ -188,7 +191,7 @@ void expect_bytes(const void* actual, const void* expected, std::size_t count, s
 }
 
 void expect_called(const Counter& counter, cl_int status) {
-    seam::note(Entry::expect_calls, {seam::word_of(&counter), 1, seam::word_of(status)});
+    seam::note(Entry::expect_called, {seam::word_of(&counter), seam::word_of(status)});
     const double patience = Referee::current().job().patience;
     const std::string expected =
         fmt::format("one call of the callback, with {}", status < 0 ? "a negative status" : status_name(status));
@@ -222,11 +225,18 @@ void expect_status_read(const Counter& counter, cl_int at_most) {
 
 void expect_calls_so_far(const std::vector<const Counter*>& counters, int times, const std::string& when) {
     for (const Counter* counter : counters) {
-        seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times), 0});
+        seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times)});
         if (const int calls = counter->calls; calls != times) {
             disappoint(fmt::format("{} of the callback {}", counted(static_cast<std::size_t>(times), "call"), when),
                        counted(static_cast<std::size_t>(calls), "call"));
         }
+    }
+}
+
+void expect_distinct(const void* made, const void* retained, const std::string& kind) {
+    seam::note(Entry::expect_distinct, {seam::word_of(made), seam::word_of(retained)});
+    if (made == retained) {
+        disappoint("a retained " + kind + " to stay alive", "its handle given to a new one");
     }
 }
 

@@ -59,7 +59,7 @@ template <class T> void expect_data(std::span<T> actual, const std::vector<T>& e
 /// Changes host or mapped memory, as a recorded step.
 template <class T> void overwrite(std::span<T> memory, const std::vector<T>& values) {
     std::ranges::copy(values, memory.begin());
-    seam::note(Entry::host_data, {seam::word_of(memory.data()), values.size() * sizeof(T)});
+    seam::note(Entry::host_write, {seam::word_of(memory.data()), values.size() * sizeof(T)});
 }
 
 /// Reads a whole buffer through the probe's queue.
@@ -87,6 +87,8 @@ void expect_calls_so_far(const std::vector<const Counter*>& counters, int times,
 
 /// Expects a callback that has read its event's status to have found this one or a later.
 void expect_status_read(const Counter& counter, cl_int at_most);
+
+void expect_distinct(const void* made, const void* retained, const std::string& kind);
 
 /// For what the vocabulary cannot express. No reproducer can be written for a probe that fails here.
 void expect_that(bool holds, const std::string& expected, const std::string& actual);

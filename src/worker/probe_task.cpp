@@ -68,6 +68,9 @@ Departure probe_task(const Job& job, Channel& channel) {
             referee.blame("clGetDeviceIDs");
             referee.fail(Fault::refused, "the device that was listed before", obstacle);
         }
+        if (job.transcribe) {
+            referee.transcribe(workshop.platform, workshop.device);
+        }
         run_probe(*probe, workshop, referee);
         departure = probe->info.phase == Phase::at_exit ? Departure::through_exit : Departure::at_once;
     }

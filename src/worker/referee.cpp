@@ -9,6 +9,7 @@ namespace cldoctor {
 namespace {
 
 Referee* current_referee = nullptr;
+std::atomic<std::uint32_t> tolerances_made{0};
 thread_local Tolerance* current_tolerance = nullptr;
 
 constexpr std::size_t longest_log = 4096;
@@ -16,7 +17,7 @@ constexpr std::size_t ledger_sample = 16;
 
 } // namespace
 
-Tolerance::Tolerance() : outer_(current_tolerance) { current_tolerance = this; }
+Tolerance::Tolerance() : outer_(current_tolerance), number_(++tolerances_made) { current_tolerance = this; }
 
 Tolerance::~Tolerance() { current_tolerance = outer_; }
 
@@ -59,6 +60,9 @@ void Referee::conclude(Status status, const std::string& reason) { send({.status
 
 void Referee::send(Result result) {
     const std::lock_guard lock(mutex_);
+    if (transcript_) {
+        transcript_->concluded(result.failed());
+    }
     result.probe = probe_.id;
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
     Message message{.result = std::move(result)};
@@ -116,6 +120,17 @@ std::vector<cl_event> Referee::unset_gates() {
     return gates;
 }
 
+void Referee::transcribe(cl_platform_id platform, cl_device_id device) {
+    transcript_.emplace(channel_, seam::word_of(platform), seam::word_of(device));
+}
+
+void Referee::noted(Entry step, std::span<const std::uint64_t> operands) {
+    if (transcript_) {
+        const std::lock_guard lock(mutex_);
+        transcript_->noted(step, operands);
+    }
+}
+
 void Referee::entering(Entry entry, std::span<const std::uint64_t> arguments) {
     const std::lock_guard lock(mutex_);
     for (const Ban& ban : job_.bans) {
@@ -125,14 +140,21 @@ void Referee::entering(Entry entry, std::span<const std::uint64_t> arguments) {
         }
     }
     calls_.insert(entry);
+    if (transcript_) {
+        transcript_->entering(entry, arguments, current_tolerance != nullptr ? current_tolerance->number_ : 0);
+    }
     if (entry == Entry::clSetUserEventStatus && static_cast<cl_int>(arguments[1]) <= CL_COMPLETE) {
         unset_gates_.erase(arguments[0]);
         channel_.unset_gates = static_cast<std::uint32_t>(unset_gates_.size());
     }
 }
 
-void Referee::returned(Entry entry, cl_int status, std::uint64_t made) {
+void Referee::returned(Entry entry, cl_int status, std::uint64_t made, std::uint64_t result) {
     const EntryInfo& info = info_of(entry);
+    if (transcript_) {
+        const std::lock_guard lock(mutex_);
+        transcript_->returned(status, result);
+    }
     if (status != CL_SUCCESS && current_tolerance == nullptr) {
         fail_call(info.name, status);
     }

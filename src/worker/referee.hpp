@@ -5,7 +5,7 @@
 #include <set>
 
 #include "cl/seam.hpp"
-#include "harness/channel.hpp"
+#include "worker/transcript/transcript.hpp"
 
 namespace cldoctor {
 
@@ -42,6 +42,9 @@ public:
     /// User events that were made and not yet set.
     std::vector<cl_event> unset_gates();
 
+    /// From now on the probe's calls and steps are also sent as lines of C.
+    void transcribe(cl_platform_id platform, cl_device_id device);
+
     /// A ledger that the front can read after a crash.
     std::shared_ptr<Ledger> open_ledger();
     /// Has the result carry the start of the ledger even if the probe passes.
@@ -51,7 +54,8 @@ public:
     [[nodiscard]] const Job& job() const { return job_; }
 
     void entering(Entry entry, std::span<const std::uint64_t> arguments) override;
-    void returned(Entry entry, cl_int status, std::uint64_t made) override;
+    void returned(Entry entry, cl_int status, std::uint64_t made, std::uint64_t result) override;
+    void noted(Entry step, std::span<const std::uint64_t> operands) override;
 
 private:
     void send(Result result);
@@ -70,6 +74,7 @@ private:
     std::set<std::uint64_t> unset_gates_;
     std::shared_ptr<Ledger> ledger_;
     bool sample_wanted_ = false;
+    std::optional<Transcript> transcript_;
 };
 
 /// While one is alive, this thread's calls may return errors.
@@ -86,6 +91,7 @@ public:
 private:
     friend class Referee;
     Tolerance* outer_;
+    std::uint64_t number_;
     cl_int status_ = CL_SUCCESS;
 };
 

@@ -6,13 +6,14 @@
 
 #include "cl/version.hpp"
 #include "system/supervision.hpp"
+#include "text/embedded.hpp"
 #include "worker/connection.hpp"
-#include "worker/kernels.hpp"
 
 namespace cldoctor {
 namespace {
 
 void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
+    const Transcript::Omission omission;
     auto& counter = *static_cast<Counter*>(data);
     counter.status_given = status;
     counter.event_given = event;
@@ -29,6 +30,8 @@ void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
 }
 
 } // namespace
+
+std::string kernel_source(const std::string& name) { return std::string(embedded_file(name + ".cl")); }
 
 bool Session::at_least(int major, int minor) const { return workshop_.version >= version_of(major, minor); }
 
@@ -129,7 +132,7 @@ const cl::Program& Session::program(const std::string& name, const std::string& 
     rely_on(Basis::kernel);
     cl::Program& cached = workshop_.programs[name + options];
     if (cached() == nullptr) {
-        cl::Program fresh = unbuilt_program(std::string(kernel_source(name)));
+        cl::Program fresh = unbuilt_program(kernel_source(name));
         build(fresh, options);
         cached = std::move(fresh);
     }
@@ -146,12 +149,14 @@ void Session::build(const cl::Program& program, const std::string& options) {
     const Tolerance tolerance;
     const cl_int status = clBuildProgram(program(), 1, &workshop_.device, options.c_str(), nullptr, nullptr);
     system::reclaim_fault_handlers();
+    seam::note(Entry::expect_error, {0});
     if (status != CL_SUCCESS) {
         referee_.fail_call("clBuildProgram", status, build_log(program));
     }
 }
 
 std::string Session::build_log(const cl::Program& program) const {
+    const Transcript::Omission omission;
     std::size_t size = 0;
     clGetProgramBuildInfo(program(), device(), CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
     std::string log(std::min(size, std::size_t{1} << 20) + 1, '\0');
@@ -171,16 +176,20 @@ cl::UserEvent Session::gate() {
 void Session::open_soon(const cl::Event& gate) {
     opener_ = {};
     seam::note(Entry::open_soon, {seam::word_of(gate())});
+    const Transcript::Omission of_the_copy;
     // NOLINTNEXTLINE(bugprone-exception-escape): moving a cl::Event into an empty one cannot throw
-    opener_ = std::jthread([gate, delay = std::chrono::duration<double>(referee_.job().patience / 30)] {
-        system::guard_this_thread();
-        std::this_thread::sleep_for(delay);
-        clSetUserEventStatus(gate(), CL_COMPLETE);
-    });
+    opener_ = std::jthread(
+        [gate = cl::Event(gate), delay = std::chrono::duration<double>(referee_.job().patience / 30)]() mutable {
+            system::guard_this_thread();
+            const Transcript::Omission omission;
+            std::this_thread::sleep_for(delay);
+            clSetUserEventStatus(gate(), CL_COMPLETE);
+            gate = cl::Event();
+        });
 }
 
 void Session::on_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
-    seam::note(Entry::expect_unrecorded, {});
+    seam::note(Entry::on_threads, {});
     std::vector<std::jthread> threads;
     for (std::size_t index = 0; index < count; ++index) {
         threads.emplace_back([&, index] {
@@ -211,7 +220,8 @@ Counter& Session::count_callbacks(const cl::Event& event, cl_int status, Action 
     if (action == Action::release_event) {
         clRetainEvent(event());
     }
-    seam::note(Entry::counting_callback, {seam::word_of(&counter), seam::word_of(action), seam::word_of(target)});
+    seam::note(Entry::counting_callback,
+               {seam::word_of(&counter), seam::word_of(action), seam::word_of(target), seam::word_of(event())});
     clSetEventCallback(event(), status, count_call, &counter);
     return counter;
 }

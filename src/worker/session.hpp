@@ -149,6 +149,9 @@ private:
     Strings remarks_;
 };
 
+/// The text of kernels/NAME.cl.
+std::string kernel_source(const std::string& name);
+
 /// Values with no pattern that a wrong offset or a stale buffer could imitate. The same for the same seed.
 template <class T = cl_uint> std::vector<T> noise(std::size_t count, std::uint32_t seed) {
     std::vector<T> values(count);

@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include "system/process.hpp"
+
 namespace cldoctor::system {
 namespace {
 
@@ -24,6 +26,24 @@ Kernel running_kernel() {
     utsname name{};
     uname(&name);
     return {fmt::format("{} {}", name.sysname, name.release), name.machine};
+}
+
+const bool shell_has_single_quotes = true;
+
+std::vector<PrivateText> private_texts() {
+    utsname names{};
+    uname(&names);
+    const std::string host = names.nodename;
+    const passwd* const user = getpwuid(geteuid());
+    std::string home = variable("HOME").value_or("");
+    home.erase(home.find_last_not_of('/') + 1);
+    return {{home, "~", "\"$HOME\"", true},
+            {user != nullptr ? user->pw_name : "", "<user>", "\"$(id -un)\""},
+            {variable("USER").value_or(""), "<user>", "\"$USER\""},
+            {variable("LOGNAME").value_or(""), "<user>", "\"$LOGNAME\""},
+            {variable("SUDO_USER").value_or(""), "<user>", "\"${SUDO_USER:-$USER}\""},
+            {host, "<host>", "\"$(uname -n)\"", false, true},
+            {host.substr(0, host.find('.')), "<host>", "\"$(uname -n | cut -d. -f1)\"", false, true}};
 }
 
 bool is_privileged() { return geteuid() == 0; }

@@ -83,6 +83,11 @@ std::filesystem::path worker_program(int bits) {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path() / ("cldoctor-worker-" + std::to_string(bits));
 }
 
+std::optional<std::filesystem::path> find_program(const std::string& name) {
+    const std::filesystem::path found = contains(name, "/") ? std::filesystem::path(name) : bp::search_path(name);
+    return access(found.c_str(), X_OK) == 0 ? std::optional(found) : std::nullopt;
+}
+
 struct Child::Handles {
     Pipe input;
     Pipe output;

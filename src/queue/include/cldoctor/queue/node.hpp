@@ -73,6 +73,8 @@ struct Node : NodeParts {
 
     std::uint64_t size = 1; ///< With repeats written out, and a shared queue counted as one node.
     bool uses_device = false;
+    /// For a command, the value of each child that is a constant, which spares a launch the visit to it.
+    std::vector<const void*> constants;
 };
 
 NodePtr make_node(NodeParts parts);

@@ -1,0 +1,13 @@
+# cldoctor_embed(NAME PATTERN...) sets NAME to a source file that defines embedded_file(), of src/text/embedded.hpp.
+function(cldoctor_embed result)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(rows "")
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME)
+    file(READ ${file} text)
+    string(APPEND rows "        {\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set(${result} ${PROJECT_BINARY_DIR}/generated/${result}.cpp PARENT_SCOPE)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${PROJECT_BINARY_DIR}/generated/${result}.cpp @ONLY)
+endfunction()

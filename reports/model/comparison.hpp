@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+
+#include <boost/describe.hpp>
+
+#include "text/text.hpp"
+
+namespace cldoctor {
+
+/// `added` is for what the earlier report lacks, and is no worse for it.
+BOOST_DEFINE_ENUM_CLASS(Effect, worse, better, added, changed)
+BOOST_DEFINE_ENUM_CLASS(Aspect, machine, loader, driver, device, finding, result, property)
+
+struct Difference {
+    Effect effect = Effect::changed;
+    Aspect aspect = Aspect::machine;
+    std::string device; ///< Or driver, as the later report calls it.
+    int bits = 0;
+    std::string subject; ///< Such as a probe, a finding or a property.
+    std::string before;  ///< Empty for absent.
+    std::string after;
+};
+BOOST_DESCRIBE_STRUCT(Difference, (), (effect, aspect, device, bits, subject, before, after))
+
+struct Baseline {
+    std::string file;
+    std::vector<Difference> differences;
+
+    [[nodiscard]] std::size_t count(Effect effect) const {
+        return static_cast<std::size_t>(std::ranges::count(differences, effect, &Difference::effect));
+    }
+};
+BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences))
+
+/// Reports that are alike.
+struct Group {
+    Strings files;
+    std::string description;
+    std::vector<Difference> differences; ///< From the first group.
+};
+BOOST_DESCRIBE_STRUCT(Group, (), (files, description, differences))
+
+/// Of two reports, each is a group. Of more, the largest group comes first.
+struct Comparison {
+    int schema = 1;
+    std::string command = "compare";
+    std::string verdict;
+    std::vector<Group> groups;
+};
+BOOST_DESCRIBE_STRUCT(Comparison, (), (schema, command, verdict, groups))
+
+} // namespace cldoctor

@@ -1,0 +1,144 @@
+#include "repro/reproducer.hpp"
+
+#include <deque>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "harness/parallel.hpp"
+#include "harness/probe_run.hpp"
+#include "harness/queries.hpp"
+#include "harness/results.hpp"
+#include "repro/source.hpp"
+#include "system/files.hpp"
+#include "system/terminal.hpp"
+
+namespace cldoctor {
+namespace {
+
+struct Finished {
+    std::optional<system::Exit> exit;
+    std::string output;
+
+    [[nodiscard]] bool succeeded() const { return exit && exit->signal.empty() && exit->status == 0; }
+};
+
+Finished run_to_end(const system::Command& command, double seconds) {
+    system::Child child(command);
+    std::optional<system::Exit> exit;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    while (!exit && system::interruption() == 0 && std::chrono::steady_clock::now() < deadline) {
+        exit = child.wait(std::chrono::milliseconds(20));
+    }
+    return {exit, child.output()};
+}
+
+/// Builds the program and runs it on that driver alone.
+void try_program(const Report& report, const Driver& driver, double timeout, Reproducer& reproducer) {
+    constexpr double longest_build = 120;
+    const auto compiler = system::find_program(system::variable("CC").value_or("cc"));
+    const Loader* const loader = report.loader_in_use(driver.bits);
+    const system::ScratchFolder scratch;
+    if (!compiler || loader == nullptr || !loader->load_error.empty() || scratch.path().empty()) {
+        reproducer.remark = !compiler                ? "there is no C compiler"
+                            : scratch.path().empty() ? "there is no temporary folder"
+                                                     : "there is no loader to link";
+        return;
+    }
+    const std::string source = (scratch.path() / "repro.c").string();
+    const std::string program = (scratch.path() / "repro.exe").string();
+    std::ofstream(source, std::ios::binary) << reproducer.source;
+    system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};
+    Strings arguments{source, "-o", program, loader->path, "-pthread", "-Wl,-rpath," + folder_of(loader->path)};
+    if (driver.bits != static_cast<int>(sizeof(void*)) * 8) {
+        arguments.push_back(fmt::format("-m{}", driver.bits));
+    }
+    if (const Finished built = run_to_end({*compiler, arguments, variables}, longest_build); !built.succeeded()) {
+        reproducer.remark = "it does not build here, perhaps for want of the OpenCL headers";
+        reproducer.output = built.output;
+        return;
+    }
+    if (!driver.reached_through) {
+        std::ofstream(scratch.path() / "driver.icd") << driver.registered_as << '\n';
+        variables["OCL_ICD_VENDORS"] = (scratch.path() / "").string();
+        variables["OCL_ICD_FILENAMES"] = std::nullopt;
+    }
+    // The program ends itself if a call hangs.
+    const Finished run = run_to_end({program, {}, variables}, 10 * timeout + longest_build);
+    reproducer.output = run.output;
+    if (!run.exit || contains(run.output, "There is no such OpenCL device")) {
+        reproducer.remark = run.exit ? "the loader does not give it the device" : "it was stopped";
+    } else {
+        reproducer.fails_here = !run.succeeded();
+    }
+}
+
+} // namespace
+
+Reproducer make_reproducer(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result) {
+    Reproducer reproducer{.probe = probe.id, .device = result.device, .bits = result.bits};
+    const auto [driver, device] = report.device(result.device, result.bits);
+    if (probe.open || (probe.id == random_graphs_probe && !result.counterexample)) {
+        reproducer.remark =
+            probe.open ? "the probe only records what the specification leaves open, so a program would test nothing"
+                       : "no random graph failed";
+        return reproducer;
+    }
+    harness.report_progress(fmt::format("{}  a reproducer for {}", result.device, probe.id));
+    Launch launch = launch_for(*driver, *device);
+    launch.job.probes = {probe.id};
+    launch.job.transcribe = true;
+    launch.job.patience = result.failed() ? brief_patience : long_patience;
+    launch.job.timeout = harness.timeout();
+    if (result.counterexample) {
+        launch.job.graphs = {result.counterexample->graph};
+    }
+    WorkerRun run;
+    Result again;
+    for (int attempt = 0; attempt == 0 || (attempt <= most_repeats && again.failed() != result.failed()); ++attempt) {
+        run = harness.run(launch);
+        again = results_from(run, launch.job.probes).front();
+    }
+    std::vector<SourceLine> lines;
+    for (const Message& message : run.messages) {
+        if (message.source) {
+            lines.push_back(*message.source);
+        }
+    }
+    if (!again.failed() && again.status != Status::pass) {
+        reproducer.remark = "the probe has nothing to judge here: " + again.reason;
+    } else if (!lines.empty() && !lines.back().obstacle.empty()) {
+        reproducer.remark = "the probe " + lines.back().obstacle;
+    } else {
+        const std::string outcome =
+            again.failure    ? fmt::format("expected {}, got {}", again.failure->expected, again.failure->actual)
+            : again.failed() ? what_happened(again)
+                             : "it passes";
+        reproducer.source = assemble_program(
+            lines, {probe, driver->platforms.at(device->platform), *device, outcome, harness.timeout()});
+        try_program(report, *driver, harness.timeout(), reproducer);
+    }
+    return reproducer;
+}
+
+std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& report,
+                                           const std::vector<ProbeInfo>& probes) {
+    std::deque<Reproducer> made;
+    Work work;
+    for (const Finding& finding : report.findings) {
+        const auto result = std::ranges::find_if(report.results, [&](const Result& each) {
+            return each.probe == finding.probe && each.failed() &&
+                   each.device.starts_with(finding.driver.value_or("") + "/");
+        });
+        if (result != report.results.end()) {
+            work.emplace_back([&, result, &own = made.emplace_back()] {
+                own = make_reproducer(harness, report, *std::ranges::find(probes, result->probe, &ProbeInfo::id),
+                                      *result);
+            });
+        }
+    }
+    in_parallel(work);
+    return {made.begin(), made.end()};
+}
+
+} // namespace cldoctor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/protocol.hpp"
+
+namespace cldoctor {
+
+/// What a reproducer's heading and choice of device say.
+struct Occasion {
+    const ProbeInfo& probe;
+    const Platform& platform;
+    const Device& device;
+    std::string outcome; ///< What the probe found, in a sentence.
+    double timeout;
+};
+
+/// A standalone C program from the lines of a transcript, none of which is an obstacle.
+std::string assemble_program(const std::vector<SourceLine>& lines, const Occasion& occasion);
+
+} // namespace cldoctor
