@@ -84,6 +84,11 @@ PROBE("device-enqueue.claims", "The device queue's limits agree with whether the
       device_queue_rules, tests("clGetDeviceInfo"), rule("Querying Devices"), phase(Phase::shared),
       proves(Basis::device_queue)) {
     const bool claimed = claims_device_enqueue(session);
+    if (claimed && session.at_least(3, 0)) {
+        const auto capabilities = session.device_info<cl_bitfield>(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES);
+        expect_that((capabilities & CL_DEVICE_QUEUE_SUPPORTED) != 0, "CL_DEVICE_QUEUE_SUPPORTED among the capabilities",
+                    "only others");
+    }
     const bool embedded = query_text(session.device(), CL_DEVICE_PROFILE) != "FULL_PROFILE";
     const std::vector<std::pair<cl_device_info, cl_uint>> least{
         {CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, 16 * 1024},
@@ -99,9 +104,6 @@ PROBE("device-enqueue.claims", "The device queue's limits agree with whether the
     expect_answer(CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, claimed ? properties & required : properties,
                   claimed ? required : 0);
     if (claimed && session.at_least(3, 0)) {
-        expect_that(
-            (session.device_info<cl_bitfield>(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES) & CL_DEVICE_QUEUE_SUPPORTED) != 0,
-            "CL_DEVICE_QUEUE_SUPPORTED among the capabilities", "only others");
         expect_within("CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT",
                       session.device_info<cl_bool>(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT), 1);
         expect_within("CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE",

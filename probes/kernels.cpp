@@ -183,6 +183,7 @@ PROBE("kernel.clone", "A cloned kernel has the original's arguments, and its own
     const cl::Buffer& data = session.buffer(Words(Tape::length));
     cl::Kernel& original = session.kernel(session.program("basic"), "advance", data, cl_uint{4});
     const cl::Kernel& clone = session.keep(original.clone());
+    expect_distinct(clone(), original(), "kernel");
     original.setArg(1, cl_uint{5});
     expect_error(CL_SUCCESS, "launching a clone",
                  [&] { session.queue().enqueueNDRangeKernel(clone, cl::NullRange, Tape::length); });

@@ -39,9 +39,11 @@ PROBE("word-size.address-bits", "size_t and pointers in a kernel are as wide as 
       tests("clGetDeviceInfo"), rule("Built-in Scalar Data Types"),
       only_affects("programs that size shared data by the device's address bits",
                    "Use fixed-width types in shared data.")) {
-    const cl_ulong bits = session.device_info<cl_uint>(CL_DEVICE_ADDRESS_BITS);
-    expect_data(run_word_size_kernel(session).first(3), {bits, bits, bits},
-                fmt::format("size_t, pointers and ptrdiff_t of {} bits", bits));
+    const auto widths = run_word_size_kernel(session).first(3);
+    const cl_ulong bits = widths[0];
+    expect_data(widths, {bits, bits, bits}, fmt::format("size_t, pointers and ptrdiff_t all of {} bits", bits));
+    expect_within("CL_DEVICE_ADDRESS_BITS, given a kernel's size_t,",
+                  session.device_info<cl_uint>(CL_DEVICE_ADDRESS_BITS), bits, bits);
 }
 
 PROBE("word-size.struct-layout", "A struct has the specified layout, in a buffer and as an argument",

@@ -1,6 +1,7 @@
 // What every reproducer starts with. A section that follows an "@" line is included only if the program uses one of the
 // names on that line.
 //@
+#pragma GCC diagnostic ignored "-Woverlength-strings"
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
@@ -124,6 +125,13 @@ unsigned char* new_host(size_t size, const void* contents) {
     return memcpy((void*)(start + 4096 - start % 4096), contents, size);
 }
 
+//@ number
+const cl_uint* number(cl_uint given) {
+    static cl_uint place;
+    place = given;
+    return &place;
+}
+
 //@ same
 const void* same(size_t size, int byte) { return memset(malloc(size + 1), byte, size); }
 
@@ -186,7 +194,7 @@ void expect_between(uint64_t actual, uint64_t least, uint64_t most) {
 //@ expect_distinct
 void expect_distinct(const void* made, const void* retained) {
     if (made == retained) {
-        fail("a retained object to stay alive, got its handle for a new one");
+        fail("a new object to have a handle of its own, got that of one which is still held");
     }
 }
 

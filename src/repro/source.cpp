@@ -20,7 +20,8 @@ std::string prelude_for(std::string program) {
         const std::size_t start = sections[index].find('\n');
         const Strings names = split(sections[index].substr(0, start), " ");
         const auto is_used = [&](const std::string& name) {
-            return contains(program, name + "(") || contains(program, name + " ") || contains(program, name + ",");
+            return contains(program, name + "(") || contains(program, name + ",") ||
+                   contains(program, "struct " + name);
         };
         if (names.empty() || std::ranges::any_of(names, is_used)) {
             prelude.insert(0, sections[index].substr(start));

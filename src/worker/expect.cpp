@@ -236,7 +236,7 @@ void expect_calls_so_far(const std::vector<const Counter*>& counters, int times,
 void expect_distinct(const void* made, const void* retained, const std::string& kind) {
     seam::note(Entry::expect_distinct, {seam::word_of(made), seam::word_of(retained)});
     if (made == retained) {
-        disappoint("a retained " + kind + " to stay alive", "its handle given to a new one");
+        disappoint("a new " + kind + " to have a handle of its own", "that of one which is still held");
     }
 }
 

@@ -7,7 +7,16 @@ namespace {
 const std::string build_strictly = "cc -Wall -Wextra -Wpedantic -Werror repro.c -lOpenCL";
 
 /// The planted defects that only a probe's own code can see.
-const Strings not_expressible{};
+const Strings not_expressible{"wait-bound-to-thread",       "failed-build-callback-lost",
+                              "build-callback-twice",       "destructors-in-registration-order",
+                              "used-host-memory-is-copied", "log-size-one-short",
+                              "deep-queue-loses-launches",  "device-type-ignored",
+                              "stale-numeric-version",      "binary-status-unset",
+                              "doubles-without-config",     "replaceable-default-without-enqueue",
+                              "second-default-queue-is-new"};
+
+/// The loader refuses this call itself, so no program that links one meets the defect.
+const std::string hidden_by_the_loader = "wait-accepts-empty-list";
 
 void check_reproducer(const PlantedDefect& defect) {
     CAPTURE(defect.plan);
@@ -24,17 +33,15 @@ void check_reproducer(const PlantedDefect& defect) {
         CHECK_FALSE(system::path_exists(box.path("repro.c")));
         return;
     }
-    CHECK(reproducer.fails_here == true);
+    CHECK(reproducer.fails_here == (defect.plan != hidden_by_the_loader));
     box.add("bad", real_driver(defect.over == Over::intel ? "Intel" : "PoCL 3.1").library);
     const Outcome on_correct = box.shell(build_strictly + " && ./a.out");
     INFO(on_correct.out << on_correct.err);
     CHECK(on_correct.status == 0);
 }
 
-/// All of them take minutes, so unless CLDOCTOR_TEST_ALL is set only every fifth is tried.
 void check_reproducers(std::size_t half) {
-    const std::size_t stride = std::getenv("CLDOCTOR_TEST_ALL") != nullptr ? 1 : 5;
-    for (std::size_t row = half * stride; row < planted_defects().size(); row += 2 * stride) {
+    for (std::size_t row = half; row < planted_defects().size(); row += 2) {
         check_reproducer(planted_defects()[row]);
     }
 }
@@ -44,7 +51,7 @@ void check_reproducers(std::size_t half) {
 TEST_CASE("reproducers: half of the planted defects fail theirs, and a correct driver passes") { check_reproducers(0); }
 
 TEST_CASE("reproducers: the other half do too") {
-    CHECK(not_expressible.size() * 10 <= planted_defects().size());
+    CHECK((not_expressible.size() + 1) * 10 <= planted_defects().size());
     check_reproducers(1);
 }
 

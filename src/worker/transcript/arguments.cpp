@@ -104,7 +104,7 @@ std::string CallSource::pointer(std::size_t index) {
     if (auto spelled = structure(index)) {
         return *spelled;
     }
-    if (name.ends_with("ptr") || name == "svm_pointer" || name == "arg_value") {
+    if (name.ends_with("ptr") || name == "svm_pointer" || name == "args" || name == "arg_value") {
         return host_memory(index);
     }
     if (name == "param_value" && info_.name.starts_with("clGet") && named("param_name") != CL_PROGRAM_BINARIES) {
@@ -151,8 +151,8 @@ std::optional<std::string> CallSource::structure(std::size_t index) {
         (name == "lengths" && entry_ == Entry::clCreateProgramWithSource)) {
         return array<std::size_t>("size_t", value, name == "buffer_create_info" ? 2 : arguments_[1], decimal);
     }
-    if (name == "pattern" || name == "fill_color") {
-        return copy_of(value, name == "pattern" ? named("pattern_size") : sizeof(cl_uint4));
+    if (name == "pattern" || name == "il" || name == "fill_color") {
+        return copy_of(value, name == "fill_color" ? sizeof(cl_uint4) : arguments_[index + 1]);
     }
     if (name == "strings" || name == "header_include_names") {
         return sources(index);
@@ -165,7 +165,7 @@ std::optional<std::string> CallSource::structure(std::size_t index) {
     if (entry_ == Entry::clSetEventCallback) {
         return name == "pfn_notify" ? "count_call" : counter_;
     }
-    return name == "user_func" && named("args") == 0 ? std::optional<std::string>("do_nothing") : std::nullopt;
+    return name == "user_func" ? std::optional<std::string>("do_nothing") : std::nullopt;
 }
 
 std::string CallSource::sources(std::size_t index) {
@@ -180,9 +180,10 @@ std::string CallSource::sources(std::size_t index) {
 }
 
 std::string CallSource::copy_of(std::uint64_t address, std::uint64_t size) {
-    const auto spelled =
-        symbols_.bytes({pointer_from<std::uint8_t>(address), static_cast<std::size_t>(size)}, largest_input);
-    return spelled ? *spelled : throw Inexpressible{"has more data than a source file should hold"};
+    // Spelled out, since the call may be in a loop that must allocate nothing.
+    return size <= largest_input
+               ? symbols_.constant({pointer_from<std::uint8_t>(address), static_cast<std::size_t>(size)})
+               : throw Inexpressible{"has more data than a source file should hold"};
 }
 
 std::string CallSource::host_memory(std::size_t index) {
@@ -192,7 +193,7 @@ std::string CallSource::host_memory(std::size_t index) {
         const auto handle =
             size >= sizeof(cl_uint) ? symbols_.known_handle(*pointer_from<std::uintptr_t>(address)) : std::nullopt;
         return handle && size >= sizeof(cl_mem) ? "&" + *handle
-               : size == sizeof(cl_uint)        ? fmt::format("&(cl_uint){{{}U}}", *pointer_from<cl_uint>(address))
+               : size == sizeof(cl_uint)        ? fmt::format("number({})", *pointer_from<cl_uint>(address))
                                                 : copy_of(address, size);
     }
     if (auto known = symbols_.known_memory(address)) {
@@ -203,8 +204,8 @@ std::string CallSource::host_memory(std::size_t index) {
         throw Inexpressible{fmt::format("gives {} host memory of unknown size", info_.name)};
     }
     // Memory from outside the vocabulary is never looked at again.
-    return fmt::format("new_host({}, {})", size,
-                       contains(info_.name, "Read") ? fmt::format("same({}, 0)", size) : copy_of(address, size));
+    return contains(info_.name, "Read") ? fmt::format("new_host({0}, same({0}, 0))", size)
+                                        : "(void*)" + copy_of(address, size);
 }
 
 std::string CallSource::output(std::size_t index, std::size_t size) {

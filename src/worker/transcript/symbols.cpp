@@ -122,16 +122,17 @@ std::optional<std::string> Symbols::bytes(std::span<const std::uint8_t> data, st
     if (auto made = as_noise<cl_uint>(data); made || (made = as_noise<cl_uchar>(data))) {
         return made;
     }
-    if (data.size() > most_spelled) {
-        return std::nullopt;
-    }
+    return data.size() > most_spelled ? std::nullopt : std::optional(constant(data));
+}
+
+std::string Symbols::constant(std::span<const std::uint8_t> data) {
     constexpr std::size_t row = 24;
     std::string rows;
     for (std::size_t start = 0; start < data.size(); start += row) {
         rows += fmt::format("{}{},", data.size() > row ? "\n    " : "",
                             fmt::join(data.subspan(start, std::min(row, data.size() - start)), ", "));
     }
-    return declared("_Alignas(16) const unsigned char", "data", " {" + rows + "}");
+    return declared("_Alignas(16) const unsigned char", "data", " {" + (rows.empty() ? "0" : rows) + "}");
 }
 
 std::string Symbols::text(std::string_view source) {
@@ -164,7 +165,7 @@ std::optional<std::string> Symbols::answer_among(std::span<const int> slots, std
     return std::nullopt;
 }
 
-std::string Symbols::bound(std::uint64_t number, std::span<const int> except) {
+std::string Symbols::bound(std::uint64_t number, std::span<const int> except, bool is_narrow) {
     if (const auto name = known_handle(number)) {
         return "(uintptr_t)" + *name;
     }
@@ -176,9 +177,8 @@ std::string Symbols::bound(std::uint64_t number, std::span<const int> except) {
     }
     // A status that is negative was widened on its way here.
     const bool negative = number > UINT64_MAX - 100'000;
-    return number == UINT64_MAX ? "UINT64_MAX"
-           : negative           ? fmt::format("(uint32_t){}", static_cast<std::int32_t>(number))
-                                : std::to_string(number);
+    return !negative ? std::to_string(number)
+                     : fmt::format("(uint{}_t){}", is_narrow ? 32 : 64, static_cast<std::int32_t>(number));
 }
 
 void Symbols::complete(SourceLine& line) {

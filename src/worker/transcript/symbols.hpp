@@ -34,6 +34,7 @@ public:
 
     /// An expression for a pointer to these bytes. Nothing if they are too many to spell out.
     std::optional<std::string> bytes(std::span<const std::uint8_t> data, std::size_t most_spelled);
+    std::string constant(std::span<const std::uint8_t> data);
     std::string text(std::string_view source);
 
     struct Answer {
@@ -47,7 +48,7 @@ public:
     /// An expression for the answer of these slots that is this number.
     std::optional<std::string> answer_among(std::span<const int> slots, std::uint64_t number);
     /// A number, or the handle or the earlier timestamp that it is.
-    std::string bound(std::uint64_t number, std::span<const int> except);
+    std::string bound(std::uint64_t number, std::span<const int> except, bool is_narrow);
 
     /// Moves what the next line needs into it.
     void complete(SourceLine& line);

@@ -92,7 +92,7 @@ void Transcript::returned(std::int32_t status, std::uint64_t made) {
         call_->returned(made);
     }
     last_line_checks_ = last_line_checks_ || (status != 0 && !tolerated_);
-    if (status == 0 && foreign_callback_) {
+    if (status == 0 && foreign_callback_ && !tolerated_) {
         give_up("has callbacks that do more than count");
     }
 }
@@ -141,9 +141,10 @@ std::optional<std::string> Transcript::statement_for(Entry step, std::span<const
         return fmt::format("expect_error({})", signed_operand(0));
     case Entry::expect_info: {
         const auto actual = symbols_.answer_among(last_slots_, operands[2]);
-        return actual ? std::optional(fmt::format("expect_between({}, {}, {})", *actual,
-                                                  symbols_.bound(operands[0], last_slots_),
-                                                  symbols_.bound(operands[1], last_slots_)))
+        const auto bound = [&](std::size_t index) {
+            return symbols_.bound(operands[index], last_slots_, actual->ends_with("4)"));
+        };
+        return actual ? std::optional(fmt::format("expect_between({}, {}, {})", *actual, bound(0), bound(1)))
                       : std::nullopt;
     }
     case Entry::expect_data:
