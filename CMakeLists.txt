@@ -23,6 +23,12 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/targets.cmake)
+include(cmake/trace.cmake)
+
+set(system linux)
+# The OS code that runs beside a driver, in a worker or a traced program.
+set(in_process_system capture environment files library this_process tracing)
+list(TRANSFORM in_process_system REPLACE ".+" "src/system/${system}/\\0.cpp")
 
 # Rules and probes register themselves, so they are object libraries: an archive would drop them.
 cldoctor_objects(cldoctor_base src/text/*.cpp src/system/linux/*.cpp reports/model/*.cpp)
@@ -35,8 +41,9 @@ cldoctor_embed(embedded_texts src/repro/prelude.c reports/*.css)
 target_sources(cldoctor_reports PRIVATE ${embedded_texts})
 cldoctor_embed(embedded_kernels kernels/*.cl)
 cldoctor_objects(cldoctor_rules src/diagnose/rules/*.cpp)
+cldoctor_objects(cldoctor_tracing src/trace/*.cpp src/diagnose/program_rules/*.cpp)
 set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_repro
-  cldoctor_reports cldoctor_ledger)
+  cldoctor_reports cldoctor_tracing cldoctor_ledger)
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
@@ -45,9 +52,11 @@ target_link_libraries(cldoctor PRIVATE cldoctor_cli ${cldoctor_front} cldoctor_s
 
 math(EXPR own_bits "${CMAKE_SIZEOF_VOID_P} * 8")
 cldoctor_worker(${own_bits})
+cldoctor_trace_library(${own_bits})
 cldoctor_can_build_32_bits(can_build_32_bits)
 if(can_build_32_bits)
   cldoctor_worker(32 -m32)
+  cldoctor_trace_library(32 -m32)
 endif()
 
 if(CLDOCTOR_TESTS)

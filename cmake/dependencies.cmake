@@ -25,7 +25,7 @@ target_compile_definitions(cldoctor_settings INTERFACE
 
 target_compile_options(cldoctor_settings INTERFACE ${cldoctor_warnings} -ffunction-sections -fvisibility=hidden
   # With no build type: the time goes in drivers, so more optimisation only slows the build.
-  $<$<CONFIG:>:-Og>)
+  $<$<CONFIG:>:$<IF:$<BOOL:$<TARGET_PROPERTY:CLDOCTOR_HOT>>,-O2,-Og>>)
 
 # A worker must not bring a libstdc++ into the process, or it would hide or cause drivers' clashes
 # with the system's. The front must start whatever LD_LIBRARY_PATH holds.

@@ -20,7 +20,7 @@ function(cldoctor_worker bits)
   target_include_directories(worker${bits}_graphs PRIVATE probes)
   if(ARGN)
     cldoctor_objects(worker${bits}_base reports/model/graph.cpp src/text/*.cpp src/cl/*.cpp src/harness/channel.cpp src/system/linux/*.cpp
-      EXCLUDE seam.cpp process.cpp autopsy.cpp binary.cpp host.cpp terminal.cpp)
+      EXCLUDE seam.cpp process.cpp autopsy.cpp binary.cpp host.cpp terminal.cpp program.cpp symbols.cpp)
     foreach(part ${parts})
       target_compile_options(${part} PRIVATE ${ARGN})
     endforeach()

@@ -55,6 +55,9 @@ PROBE("event.info", "Each kind of command's event has its type, its queue and it
 PROBE("event.status-never-goes-back", "An event's status only moves towards CL_COMPLETE, and stays there",
       event_rules) {
     Tape tape(session);
+    const cl::Event finished = finished_event(session, session.queue());
+    session.queue().flush();
+    expect_status(finished, CL_COMPLETE, "to stay after another flush");
     for (int round = 0; round < 20; ++round) {
         const cl::Event event = tape.step(session.queue());
         cl_int previous = execution_status(event);
@@ -64,8 +67,8 @@ PROBE("event.status-never-goes-back", "An event's status only moves towards CL_C
                 expect_completes(session, event);
             }
             const cl_int status = execution_status(event);
-            expect_within("the status after " + status_name(previous), static_cast<std::uint64_t>(status), CL_COMPLETE,
-                          static_cast<std::uint64_t>(previous));
+            expect_that(status >= CL_COMPLETE && status <= previous, "no earlier status after " + status_name(previous),
+                        status_name(status));
             previous = status;
         }
     }

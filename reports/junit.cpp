@@ -114,7 +114,9 @@ void add_findings(const Report& report, Suite& suite) {
                       each.before + " has vanished", {});
         }
     }
-    suite.add("examination", report.seconds, report.interrupted ? "failure" : "", report.verdict, {report.verdict});
+    suite.add("examination", report.seconds,
+              report.interrupted || (report.program && report.program->failed()) ? "failure" : "", report.verdict,
+              {report.verdict});
 }
 
 } // namespace

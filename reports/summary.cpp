@@ -1,5 +1,7 @@
 #include "summary.hpp"
 
+#include <span>
+
 #include <fmt/format.h>
 
 namespace cldoctor {
@@ -18,6 +20,26 @@ std::string change_text(const Difference& difference) {
 
 } // namespace
 
+Facts program_of(const Report& report) {
+    constexpr std::size_t most_processes = 8;
+    if (!report.program) {
+        return {};
+    }
+    Strings words;
+    std::ranges::transform(report.program->arguments, std::back_inserter(words), shell_word);
+    Facts facts{{"Program", join(words, " ")}};
+    for (const ProcessSummary& process :
+         std::span(report.program->processes).first(std::min(report.program->processes.size(), most_processes))) {
+        facts.emplace_back(fmt::format("Process {}", process.id),
+                           fmt::format("{}, {}-bit, {} through a {}, {}", file_name(process.program), process.bits,
+                                       counted(process.calls, "call"), process.route, process.loader));
+    }
+    if (report.program->bounds) {
+        facts.emplace_back("Not checked", "reads, writes that skip the guard zones, images, SVM and local memory");
+    }
+    return facts;
+}
+
 Facts environment_of(const Report& report) {
     const Machine& machine = report.machine;
     Facts facts{{"System", join(split(machine.system + "\n" + machine.kernel + "\n" + machine.architecture + "\n" +
@@ -26,6 +48,8 @@ Facts environment_of(const Report& report) {
                                 ", ")},
                 {"cldoctor", fmt::format("{} {}, {}{}", report.version, report.command, report.started,
                                          report.redacted ? ", redacted" : "")}};
+    const Facts traced = program_of(report);
+    facts.insert(facts.end(), traced.begin(), traced.end());
     for (const Loader& loader : report.loaders) {
         const std::string what = loader.load_error.empty() ? loader.title() : "does not load";
         facts.emplace_back(fmt::format("{}-bit loader{}", loader.bits, loader.in_use ? "" : ", not in use"),

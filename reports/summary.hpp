@@ -8,6 +8,9 @@ namespace cldoctor {
 
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
+/// The traced program and its processes, if there is one.
+Facts program_of(const Report& report);
+
 /// The system, its loaders, its GPUs and the variables.
 Facts environment_of(const Report& report);
 

@@ -74,6 +74,14 @@ void write_overview(const Report& report, Page& page) {
     page.table(rows, 1);
 }
 
+void write_program(const Report& report, Page& page) {
+    std::vector<Page::Row> rows;
+    for (const auto& [name, value] : program_of(report)) {
+        rows.push_back({{name, Tone::faint}, {value}});
+    }
+    page.table(rows, 1);
+}
+
 void write_evidence(const Finding& finding, Page& page) {
     Strings lines = finding.evidence;
     if (!page.style().verbose) {
@@ -131,7 +139,7 @@ std::string render_text(const Report& report, const Style& style) {
     }
     page.gap();
     const bool listing = report.command == "list";
-    listing ? write_tree(report, page) : write_overview(report, page);
+    listing ? write_tree(report, page) : report.program ? write_program(report, page) : write_overview(report, page);
     if (report.baseline) {
         write_differences(report.baseline->differences, page);
     }
@@ -158,8 +166,10 @@ std::string render_text(const Report& report, const Style& style) {
     }
     if (!style.verbose && report.count(Severity::error) + report.count(Severity::warning) > 0) {
         page.gap();
-        page.line({{listing ? "For causes and fixes: cldoctor check"
-                            : "For all the evidence: cldoctor -v    For a bug report: cldoctor -o report.zip"}});
+        const std::string command = report.command == "check" ? "cldoctor" : "cldoctor " + report.command;
+        page.line(
+            {{listing ? "For causes and fixes: cldoctor check"
+                      : fmt::format("For all the evidence: {0} -v    For a bug report: {0} -o report.zip", command)}});
     }
     return page.text().substr(0, page.text().find_last_not_of('\n') + 1) + "\n";
 }

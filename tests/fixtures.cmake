@@ -51,3 +51,21 @@ set_target_properties(needy_driver middle PROPERTIES INSTALL_RPATH $ORIGIN)
 
 fixture(old_loader old libOpenCL.so.1 libraries/old_loader.c)
 fixture(crashing_layer . layer.so libraries/layer.c)
+
+# traced_program(TARGET BITS SOURCE [FLAG...]). It links the stand-in for its name and versions, and runs with any loader.
+function(traced_program target bits source)
+  add_executable(${target} ${source})
+  set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fixtures)
+  target_link_libraries(${target} PRIVATE trace${bits} Threads::Threads)
+  target_compile_options(${target} PRIVATE ${cldoctor_warnings} -g ${ARGN})
+  target_link_options(${target} PRIVATE ${ARGN})
+  add_dependencies(fixtures ${target})
+endfunction()
+
+traced_program(patient 64 programs/patient.c)
+traced_program(cxx-patient 64 programs/patient.c -no-pie)
+target_link_options(cxx-patient PRIVATE LINKER:--no-as-needed -lstdc++)
+traced_program(launches 64 ../bench/launches.c -O2)
+if(can_build_32_bits)
+  traced_program(patient32 32 programs/patient.c -m32)
+endif()

@@ -213,7 +213,7 @@ void queues_as_arguments(Session& /*session*/, Runtime& runtime) {
     const auto salt = (salts.queue().write(11U, 0) * salts.queue().write(12U, 1)).get_value(1);
     const auto halves = other.queue().fill(8, 0, Tape::length / 2) * other.queue().fill(8, Tape::length / 2);
     const auto graph = blend.queue().launch(queue::host([] { return Tape::length; }), out,
-                                            one.queue().write(queue::host([&] { return start; })), halves, salt);
+                                            one.queue().write(queue::host([&] { return Words(start); })), halves, salt);
     runtime.expect(graph + out.queue().get(), blended(start, Words(Tape::length, 8), 12),
                    "the result for the arguments that other queues made");
 }

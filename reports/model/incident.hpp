@@ -14,8 +14,15 @@ struct Frame {
     std::string library; ///< Empty where the address lies in no file.
     std::uint64_t offset = 0;
     std::string function;
+    std::string file; ///< With `line`, only for a traced program that has debug information.
+    int line = 0;
 };
-BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function))
+BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function, file, line))
+
+/// The headers of OpenCL-CLHPP and the standard library, whose lines are not what a programmer looks for.
+inline bool is_wrapper_source(const std::string& file) {
+    return contains(file, "/CL/") || contains(file, "/include/c++/");
+}
 
 /// The name of the thread that makes the OpenCL calls, in the stack of a death.
 constexpr const char* calling_thread_name = "the calling thread";

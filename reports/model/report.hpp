@@ -2,6 +2,7 @@
 
 #include "model/comparison.hpp"
 #include "model/installation.hpp"
+#include "model/program.hpp"
 #include "model/result.hpp"
 
 namespace cldoctor {
@@ -26,13 +27,14 @@ struct Finding {
     std::optional<std::string> driver;
     std::optional<std::string> registration;
     std::optional<int> bits;
-    Strings probes; ///< Every probe that this one cause broke.
+    std::optional<Frame> site; ///< Where a traced program makes the call.
+    Strings probes;            ///< Every probe that this one cause broke.
     Strings evidence;
     Fix fix;
 };
 BOOST_DESCRIBE_STRUCT(Finding, (),
-                      (id, severity, blame, summary, probe, library, call, driver, registration, bits, probes, evidence,
-                       fix))
+                      (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
+                       evidence, fix))
 
 struct Reproducer {
     std::string probe;
@@ -63,6 +65,7 @@ struct Report {
     std::vector<Finding> findings;
     std::vector<Reproducer> reproducers;
     std::optional<Baseline> baseline;
+    std::optional<ProgramRun> program;
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }
@@ -75,6 +78,6 @@ struct Report {
 };
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
-                       loaders, registrations, drivers, results, findings, reproducers, baseline))
+                       loaders, registrations, drivers, results, findings, reproducers, baseline, program))
 
 } // namespace cldoctor

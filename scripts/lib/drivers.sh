@@ -20,6 +20,8 @@ fetch_test_drivers() {
     mapfile -t mesa_needs < <(apt-cache depends --important mesa-opencl-icd | awk '/Depends: lib/ { print $2 }')
     install_packages ocl-icd-libopencl1:"$architecture" libpocl2 oclgrind "${mesa_needs[@]}"
     unpack_packages "$folder/mesa" "$architecture" mesa-opencl-icd
+    # Installing it would register a driver.
+    unpack_packages "$folder/pyopencl" "$architecture" python3-pyopencl
     [ "$architecture" = amd64 ] || return 0
     unpack_packages "$folder/i386" i386 libpocl2 ocl-icd-libopencl1
     if command -v micromamba >/dev/null; then

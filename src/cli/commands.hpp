@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "model/report.hpp"
+#include "diagnose/examination.hpp"
 
 namespace cldoctor {
 
@@ -12,11 +12,14 @@ int examine_command(const Options& options);
 int probes_command(const Options& options);
 int explain_command(const Options& options);
 int repro_command(const Options& options);
+int trace_command(const Options& options);
 int render_command(const Options& options);
 int compare_command(const Options& options);
 
 /// Throws UsageError with the file's name and the cause.
 Report read_report(const std::string& file);
+
+Scope scope_of(const Options& options);
 
 /// Every probe, in running order.
 std::vector<ProbeInfo> all_probes();

@@ -14,11 +14,9 @@ int run_command(int argc, const char* const* argv) {
     spdlog::set_default_logger(spdlog::stderr_logger_mt("cldoctor"));
     spdlog::set_pattern("%H:%M:%S.%e %v");
     spdlog::set_level(options->verbose ? spdlog::level::debug : spdlog::level::warn);
-    const std::map<std::string, int (*)(const Options&)> others{{"probes", probes_command},
-                                                                {"explain", explain_command},
-                                                                {"repro", repro_command},
-                                                                {"render", render_command},
-                                                                {"compare", compare_command}};
+    const std::map<std::string, int (*)(const Options&)> others{
+        {"probes", probes_command}, {"explain", explain_command}, {"repro", repro_command},
+        {"trace", trace_command},   {"render", render_command},   {"compare", compare_command}};
     return others.contains(options->command) ? others.at(options->command)(*options) : examine_command(*options);
 }
 

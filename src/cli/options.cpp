@@ -45,13 +45,27 @@ void add_scope_options(CLI::App& app, Options& options) {
         ->check(CLI::ExistingFile);
     app.add_flag("--full", options.full, "Add the slow probes");
     app.add_flag("--risky", options.risky, "Add probes that misuse or fault a device on purpose");
-    app.add_option("--timeout", options.timeout, "Seconds without progress that count as a hang (default: 10)")
+    app.add_option("--timeout", options.timeout,
+                   "Seconds without progress that count as a hang (default: 10; for trace, none)")
         ->type_name("SECONDS");
     app.add_option("--seed", options.seed, "Seed of the first random graph (default for stress: a random one)");
     app.add_option("--seconds", options.seconds,
                    "How long to run random graphs on each device (default for stress: 10)")
         ->type_name("SECONDS");
     app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
+}
+
+void add_trace_options(CLI::App& app, Options& options) {
+    const std::string group = "Options of trace";
+    app.add_flag("--bounds", options.bounds, "Wait for each launch, and put guard zones around buffers")->group(group);
+    app.add_flag("--oclgrind", options.oclgrind, "Run the program on Oclgrind, which checks every access")
+        ->group(group);
+    app.add_option("--timeline", options.timeline, "Write calls and device timings as a Chrome trace")
+        ->type_name("FILE")
+        ->group(group);
+    app.add_option("--via", options.route, "Get in as a layer, or as a stand-in for the loader (default: auto)")
+        ->check(CLI::IsMember({"auto", "layer", "loader"}))
+        ->group(group);
 }
 
 } // namespace
@@ -67,6 +81,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.fallthrough()->require_subcommand(0, 1);
     add_scope_options(app, options);
     add_report_options(app, options);
+    add_trace_options(app, options);
     app.add_subcommand("check", "Diagnose the machine (the default)");
     app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
     app.add_subcommand("stress", "Run random graphs of commands against a model, and shrink one that fails");
@@ -76,6 +91,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.add_subcommand("repro", "Write a standalone C program that makes a probe's calls: repro PROBE -o FILE.c")
         ->add_option("PROBE", options.topic, "A probe's id, or stress")
         ->required();
+    app.add_subcommand("trace", "Diagnose your own program: trace [--bounds] -- PROGRAM ARGS")
+        ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("render", "Render a saved report in another format: render REPORT.json -o FILE")
         ->add_option("REPORT.json", options.inputs)
         ->required()
@@ -84,8 +101,11 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.add_subcommand("compare", "Show what differs between saved reports: compare A.json B.json ...")
         ->add_option("REPORT.json", options.inputs)
         ->required();
+    // All that follows "--" is a traced program's own.
+    const Strings words(argv, argv + argc);
+    const auto dashes = std::find(std::ranges::find(words, "trace"), words.end(), "--");
     try {
-        app.parse(argc, argv);
+        app.parse(static_cast<int>(dashes - words.begin()), argv);
     } catch (const CLI::CallForHelp&) {
         // The options belong to every command, so each command's help is the whole of it.
         app.clear();
@@ -106,6 +126,12 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     if (!app.get_subcommands().empty()) {
         options.command = app.get_subcommands().front()->get_name();
     }
+    options.inputs.insert(options.inputs.end(), dashes + (dashes == words.end() ? 0 : 1), words.end());
+    if (options.command == "trace" ? options.inputs.empty()
+                                   : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
+        throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
+    }
+    options.timeout_given = app.count("--timeout") > 0;
     options.format_given = app.count("--format") > 0;
     if (options.command == "compare" && options.inputs.size() < 2) {
         throw UsageError("compare needs at least two reports");

@@ -32,7 +32,12 @@ struct Options {
     bool risky = false;
     std::optional<std::uint32_t> seed;
     std::optional<double> seconds;
+    bool bounds = false;
+    bool oclgrind = false;
+    std::string route = "auto";
+    std::optional<std::string> timeline;
     double timeout = 10;
+    bool timeout_given = false;
     std::string fail_on = "error";
     int jobs = 0;
     bool verbose = false;

@@ -69,6 +69,11 @@ const Format& format_named(const std::string& name) {
     return *std::ranges::find(formats().begin(), formats().end(), name, &Format::name);
 }
 
+bool wants_bundle(const Options& options) {
+    return std::ranges::any_of(options.outputs,
+                               [](const std::string& path) { return format_of_file(path).suffix == ".zip"; });
+}
+
 void check_writable(const std::string& path) { write_beside(path, "", false); }
 
 void write_whole(const std::string& path, const std::string& text) { write_beside(path, text, true); }

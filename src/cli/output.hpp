@@ -11,6 +11,8 @@ Style terminal_style(const Options& options, std::FILE* stream = stdout);
 
 const Format& format_named(const std::string& name);
 
+bool wants_bundle(const Options& options);
+
 // These throw UsageError. Each file is written whole or not at all.
 const Format& format_of_file(const std::string& path);
 void check_writable(const std::string& path);

@@ -9,6 +9,10 @@
 
 namespace cldoctor {
 
+namespace trace {
+struct Facts;
+}
+
 /// What was found out about one driver beyond its survey.
 struct Inquiry {
     std::optional<Survey> in_cxx_program; ///< With the system's C++ library loaded first.
@@ -47,6 +51,7 @@ struct Case {
     std::string loader_package;
     std::string temporary_folder;
     std::optional<std::string> device_filter;
+    std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced.
 
     [[nodiscard]] const Inquiry& inquiry(const Driver& driver) const;
     [[nodiscard]] const ProbeInfo& probe(const std::string& id) const;

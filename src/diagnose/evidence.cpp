@@ -11,40 +11,8 @@ constexpr std::size_t output_lines_shown = 8;
 std::string frame_text(const Frame& frame) {
     const std::string place = frame.library.empty() ? fmt::format("{:#x}", frame.offset)
                                                     : fmt::format("{}+{:#x}", file_name(frame.library), frame.offset);
-    return frame.function.empty() ? place : place + " " + frame.function;
-}
-
-Strings under(const std::string& heading, const Strings& items) {
-    Strings lines;
-    for (const std::string& item : items) {
-        lines.push_back("  " + item);
-    }
-    if (!lines.empty()) {
-        lines.insert(lines.begin(), heading);
-    }
-    return lines;
-}
-
-/// Threads with the same stack, such as a pool's idle ones, are shown once.
-Strings stack_evidence(const std::vector<ThreadStack>& threads) {
-    std::vector<std::pair<Strings, Strings>> groups;
-    for (const ThreadStack& thread : threads) {
-        Strings frames;
-        for (const Frame& frame : std::span(thread.frames).first(std::min(thread.frames.size(), frames_shown))) {
-            frames.push_back(frame_text(frame));
-        }
-        if (!thread.no_trace.empty()) {
-            frames.push_back("no trace: " + thread.no_trace);
-        }
-        auto group = std::ranges::find(groups, frames, &std::pair<Strings, Strings>::first);
-        group = group != groups.end() ? group : groups.insert(groups.end(), {frames, {}});
-        group->second.push_back(thread.id == 0 ? "the process" : fmt::format("thread {} ({})", thread.id, thread.name));
-    }
-    Strings lines;
-    for (const auto& [frames, names] : groups) {
-        append(lines, under("Stack of " + listed(names) + ":", frames));
-    }
-    return lines;
+    const std::string line = frame.line > 0 ? fmt::format(" at {}:{}", frame.file, frame.line) : "";
+    return frame.function.empty() ? place : place + " " + frame.function + line;
 }
 
 std::string place_of(const Incident& incident) {
@@ -63,6 +31,39 @@ std::string place_of(const Incident& incident) {
 }
 
 } // namespace
+
+Strings under(const std::string& heading, const Strings& items) {
+    Strings lines;
+    for (const std::string& item : items) {
+        lines.push_back("  " + item);
+    }
+    if (!lines.empty()) {
+        lines.insert(lines.begin(), heading);
+    }
+    return lines;
+}
+
+Strings stack_evidence(const std::vector<ThreadStack>& threads) {
+    std::vector<std::pair<Strings, Strings>> groups;
+    for (const ThreadStack& thread : threads) {
+        Strings frames;
+        for (const Frame& frame : std::span(thread.frames).first(std::min(thread.frames.size(), frames_shown))) {
+            frames.push_back(frame_text(frame));
+        }
+        if (!thread.no_trace.empty()) {
+            frames.push_back("no trace: " + thread.no_trace);
+        }
+        auto group = std::ranges::find(groups, frames, &std::pair<Strings, Strings>::first);
+        group = group != groups.end() ? group : groups.insert(groups.end(), {frames, {}});
+        group->second.push_back(thread.id == 0 ? (thread.name.empty() ? "the process" : thread.name)
+                                               : fmt::format("thread {} ({})", thread.id, thread.name));
+    }
+    Strings lines;
+    for (const auto& [frames, names] : groups) {
+        append(lines, under("Stack of " + listed(names) + ":", frames));
+    }
+    return lines;
+}
 
 void append(Strings& lines, const Strings& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 

@@ -34,6 +34,12 @@ Strings ailment_evidence(const Case& facts, const Driver& driver);
 /// The last lines of what a driver printed, under a heading.
 Strings output_evidence(const std::string& heading, const std::string& output);
 
+/// Threads with the same stack, such as a pool's idle ones, are shown once.
+Strings stack_evidence(const std::vector<ThreadStack>& threads);
+
+/// Nothing if there are no items.
+Strings under(const std::string& heading, const Strings& items);
+
 void append(Strings& lines, const Strings& more);
 
 } // namespace cldoctor

@@ -85,12 +85,17 @@ void probe_devices(Harness& harness, const Scope& scope, Case& facts) {
 
 } // namespace
 
-Report examine_machine(Harness& harness, const Scope& scope) {
+Case take_stock(Harness& harness, const Scope& scope) {
     Case facts{.probes = scope.probes, .device_filter = scope.device};
-    Report& report = facts.report;
-    report.command = scope.list_only ? "list" : "check";
+    facts.report.command = scope.list_only ? "list" : "check";
     take_inventory(harness, scope, facts);
     inspect_files(facts);
+    return facts;
+}
+
+Report examine_machine(Harness& harness, const Scope& scope) {
+    Case facts = take_stock(harness, scope);
+    Report& report = facts.report;
     Experimenter experimenter;
     if (!scope.list_only) {
         probe_devices(harness, scope, facts);

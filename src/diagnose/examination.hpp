@@ -16,6 +16,9 @@ struct Scope {
 
 constexpr int own_bits = sizeof(void*) * 8;
 
+/// The inventory alone.
+Case take_stock(Harness& harness, const Scope& scope);
+
 /// Inventory, probes, inquiries, rules and experiments, in that order.
 Report examine_machine(Harness& harness, const Scope& scope);
 

@@ -34,6 +34,7 @@ struct Draft {
     /// What it explains. A draft is dropped if the first of these is explained already.
     Strings subjects;
     std::vector<Remedy> remedies;  ///< Best first.
+    Strings trailing_evidence;     ///< Goes after all that the rule adds.
     bool only_if_verified = false; ///< A guess, which stands only if one of its remedies works.
     bool costs_device = false;     ///< Becomes an error if the machine is left with no device.
 };
@@ -63,6 +64,7 @@ struct Rule {
     Severity severity;
     Blame blame;
     std::string explanation;
+    bool about_program; ///< It reads `facts.trace`.
     void (*apply)(const Case& facts, Drafts& drafts);
 };
 
@@ -84,4 +86,5 @@ constexpr const char* no_device_subject = "no device";
     static const bool BOOST_PP_CAT(body, _added) = add_rule({__VA_ARGS__, body});                                      \
     static void body(const Case& facts, Drafts& drafts)
 
-#define RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__)
+#define RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__, false)
+#define PROGRAM_RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__, true)

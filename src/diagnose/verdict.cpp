@@ -1,5 +1,6 @@
 #include "diagnose/verdict.hpp"
 
+#include "diagnose/evidence.hpp"
 #include "harness/parallel.hpp"
 
 namespace cldoctor {
@@ -46,37 +47,7 @@ bool works(const Report& report, const Driver& driver) {
            });
 }
 
-} // namespace
-
-std::vector<Finding> find_faults(const Case& facts, const Experimenter& experimenter) {
-    const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
-    std::vector<Finding> findings;
-    Strings explained;
-    for (const Rule& rule : catalogue()) {
-        Drafts drafts(rule, facts);
-        rule.apply(facts, drafts);
-        for (Draft& draft : drafts.all()) {
-            if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
-                continue;
-            }
-            draft.finding.fix = choose_fix(draft, experimenter);
-            if (draft.only_if_verified && !draft.finding.fix.verified) {
-                continue;
-            }
-            if (draft.costs_device && stranded &&
-                draft.finding.bits.value_or(facts.report.main_bits()) == facts.report.main_bits()) {
-                draft.finding.severity = Severity::error;
-                explained.emplace_back(no_device_subject);
-            }
-            explained.insert(explained.end(), draft.subjects.begin(), draft.subjects.end());
-            findings.push_back(std::move(draft.finding));
-        }
-    }
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
-    return findings;
-}
-
-std::string verdict_of(const Case& facts) {
+Strings machine_sentences(const Case& facts) {
     const Report& report = facts.report;
     Strings sentences;
     if (report.interrupted) {
@@ -96,6 +67,55 @@ std::string verdict_of(const Case& facts) {
         sentences.push_back(
             fmt::format("{} of {} {}{}.", working, counted(total, "driver"), verb, sentences.empty() ? "" : " alone"));
     }
+    return sentences;
+}
+
+std::string program_sentence(const ProgramRun& run) {
+    const std::string ending = run.end == ProgramEnd::timed_out      ? "made no progress, and was killed"
+                               : run.end == ProgramEnd::left_running ? "did not stop, and is still running"
+                               : run.signal                          ? "died of " + *run.signal
+                                            : fmt::format("exited with status {}", run.exit_status.value_or(0));
+    return fmt::format("The program {}{}.", ending, run.processes.empty() ? ", untraced" : "");
+}
+
+} // namespace
+
+std::vector<Finding> find_faults(const Case& facts, const Experimenter& experimenter) {
+    const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
+    std::vector<Finding> findings;
+    Strings explained;
+    for (const Rule& rule : catalogue()) {
+        // A trace is about the program, unless the machine has nothing for it to run on.
+        if (rule.about_program ? !facts.trace : facts.trace && !stranded) {
+            continue;
+        }
+        Drafts drafts(rule, facts);
+        rule.apply(facts, drafts);
+        for (Draft& draft : drafts.all()) {
+            if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
+                continue;
+            }
+            draft.finding.fix = choose_fix(draft, experimenter);
+            if (draft.only_if_verified && !draft.finding.fix.verified) {
+                continue;
+            }
+            if (draft.costs_device && stranded &&
+                draft.finding.bits.value_or(facts.report.main_bits()) == facts.report.main_bits()) {
+                draft.finding.severity = Severity::error;
+                explained.emplace_back(no_device_subject);
+            }
+            explained.insert(explained.end(), draft.subjects.begin(), draft.subjects.end());
+            append(draft.finding.evidence, draft.trailing_evidence);
+            findings.push_back(std::move(draft.finding));
+        }
+    }
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
+    return findings;
+}
+
+std::string verdict_of(const Case& facts) {
+    const Report& report = facts.report;
+    Strings sentences = report.program ? Strings{program_sentence(*report.program)} : machine_sentences(facts);
     Strings counts;
     for (const Severity severity : {Severity::error, Severity::warning}) {
         if (report.count(severity) > 0) {

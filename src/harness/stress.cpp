@@ -28,6 +28,15 @@ struct Outcome {
     }
 };
 
+bool holds_a_command(const Graph& graph) {
+    const auto is_gate = [&](int entry) {
+        return entry >= 0 && graph.steps.at(static_cast<std::size_t>(entry)).what == "gate";
+    };
+    return std::ranges::any_of(graph.steps, [&](const GraphStep& step) {
+        return step.has_queue() && std::ranges::any_of(step.list, is_gate);
+    });
+}
+
 class Stress {
 public:
     Stress(Harness& harness, Launch target, std::string device)
@@ -106,8 +115,12 @@ private:
     }
 
     bool fails_every_time(const Outcome& outcome) {
-        const auto fails = [&] { return replay({&outcome.last, 1}, brief_patience).result.failed(); };
-        return outcome.begun == 0 || outcome.result.status == Status::hang || (fails() && fails() && fails());
+        for (int attempt = 0; attempt < 3 && outcome.begun > 0 && outcome.result.status != Status::hang; ++attempt) {
+            if (!replay({&outcome.last, 1}, brief_patience).result.failed()) {
+                return false;
+            }
+        }
+        return true;
     }
 
     Result investigate(const Outcome& first) {
@@ -140,6 +153,16 @@ private:
         return result;
     }
 
+    /// Keeps a graph that always fails from being traded for a race. That is the risk when no gate holds anything.
+    bool is_sure(const Outcome& outcome, const Graph& larger, double timeout) {
+        const auto& failure = outcome.result.failure;
+        if (failure && failure->fault == Fault::wrong_result && failure->call != "clSetEventCallback" &&
+            holds_a_command(larger) && !holds_a_command(outcome.last)) {
+            return false;
+        }
+        return replay({&outcome.last, 1}, brief_patience, timeout).result.failed();
+    }
+
     Graph shrink(const Outcome& first) {
         const double deadline = elapsed() + longest_shrinking_seconds;
         const double timeout = std::min(harness_.timeout(), timeout_while_shrinking);
@@ -163,8 +186,7 @@ private:
             // One defect can show in several ways, but a hang is too slow to trade anything else for.
             const bool alike = outcome.is_like(first.result) ||
                                (outcome.result.status == Status::fail && first.result.status != Status::crash);
-            // A second try keeps a graph that always fails from being traded for a race.
-            if (alike && replay({&outcome.last, 1}, brief_patience, timeout).result.failed()) {
+            if (alike && is_sure(outcome, graph, timeout)) {
                 graph = outcome.last;
                 candidates = simpler_graphs(graph);
                 next = 0;

@@ -131,7 +131,7 @@ private:
         if constexpr (DescribedStruct<T>) {
             // Words of cldoctor's own, which scripts rely on. A reproducer's source holds no path.
             static const Strings fixed{"probe", "probes", "call",    "awaited", "command",
-                                       "what",  "family", "sandbox", "type"};
+                                       "what",  "family", "sandbox", "type",    "route"};
             boost::mp11::mp_for_each<fields::Members<T>>([&](auto member) {
                 const std::string_view name = member.name;
                 if (!includes(fixed, name) && !(std::is_same_v<T, Finding> && name == "id") &&

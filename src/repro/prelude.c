@@ -38,7 +38,7 @@ void pause_ms(long milliseconds) {
     nanosleep(&time, NULL);
 }
 
-void on_signal(int number) { fail("the call to return, got signal %d", number); } // NOLINT(bugprone-signal-handler)
+void on_signal(int number) { fail("the call to return, got signal %d", number); }
 
 void on_early_exit(void) {
     if (doing != NULL) {

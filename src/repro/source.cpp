@@ -28,7 +28,7 @@ std::string prelude_for(std::string program) {
             program += sections[index];
         }
     }
-    return boost::erase_all_copy(prelude, " // NOLINT(bugprone-signal-handler)");
+    return prelude;
 }
 
 std::string statements(const std::vector<SourceLine>& lines) {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "text/text.hpp"
+#include "system/files.hpp"
 
 namespace cldoctor::system {
 
@@ -37,5 +37,13 @@ private:
 std::string library_at(const void* address);
 
 Strings loaded_libraries();
+
+/// The file that holds an OpenCL platform's functions.
+inline std::string library_of_platform(const void* platform) {
+    const void* const* const table = *static_cast<const void* const* const*>(platform);
+    const std::string holder = library_at(table);
+    // A table on the heap is told by its clGetPlatformInfo.
+    return real_path(holder.empty() && table != nullptr ? library_at(table[1]) : holder);
+}
 
 } // namespace cldoctor::system

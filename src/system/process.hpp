@@ -13,6 +13,9 @@ namespace cldoctor::system {
 /// Variables to set, or with no value to remove, in a child.
 using VariableChanges = std::map<std::string, std::optional<std::string>>;
 
+/// Between the paths of a variable such as PATH.
+extern const char* const list_separator;
+
 std::map<std::string, std::string> environment();
 std::optional<std::string> variable(const std::string& name);
 
@@ -56,6 +59,6 @@ private:
 };
 
 /// The output of a system tool that succeeded within a few seconds.
-std::optional<std::string> run_tool(const std::string& name, const Strings& arguments);
+std::optional<std::string> run_tool(const std::string& name, const Strings& arguments, VariableChanges variables = {});
 
 } // namespace cldoctor::system

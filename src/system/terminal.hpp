@@ -12,5 +12,6 @@ void catch_interrupts();
 
 /// The number of the signal that was noted, or 0.
 int interruption();
+int interruption_count();
 
 } // namespace cldoctor::system

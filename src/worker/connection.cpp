@@ -132,13 +132,6 @@ int Connection::select(cl_platform_id platform) const {
     return version;
 }
 
-std::string Connection::library_of(cl_platform_id platform) {
-    void* const* table = dispatch_table_of(platform);
-    const std::string holder = system::library_at(table);
-    // A table on the heap is told by its clGetPlatformInfo.
-    return system::real_path(holder.empty() && table != nullptr ? system::library_at(table[1]) : holder);
-}
-
 std::vector<cl_device_id> devices_of(cl_platform_id platform, cl_int& status) {
     cl_uint count = 0;
     status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);

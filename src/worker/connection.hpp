@@ -18,9 +18,6 @@ public:
     /// Sends the seam's calls to this platform, and limits them to its version, which is returned.
     int select(cl_platform_id platform) const;
 
-    /// The file that holds a platform's functions.
-    [[nodiscard]] static std::string library_of(cl_platform_id platform);
-
 private:
     Connection(system::Library library, bool is_loader) : library_(std::move(library)), is_loader_(is_loader) {}
 

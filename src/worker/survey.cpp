@@ -42,7 +42,7 @@ std::vector<cl_device_id> list_devices(const Connection& connection, Survey& sur
         connection.select(platform);
         Platform& listed = survey.platforms.emplace_back(Platform{.name = query_text(platform, CL_PLATFORM_NAME),
                                                                   .version = query_text(platform, CL_PLATFORM_VERSION),
-                                                                  .library = Connection::library_of(platform)});
+                                                                  .library = system::library_of_platform(platform)});
         std::size_t index = 0;
         for (cl_device_id device : devices_of(platform, listed.devices_status)) {
             survey.devices.push_back({.name = query_text(device, CL_DEVICE_NAME),

@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include "system/binary.hpp"
 #include "system/files.hpp"
 #include "system/linux/stack_signal.hpp"
 
@@ -63,31 +62,13 @@ private:
     std::vector<Mapping> mappings_;
 };
 
-bool is_system_runtime(const std::string& library) {
-    const std::string name = file_name(library);
-    return std::ranges::any_of(
-        std::array{"libc.so", "libc-", "libpthread", "libstdc++", "libgcc_s", "ld-", "cldoctor-worker"},
-        [&](const char* prefix) { return name.starts_with(prefix); });
-}
-
-/// Reads each library's symbols once, then picks the faulting frame from the first thread.
+/// Also picks the faulting frame from the first thread.
 void name_frames(Incident& incident) {
-    std::map<std::string, std::vector<Frame*>> by_library;
+    std::vector<Frame*> frames;
     for (ThreadStack& thread : incident.threads) {
-        for (Frame& frame : thread.frames) {
-            by_library[frame.library].push_back(&frame);
-        }
+        std::ranges::transform(thread.frames, std::back_inserter(frames), [](Frame& frame) { return &frame; });
     }
-    for (const auto& [library, frames] : by_library) {
-        std::vector<std::uint64_t> offsets;
-        for (const Frame* frame : frames) {
-            offsets.push_back(frame->offset);
-        }
-        auto names = function_names(library, offsets);
-        for (Frame* frame : frames) {
-            frame->function = names[frame->offset];
-        }
-    }
+    name_functions(frames);
     for (const Frame& frame : incident.threads.empty() ? std::vector<Frame>{} : incident.threads.front().frames) {
         if (!frame.library.empty() && !is_system_runtime(frame.library)) {
             incident.fault = frame;
@@ -125,10 +106,25 @@ std::string why_deaf(const std::string& status) {
 
 } // namespace
 
+bool is_system_runtime(const std::string& library) {
+    const std::string name = file_name(library);
+    return std::ranges::any_of(
+        std::array{"libc.so", "libc-", "libpthread", "libstdc++", "libgcc_s", "ld-", "cldoctor-worker", "linux-gate"},
+        [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+std::string signal_in(const FaultDump& dump) {
+    const char* const name = dump.taken != 0 ? sigabbrev_np(static_cast<int>(dump.signal)) : nullptr;
+    return name != nullptr ? std::string("SIG") + name : "";
+}
+
+bool is_crash(const std::string& signal) {
+    return includes({"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}, signal);
+}
+
 void examine_death(const Vitals& vitals, Incident& incident) {
     const FaultDump& dump = vitals.fault;
-    const char* dumped = sigabbrev_np(static_cast<int>(dump.signal));
-    const bool matches = !incident.signal || (dumped != nullptr && *incident.signal == std::string("SIG") + dumped);
+    const bool matches = !incident.signal || *incident.signal == signal_in(dump);
     if (dump.taken == 0 || !matches) {
         ThreadStack unknown;
         if (!incident.signal) {

@@ -56,6 +56,10 @@ template <class Elf> void inspect_elf(std::string_view image, Binary& binary) {
     }
     binary.architecture = processor_name(header->e_machine);
     binary.foreign = !runs_here(header->e_machine);
+    for (unsigned index = header->e_phnum; header->e_type == ET_EXEC && index-- > 0;) {
+        const auto segment = element<typename Elf::Phdr>(image, header->e_phoff, index);
+        binary.base = segment && segment->p_type == PT_LOAD ? segment->p_vaddr - segment->p_offset : binary.base;
+    }
     if (header->e_type != ET_DYN && !binary.foreign) {
         binary.damage = "it is an ELF file, but not a shared library";
     }

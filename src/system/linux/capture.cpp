@@ -13,6 +13,7 @@
 #include "system/linux/descriptor.hpp"
 #include "system/linux/stack_signal.hpp"
 #include "system/supervision.hpp"
+#include "system/tracing.hpp"
 
 namespace cldoctor::system {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::array fatal_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIG
 
 Vitals* own_vitals = nullptr;
 pid_t worker_process = 0;
+bool keeps_core_dumps = false;
 std::array<struct sigaction, NSIG> driver_handlers{};
 std::atomic_flag dumping;
 
@@ -119,7 +121,9 @@ void dump_and_die(int signal, siginfo_t* info, void* context) {
             usleep(1000);
         }
     }
-    prctl(PR_SET_DUMPABLE, 0);
+    if (!keeps_core_dumps) {
+        prctl(PR_SET_DUMPABLE, 0);
+    }
     (void)std::signal(signal, SIG_DFL);
     (void)std::raise(signal);
 }
@@ -175,6 +179,21 @@ void capture_faults(Vitals& vitals) {
             dump_fault(0, nullptr, nullptr);
         }
     });
+}
+
+void witness_faults(Vitals& vitals) {
+    own_vitals = &vitals;
+    worker_process = getpid();
+    keeps_core_dumps = true;
+    dump_stack(vitals.fault.stack, 0);
+    if (stack_t own{}; sigaltstack(nullptr, &own) == 0 && (own.ss_flags & SS_DISABLE) != 0) {
+        guard_this_thread();
+    }
+    for (const int signal : fatal_signals) {
+        if (struct sigaction current{}; sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
+            install(signal, dump_and_die);
+        }
+    }
 }
 
 void reclaim_fault_handlers() {

@@ -13,41 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "system/files.hpp"
+#include "system/linux/descendants.hpp"
 #include "system/supervision.hpp"
 
 namespace cldoctor::system {
 namespace {
-
-void kill_own_children() {
-    for (const std::string& process : entries_of("/proc")) {
-        const std::string stat = read_start(process + "/stat", 512);
-        const auto name_end = stat.rfind(')');
-        const Strings fields = name_end == std::string::npos ? Strings{} : split(stat.substr(name_end + 1), " ");
-        if (fields.size() > 1 && fields[1] == std::to_string(getpid())) {
-            kill(std::stoi(stat), SIGKILL);
-        }
-    }
-}
-
-/// Orphans are handed to the keeper, so killing its children until it has none ends the whole
-/// tree. Returns false if one is stuck in the kernel.
-bool end_descendants() {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    for (int round = 0; std::chrono::steady_clock::now() < deadline; ++round) {
-        pid_t reaped = 0;
-        while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
-        }
-        if (reaped < 0) {
-            return true;
-        }
-        if (round % 16 == 0) {
-            kill_own_children();
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    return false;
-}
 
 /// The worker's wait status, or that of a killed process if the front let go first.
 int await_worker_or_front(pid_t worker) {

@@ -30,6 +30,7 @@ namespace bp = boost::process::v1;
 namespace bp = boost::process;
 #endif
 
+#include "system/linux/descendants.hpp"
 #include "system/linux/descriptor.hpp"
 
 namespace cldoctor::system {
@@ -63,21 +64,6 @@ bp::environment changed_environment(const VariableChanges& changes) {
 }
 
 } // namespace
-
-std::map<std::string, std::string> environment() {
-    std::map<std::string, std::string> variables;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (const char* equals = std::strchr(*entry, '=')) {
-            variables.emplace(std::string(*entry, static_cast<std::size_t>(equals - *entry)), equals + 1);
-        }
-    }
-    return variables;
-}
-
-std::optional<std::string> variable(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value == nullptr ? std::nullopt : std::optional<std::string>(value);
-}
 
 std::filesystem::path worker_program(int bits) {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path() / ("cldoctor-worker-" + std::to_string(bits));
@@ -160,28 +146,22 @@ std::optional<Exit> Child::wait(std::chrono::milliseconds longest) {
     }
     for (int blocks = 0; blocks < 32 && handles_->read_output(0); ++blocks) {
     }
-    const int status = handles_->process.native_exit_code();
-    if (WIFSIGNALED(status)) {
-        const char* name = sigabbrev_np(WTERMSIG(status));
-        return Exit{name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(WTERMSIG(status)), 0};
-    }
-    return Exit{"", WEXITSTATUS(status)};
+    return exit_from(handles_->process.native_exit_code());
 }
 
 void Child::close_input() { handles_->input.write.reset(); }
 
 const std::string& Child::output() const { return handles_->tail; }
 
-std::optional<std::string> run_tool(const std::string& name, const Strings& arguments) {
+std::optional<std::string> run_tool(const std::string& name, const Strings& arguments, VariableChanges variables) {
+    variables.insert({{"LC_ALL", "C"}, {"LD_LIBRARY_PATH", std::nullopt}, {"LD_PRELOAD", std::nullopt}});
     // System folders only: ldconfig is not on an ordinary user's PATH.
     const auto program = bp::search_path(name, {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
     if (program.empty()) {
         return std::nullopt;
     }
-    Child child({.program = program,
-                 .arguments = arguments,
-                 .variables = {{"LC_ALL", "C"}, {"LD_LIBRARY_PATH", std::nullopt}, {"LD_PRELOAD", std::nullopt}},
-                 .output_limit = std::size_t{16} << 20});
+    Child child(
+        {.program = program, .arguments = arguments, .variables = variables, .output_limit = std::size_t{16} << 20});
     child.close_input();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
     while (std::chrono::steady_clock::now() < deadline) {

@@ -188,6 +188,9 @@ std::string CallSource::copy_of(std::uint64_t address, std::uint64_t size) {
 
 std::string CallSource::host_memory(std::size_t index) {
     const std::uint64_t address = arguments_[index];
+    if (auto known = symbols_.known_memory(address)) {
+        return *known;
+    }
     if (entry_ == Entry::clSetKernelArg) {
         const std::uint64_t size = named("arg_size");
         const auto handle =
@@ -195,9 +198,6 @@ std::string CallSource::host_memory(std::size_t index) {
         return handle && size >= sizeof(cl_mem) ? "&" + *handle
                : size == sizeof(cl_uint)        ? fmt::format("number({})", *pointer_from<cl_uint>(address))
                                                 : copy_of(address, size);
-    }
-    if (auto known = symbols_.known_memory(address)) {
-        return *known;
     }
     const std::uint64_t size = named("size");
     if (size == 0) {

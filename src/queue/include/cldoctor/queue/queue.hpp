@@ -116,8 +116,8 @@ public:
     }
 
     /// The same queue, under this name in expression() and the ledger.
-    [[nodiscard]] Queue named(std::string name) const {
-        return wrap({.kind = detail::NodeKind::sequence, .name = std::move(name), .children = {node_}});
+    [[nodiscard]] Queue named(const std::string& name) const {
+        return wrap({.kind = detail::NodeKind::sequence, .name = name, .children = {node_}});
     }
 
     /// Such as "write + tick * log".

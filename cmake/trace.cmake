@@ -1,0 +1,43 @@
+# The library that goes into traced programs. It is a layer and, under the loader's name, a stand-in for the loader.
+
+# The symbol versions that loaders give their exports, without which programs would not start.
+set(versions 1.0 1.1 1.2 2.0 2.1 2.2 3.0)
+set(tables ${PROJECT_SOURCE_DIR}/src/cl/entry_points.def ${PROJECT_SOURCE_DIR}/src/trace/library/linux/untraced.def)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})
+set(script "LAYER { global: clGetLayerInfo; clInitLayer; clInitLayerWithProperties; local: *; };\n")
+foreach(version ${versions})
+  string(REPLACE "." ", " numbers ${version})
+  string(APPEND script "OPENCL_${version} { global:\n")
+  foreach(table ${tables})
+    file(STRINGS ${table} rows REGEX "^CL_ENTRY\\([A-Za-z0-9]+, ${numbers}[,)]")
+    list(TRANSFORM rows REPLACE "^CL_ENTRY\\(([A-Za-z0-9]+).*" "\\1")
+    foreach(name ${rows})
+      string(APPEND script "  ${name};\n")
+    endforeach()
+  endforeach()
+  string(APPEND script "};\n")
+endforeach()
+set(trace_exports ${PROJECT_BINARY_DIR}/generated/trace-exports.map)
+file(CONFIGURE OUTPUT ${trace_exports} CONTENT "${script}")
+
+# cldoctor_trace_library(BITS [FLAG...])
+function(cldoctor_trace_library bits)
+  set(target trace${bits})
+  set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-${bits})
+  cldoctor_objects(${target}_objects src/trace/library/*.cpp src/trace/library/${system}/*.cpp src/trace/kernel_text.cpp
+    src/ledger/*.cpp src/text/*.cpp src/cl/call_record.cpp src/cl/entry_table.cpp src/cl/version.cpp)
+  cldoctor_objects(${target}_system ${in_process_system})
+  foreach(part ${target}_objects ${target}_system)
+    set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${part} PRIVATE ${ARGN})
+  endforeach()
+  # It is on the path of every call.
+  set_target_properties(${target}_objects PROPERTIES CLDOCTOR_HOT ON)
+  add_library(${target} SHARED)
+  target_link_libraries(${target} PRIVATE ${target}_objects ${target}_system Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME libOpenCL.so.1 LIBRARY_OUTPUT_DIRECTORY ${folder})
+  target_link_options(${target} PRIVATE ${ARGN} -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--no-undefined
+    LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${trace_exports})
+  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink libOpenCL.so.1 ${folder}/libOpenCL.so)
+  add_dependencies(cldoctor ${target})
+endfunction()

@@ -1,0 +1,65 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/conclusion.hpp"
+#include "diagnose/program.hpp"
+#include "repro/reproducer.hpp"
+#include "system/files.hpp"
+
+namespace cldoctor {
+namespace {
+
+std::string oclgrind_driver() {
+    const auto program = system::find_program("oclgrind");
+    const std::string prefix = program ? folder_of(folder_of(system::real_path(program->string()))) : "/usr";
+    const Strings found = system::paths_matching(prefix + "/lib*/{,*/}liboclgrind-rt-icd.so");
+    return found.empty() ? throw UsageError("--oclgrind needs Oclgrind, which is not installed") : found.front();
+}
+
+trace::Request request_of(const Options& options) {
+    const auto program = system::find_program(options.inputs.front());
+    if (!program || system::is_folder(*program)) {
+        throw UsageError(fmt::format("cannot run {}: {}", options.inputs.front(),
+                                     system::path_exists(options.inputs.front())
+                                         ? "it is not executable, or not on PATH"
+                                         : "there is no such program"));
+    }
+    trace::Request request{*program, options.inputs, options.bounds && !options.oclgrind};
+    request.route = options.route;
+    request.forces_loader = options.loader.has_value();
+    if (options.oclgrind) {
+        request.oclgrind = oclgrind_driver();
+    }
+    if (options.timeout_given) {
+        request.timeout = options.timeout;
+    }
+    if (options.timeline) {
+        check_writable(*options.timeline);
+        request.on_timeline = [&](const std::string& text) { write_whole(*options.timeline, text); };
+    }
+    return request;
+}
+
+} // namespace
+
+int trace_command(const Options& options) {
+    const Conclusion conclusion(options);
+    const trace::Request request = request_of(options);
+    Scope scope = scope_of(options);
+    scope.list_only = true;
+    // The program's limit may be far too short for a compiler in a worker.
+    Harness harness(std::max(options.timeout, Options{}.timeout), options.jobs, {});
+    Report report;
+    try {
+        report = examine_program(harness, scope, request);
+    } catch (const system::ProgramUnavailable& error) {
+        throw UsageError(fmt::format("cannot run {}: {}", options.inputs.front(), error.what()));
+    }
+    if (wants_bundle(options) && !report.interrupted) {
+        report.reproducers = reproduce_findings(harness, report, scope.probes);
+    }
+    const bool failed = report.program.value().failed();
+    return std::max<int>(conclusion.deliver(std::move(report), stderr), failed ? exit_findings : exit_clean);
+}
+
+} // namespace cldoctor

@@ -1,0 +1,158 @@
+// Calls that a program should not have made, and calls that failed.
+
+#include "cl/errors.hpp"
+#include "cl/version.hpp"
+#include "diagnose/program_rules/drafting.hpp"
+
+namespace cldoctor {
+namespace {
+
+using trace::NoteKind;
+using trace::Observation;
+using trace::Process;
+
+bool failed_at(const Process& process, trace::SiteId site) {
+    return std::ranges::any_of(process.of_kind(NoteKind::failed_call),
+                               [&](const Observation* seen) { return seen->note.site == site; });
+}
+
+/// The program's own mistakes get these: CL_INVALID_VALUE and all below it, and the failures of builds.
+bool is_programs_mistake(std::int32_t status) {
+    constexpr std::int32_t invalid_queue = -36; // Also what NVIDIA's driver returns after a kernel's fault.
+    return (status <= -30 && status >= -72 && status != invalid_queue) || status == -11 || status == -15 ||
+           status == -17;
+}
+
+/// The failures that no other finding explains, in order. Queries count only if the program failed and nothing else
+/// did.
+std::vector<const Observation*> unexplained_failures(const Case& facts, const Process& process) {
+    std::vector<const Observation*> calls;
+    for (const Observation& seen : process.observations) {
+        if (seen.note.kind == NoteKind::launch_failed) {
+            return calls;
+        }
+        const auto explains = [&](const Observation& other) {
+            return other.note.site == seen.note.site && other.note.kind > NoteKind::failed_query;
+        };
+        if (seen.note.kind == NoteKind::failed_call && std::ranges::none_of(process.observations, explains)) {
+            calls.push_back(&seen);
+        }
+    }
+    const std::vector<const Observation*> queries = process.of_kind(NoteKind::failed_query);
+    const bool only_queries =
+        queries.size() == process.observations.size() && facts.trace->absences.empty() && facts.has_usable_device();
+    return only_queries && facts.trace->run.exit_status.value_or(0) != 0 ? queries : calls;
+}
+
+} // namespace
+
+PROGRAM_RULE("call-too-new", Rank::cause, Severity::warning, Blame::application,
+             "The program made a call that is newer than its platform's version. The loader exports every call and "
+             "checks nothing, so it jumps "
+             "through a slot that the driver never filled. The driver is old, and not broken.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const Observation* seen : process.of_kind(NoteKind::too_new)) {
+            const trace::Place& place = process.place(seen->note.site);
+            const auto entry = entry_named(place.call);
+            Draft& draft = add_at(
+                drafts, facts, process, seen->note.site,
+                fmt::format("{} needs OpenCL {}, and its platform has {}.", place.text(),
+                            entry ? version_text(info_of(*entry).since) : "of a later version",
+                            version_text(seen->note.status)),
+                "Check CL_PLATFORM_VERSION and use the older form of the call there, or install a newer driver.");
+            draft.finding.severity = failed_at(process, seen->note.site) ? Severity::error : Severity::warning;
+            seen->in_last_call || (process.crash && process.crash->call == place.call) ? explain_crash(draft, process)
+                                                                                       : void();
+        }
+    }
+}
+
+PROGRAM_RULE("used-after-fork", Rank::cause, Severity::warning, Blame::application,
+             "A process used OpenCL, forked, and the child used it too. A driver's threads and its hold on the device "
+             "do not survive a fork, so the "
+             "child may hang, crash or be refused. Python's multiprocessing forks unless it is told to spawn.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const Observation* seen : process.of_kind(NoteKind::after_fork)) {
+            Draft& draft = add_at(drafts, facts, process, seen->note.site,
+                                  process.place(seen->note.site).text() +
+                                      " is made in the child of a fork, whose parent had already used OpenCL.",
+                                  "Fork before the first OpenCL call, or have the child exec a new program.");
+            explain_crash(draft, process);
+            if (!process.waiters.empty() || !process.of_kind(NoteKind::failed_call).empty()) {
+                draft.finding.severity = Severity::error;
+                draft.finding.evidence.emplace_back(process.waiters.empty()
+                                                        ? "Calls then failed there."
+                                                        : "The child then hung in " +
+                                                              process.place(process.waiters.front().site).text() + ".");
+                draft.subjects.insert(draft.subjects.end(), {end_of(process), end_of(process) + " failures"});
+            }
+        }
+    }
+}
+
+PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application,
+             "The program launched a kernel that contains enqueue_kernel, and its context has no default device queue. "
+             "Drivers refuse the launch "
+             "with CL_OUT_OF_RESOURCES, crash, or run no child, even if the call is in a branch that is never taken.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const Observation* seen : process.of_kind(NoteKind::no_device_queue)) {
+            Draft& draft = add_at(
+                drafts, facts, process, seen->note.site,
+                fmt::format(
+                    "{} launches the kernel \"{}\", which contains enqueue_kernel, with no default device queue.",
+                    process.place(seen->note.site).text(), seen->subject),
+                "Before the launch, call clCreateCommandQueueWithProperties with CL_QUEUE_PROPERTIES set to "
+                "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | "
+                "CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, and keep that queue.");
+            for (const Result& result : facts.report.results) {
+                if (result.probe == "device-enqueue.child-runs") {
+                    const char* const outcome = result.status == Status::pass
+                                                    ? "runs child kernels once it has such a queue"
+                                                : result.failed() ? "fails even with such a queue"
+                                                                  : "does not claim device-side enqueue";
+                    draft.finding.evidence.push_back(fmt::format("{} {} ({}).", result.device, outcome, result.probe));
+                }
+            }
+            explain_crash(draft, process);
+        }
+    }
+}
+
+PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
+             "Calls of the program returned errors. They are listed in order, since later ones often follow from the "
+             "first. Failed queries are "
+             "listed only if the program failed and nothing else did. An error that is not about a call's arguments "
+             "may come from an earlier kernel.") {
+    for (const Process& process : facts.trace->processes) {
+        const std::vector<const Observation*> failures = unexplained_failures(facts, process);
+        if (failures.empty()) {
+            continue;
+        }
+        const auto line = [&](const Observation& seen) {
+            return fmt::format("{}{} returned {}{}", process.place(seen.note.site).text(),
+                               seen.subject.empty() ? "" : " for the kernel \"" + seen.subject + "\"",
+                               error_name(seen.note.status), times_phrase(seen));
+        };
+        const trace::Note& first = failures.front()->note;
+        const bool is_mistake = is_programs_mistake(first.status) && first.kind == NoteKind::failed_call;
+        Draft& draft =
+            add_at(drafts, facts, process, first.site,
+                   line(*failures.front()) +
+                       (failures.size() > 1
+                            ? fmt::format(", and {} failed after it.", counted(failures.size() - 1, "other call"))
+                            : "."),
+                   is_mistake ? "Start with the first."
+                              : "Start with the first. If a kernel may have caused it, trace again with --bounds.");
+        draft.subjects.insert(draft.subjects.begin(), end_of(process) + " failures");
+        draft.remedies.front().commands = {fmt::format("cldoctor explain {}", first.status)};
+        draft.finding.blame = is_mistake ? Blame::application : Blame::undetermined;
+        draft.finding.severity =
+            facts.trace->run.failed() && first.kind == NoteKind::failed_call ? Severity::error : Severity::warning;
+        for (const Observation* seen : failures) {
+            append(draft.finding.evidence, failures.size() > 1 ? Strings{line(*seen)} : Strings());
+            append(draft.finding.evidence, under("Build log:", split(seen->details, "\r\n")));
+        }
+    }
+}
+
+} // namespace cldoctor

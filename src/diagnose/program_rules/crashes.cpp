@@ -1,0 +1,219 @@
+// Crashes, and kernels that go out of bounds.
+
+#include "cl/errors.hpp"
+#include "diagnose/program_rules/drafting.hpp"
+#include "system/autopsy.hpp"
+
+namespace cldoctor {
+namespace {
+
+using trace::NoteKind;
+using trace::Observation;
+using trace::Process;
+
+const char* const index_advice = "Check the kernel's indices against its buffers' sizes: surplus work-items, and "
+                                 "products that overflow 32 bits on large inputs.";
+
+const std::vector<Frame>& frames_of(const Incident& crash) { return crash.threads.front().frames; }
+
+/// The driver that owns a library, or that alone brought it into the process.
+const Driver* driver_owning(const Case& facts, const Process& process, const std::string& library) {
+    const Driver* bringer = nullptr;
+    for (const Driver& driver : facts.report.drivers) {
+        const auto is_it = [&](const std::string& path) { return file_name(library).starts_with(file_name(path)); };
+        if (driver.bits != process.summary.bits || library.empty()) {
+            continue;
+        }
+        if (facts.inquiry(driver).real_library == library) {
+            return &driver;
+        }
+        const bool is_linked =
+            std::ranges::any_of(facts.trace->linked, [&](const auto& entry) { return is_it(entry.first); });
+        bringer =
+            !is_linked && !system::is_system_runtime(library) && std::ranges::any_of(driver.loaded_libraries, is_it)
+                ? &driver
+                : bringer;
+    }
+    return bringer;
+}
+
+/// A CPU driver runs kernels from a file that it compiled, or from memory that is no file's, on threads of its own.
+bool crashed_in_kernel(const Process& process) {
+    const std::vector<Frame>& frames = frames_of(*process.crash);
+    if (frames.empty() || process.open_launches.empty()) {
+        return false;
+    }
+    const bool of_pocl =
+        std::ranges::any_of(frames, [](const Frame& frame) { return frame.function.starts_with("_pocl_kernel_"); });
+    const bool of_program =
+        std::ranges::any_of(frames, [&](const Frame& frame) { return frame.library == process.summary.program; });
+    return of_pocl || (frames.front().library.empty() && frames.front().offset > 65536 && !of_program);
+}
+
+/// The program's innermost frame, outside the driver, the loader and the tracer.
+trace::Place crash_place(const Case& facts, const Process& process) {
+    trace::Place place{process.crashed_in_call ? process.crash->call.value_or("") : "", frames_of(*process.crash)};
+    std::erase_if(place.frames, [&](const Frame& frame) {
+        return frame.library.empty() || system::is_system_runtime(frame.library) ||
+               contains(file_name(frame.library), "OpenCL.") || driver_owning(facts, process, frame.library) != nullptr;
+    });
+    return place;
+}
+
+/// Calls whose arguments are all handles and numbers, which the trace has seen to be sound.
+bool has_only_checked_arguments(const std::string& call) {
+    const auto entry = entry_named(call);
+    return entry && std::ranges::none_of(info_of(*entry).parameters, [](const Parameter& parameter) {
+               return (parameter.kind == Kind::pointer && parameter.name != "errcode_ret") ||
+                      parameter.kind == Kind::text;
+           });
+}
+
+struct Judgement {
+    Blame blame;
+    std::string reason;
+    std::string advice;
+};
+
+Judgement judge_crash(const Case& facts, const Process& process, const Driver* driver, Finding& finding) {
+    const Incident& crash = *process.crash;
+    const auto probe = std::ranges::find_if(facts.report.results, [&](const Result& result) {
+        return result.status == Status::crash && result.blamed_call() == crash.call &&
+               (driver == nullptr || result.device.starts_with(driver->id + "/"));
+    });
+    if (process.range_at_fault) {
+        return {Blame::application,
+                fmt::format("The address lies in the {} of host memory given to {}.",
+                            counted(process.range_at_fault->size, "byte"),
+                            process.place(process.range_at_fault->site).text()),
+                "Make sure that the memory is that large, and is not freed before the transfer has finished."};
+    }
+    if (process.crashed_in_call && probe != facts.report.results.end() && (driver != nullptr || !crash.fault)) {
+        finding.probe = probe->probe;
+        return {Blame::driver,
+                fmt::format("The probe {}, which makes only valid calls, crashes in the same call on {}.", probe->probe,
+                            probe->device),
+                facts.probe(probe->probe).avoid +
+                    " Report this to the driver's makers, with the program that `cldoctor repro " + probe->probe +
+                    "` writes."};
+    }
+    const bool near_null = crash.address && crash.address->size() <= 6;
+    if (driver != nullptr && process.crashed_in_call && near_null && has_only_checked_arguments(*crash.call) &&
+        process.observations.size() == process.of_kind(NoteKind::failed_query).size()) {
+        return {Blame::driver,
+                "The driver followed a null pointer of its own: the call takes only objects, and the program held each "
+                "of them.",
+                "Try another version of the driver, and report this to its makers."};
+    }
+    const bool involves_driver = std::ranges::any_of(
+        frames_of(crash), [&](const Frame& frame) { return driver_owning(facts, process, frame.library) != nullptr; });
+    const bool in_own_code = crash.fault && driver == nullptr && !contains(file_name(crash.fault->library), "OpenCL.");
+    if (in_own_code && (!involves_driver || frames_of(crash).front().library == process.summary.program) &&
+        !process.crashed_in_call) {
+        return {Blame::application, "The fault is in the program's own code, outside any OpenCL call.",
+                "Debug the program at that place."};
+    }
+    return {Blame::undetermined,
+            "A driver also crashes on bad pointers and on memory that a program or its kernel has overwritten, so this "
+            "does not settle the blame.",
+            "Trace again with --bounds, and run the program under AddressSanitizer. If both are clean, run cldoctor "
+            "and report it to the driver's makers."};
+}
+
+} // namespace
+
+PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
+             "A kernel read or wrote outside a buffer. With --bounds the guard zones around the buffer show writes "
+             "that miss it narrowly; "
+             "with --oclgrind each access is checked.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
+            Strings lines = split(seen->details + "\n ", "\n");
+            Draft& draft = add_at(drafts, facts, process, seen->note.site,
+                                  fmt::format("{} writes {}, {}{}.", process.place(seen->note.site).text(),
+                                              seen->subject, lines.front(), times_phrase(*seen)),
+                                  index_advice);
+            draft.subjects.front() += seen->subject;
+            append(draft.finding.evidence, {lines.begin() + 1, lines.end() - (lines.size() > 1 ? 1 : 0)});
+        }
+    }
+    for (const trace::Complaint& complaint : facts.trace->complaints) {
+        Draft& draft = drafts.add(
+            complaint.what + complaint.kernel + complaint.line,
+            fmt::format("{} in the kernel \"{}\", by the work-item {}, at {}", complaint.what, complaint.kernel,
+                        complaint.work_item.substr(0, complaint.work_item.find(' ')), complaint.line));
+        draft.finding.summary.back() = '.';
+        draft.finding.evidence = {complaint.source, fmt::format("Oclgrind reported it {}; the first was {}.",
+                                                                counted(complaint.count, "time"), complaint.work_item)};
+        draft.remedies = {{index_advice}};
+    }
+}
+
+PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
+             "One of the program's kernels faulted. On a CPU that kills the process. A GPU's driver reports it at some "
+             "later call, as "
+             "CL_OUT_OF_RESOURCES, CL_INVALID_COMMAND_QUEUE or the like; --bounds pins it on the launch. A kernel that "
+             "outruns a display's watchdog ends the same way.") {
+    for (const Process& process : facts.trace->processes) {
+        if (const auto failed = process.of_kind(NoteKind::launch_failed); !failed.empty()) {
+            const Observation& first = *failed.front();
+            Draft& draft =
+                add_at(drafts, facts, process, first.note.site,
+                       fmt::format("The kernel \"{}\" failed on the device with {}. It was launched by {}.",
+                                   first.subject, error_name(first.note.status), process.place(first.note.site).text()),
+                       index_advice);
+            draft.subjects.front() += " fails";
+            append(draft.finding.evidence, split("Launch: " + first.details, "\n"));
+            explain_crash(draft, process);
+        } else if (process.crash && crashed_in_kernel(process)) {
+            const auto& [site, launch] = process.open_launches.back();
+            const bool certain = !process.watched_launch.empty() || process.open_launches.size() == 1;
+            Draft& draft = add_at(
+                drafts, facts, process, site,
+                fmt::format("The program died of {} in a kernel. The {} was {}, from {}.",
+                            process.crash->signal.value_or(""), certain ? "launch" : "last launch", launch,
+                            process.place(site).text()),
+                index_advice + std::string(facts.trace->run.bounds
+                                               ? ""
+                                               : " Trace again with --bounds for the very launch and its arguments."));
+            draft.subjects = {end_of(process)};
+            append(draft.finding.evidence,
+                   process.watched_launch.empty() ? Strings() : split("Launch: " + process.watched_launch, "\n"));
+            append(draft.finding.evidence, incident_evidence(*process.crash));
+        }
+    }
+}
+
+PROGRAM_RULE("program-crash", Rank::symptom, Severity::error, Blame::undetermined,
+             "The program was killed by a signal. The driver is blamed if a probe crashes in the same call, or if it "
+             "followed a null pointer in a call "
+             "whose every argument was sound. The program is blamed if the fault is in its own code, or in host memory "
+             "that it gave to a transfer.") {
+    for (const Process& process : facts.trace->processes) {
+        if (!process.crash) {
+            continue;
+        }
+        const Incident& crash = *process.crash;
+        const trace::Place place = crash_place(facts, process);
+        const Driver* const driver = crash.fault ? driver_owning(facts, process, crash.fault->library) : nullptr;
+        Draft& draft = drafts.add(
+            end_of(process), fmt::format("The program died of {}{}{}.", crash.signal.value_or(""),
+                                         driver != nullptr ? " inside " + driver_name(facts, *driver) : "",
+                                         place.call.empty() && place.frames.empty() ? "" : ", at " + place.text()));
+        Finding& finding = draft.finding;
+        const Judgement judgement = judge_crash(facts, process, driver, finding);
+        finding.blame = judgement.blame;
+        finding.site = place.caller();
+        finding.call = crash.call;
+        finding.bits = process.summary.bits;
+        if (driver != nullptr) {
+            finding.driver = driver->id;
+            finding.library = driver->library;
+        }
+        finding.evidence = {judgement.reason};
+        append(finding.evidence, incident_evidence(crash));
+        draft.remedies = {{judgement.advice}};
+    }
+}
+
+} // namespace cldoctor

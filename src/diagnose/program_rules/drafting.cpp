@@ -1,0 +1,39 @@
+#include "diagnose/program_rules/drafting.hpp"
+
+namespace cldoctor {
+
+Draft& add_at(Drafts& drafts, const Case& facts, const trace::Process& process, trace::SiteId site, std::string summary,
+              std::string advice) {
+    const trace::Place& place = process.place(site);
+    // Processes that run the same code share a finding.
+    Draft& draft = drafts.add(fmt::format("{} {}", process.summary.program, place.text()), std::move(summary));
+    draft.finding.site = place.caller();
+    draft.finding.bits = process.summary.bits;
+    if (!place.call.empty()) {
+        draft.finding.call = place.call;
+    }
+    if (facts.trace->processes.size() > 1) {
+        draft.finding.evidence.push_back(
+            fmt::format("In process {}, {}.", process.summary.id, process.summary.program));
+    }
+    draft.trailing_evidence =
+        place.frames.empty() ? Strings() : stack_evidence({{.name = "the call", .frames = place.frames}});
+    draft.remedies = {{std::move(advice)}};
+    return draft;
+}
+
+std::string end_of(const trace::Process& process) { return fmt::format("end of {}", process.summary.id); }
+
+void explain_crash(Draft& draft, const trace::Process& process) {
+    if (process.crash) {
+        draft.subjects.push_back(end_of(process));
+        draft.finding.severity = Severity::error;
+        draft.finding.evidence.push_back(fmt::format("The program then {}.", incident_phrase(*process.crash)));
+    }
+}
+
+std::string times_phrase(const trace::Observation& observation) {
+    return observation.note.count > 1 ? fmt::format(", {} times", observation.note.count) : "";
+}
+
+} // namespace cldoctor

@@ -1,0 +1,25 @@
+#pragma once
+
+// What the rules about a traced program share.
+
+#include "diagnose/evidence.hpp"
+#include "diagnose/rule.hpp"
+#include "trace/facts.hpp"
+
+namespace cldoctor {
+
+/// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
+/// one finding at most.
+Draft& add_at(Drafts& drafts, const Case& facts, const trace::Process& process, trace::SiteId site, std::string summary,
+              std::string advice);
+
+/// The subject of drafts about why a process crashed or is stuck.
+std::string end_of(const trace::Process& process);
+
+/// Has the draft also stand for the process's crash, if there was one.
+void explain_crash(Draft& draft, const trace::Process& process);
+
+/// ", 12 times".
+std::string times_phrase(const trace::Observation& observation);
+
+} // namespace cldoctor

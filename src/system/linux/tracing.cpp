@@ -1,0 +1,70 @@
+#include "system/tracing.hpp"
+
+#include <filesystem>
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unwind.h>
+
+#include "system/linux/descriptor.hpp"
+
+namespace cldoctor::system {
+
+void* attach_trace_memory(const std::string& name, std::uint64_t offset, std::size_t size) {
+    // The front may be long gone, and its number another process's.
+    std::error_code gone;
+    if (!std::filesystem::read_symlink(name, gone).string().starts_with("/memfd:cldoctor-trace")) {
+        return nullptr;
+    }
+    const Descriptor file(open(name.c_str(), O_RDWR | O_CLOEXEC));
+    void* const memory =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset));
+    return memory == MAP_FAILED ? nullptr : memory;
+}
+
+CallStack capture_call_stack(const void* anchor) {
+    struct Walk {
+        std::uintptr_t anchor;
+        CallStack stack;
+    } walk{reinterpret_cast<std::uintptr_t>(anchor), {}};
+    _Unwind_Backtrace(
+        [](_Unwind_Context* context, void* data) {
+            auto& [lowest, stack] = *static_cast<Walk*>(data);
+            const auto frame = static_cast<std::uintptr_t>(_Unwind_GetCFA(context));
+            if (const std::uintptr_t address = _Unwind_GetIP(context); frame > lowest && address != 0) {
+                // On x86 a call pushes its return address just below the caller's frame.
+                const auto* place = reinterpret_cast<const std::uintptr_t*>(frame) - 1;
+                stack.places.at(stack.depth) = *place == address ? place : nullptr;
+                stack.returns.at(stack.depth++) = address;
+            }
+            return stack.depth < CallStack::capacity ? _URC_NO_REASON : _URC_END_OF_STACK;
+        },
+        &walk);
+    return walk.stack;
+}
+
+CodePlace locate_code(std::uintptr_t address) {
+    Dl_info info{};
+    void* map = nullptr;
+    if (dladdr1(reinterpret_cast<void*>(address), &info, &map, RTLD_DL_LINKMAP) == 0) {
+        return {};
+    }
+    const std::string name = static_cast<link_map*>(map)->l_name;
+    std::error_code ignored;
+    return {name.empty() ? own_program() : std::filesystem::absolute(name, ignored).string(),
+            address - reinterpret_cast<std::uintptr_t>(info.dli_fbase)};
+}
+
+std::string own_program() {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+}
+
+std::uint32_t this_process_id() { return static_cast<std::uint32_t>(getpid()); }
+
+void after_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+
+} // namespace cldoctor::system

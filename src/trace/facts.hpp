@@ -1,0 +1,117 @@
+#pragma once
+
+// What a trace has shown. The rules about programs read this and nothing else of it.
+
+#include "model/history.hpp"
+#include "model/program.hpp"
+#include "system/process.hpp"
+#include "trace/record.hpp"
+
+namespace cldoctor::trace {
+
+struct Place {
+    std::string call;
+    std::vector<Frame> frames;
+
+    /// The innermost frame that is the program's own, and not a C++ wrapper's.
+    [[nodiscard]] std::optional<Frame> caller() const;
+    /// "clFinish in main (sort.c:12)".
+    [[nodiscard]] std::string text() const;
+};
+
+struct Observation {
+    Note note;
+    std::string subject;
+    std::string details;
+    std::optional<History> object;
+    bool in_last_call = false; ///< The process's last call did it.
+};
+
+struct Waiter {
+    SiteId site = 0;
+    double seconds = 0;
+    bool polls = false;
+    bool in_callback = false;
+    SiteId unflushed = 0;
+    std::vector<std::uint32_t> gates;
+};
+
+struct UnsetGate {
+    SiteId site = 0;
+    History history;
+    bool is_awaited = false; ///< Commands have waited on user events from its site.
+};
+
+struct Leftover {
+    SiteId site = 0;
+    std::uint64_t made = 0;
+    std::uint32_t alive = 0;
+    std::uint32_t rounds = 0;
+    std::optional<History> example;
+};
+
+struct Process {
+    ProcessSummary summary;
+    bool exited = false; ///< In good order.
+    std::optional<Incident> crash;
+    bool crashed_in_call = false; ///< On the thread that was making the call.
+    std::optional<HostRange> range_at_fault;
+    std::map<SiteId, Place> places;
+    std::vector<Observation> observations;
+    std::vector<Waiter> waiters;
+    std::vector<UnsetGate> unset_gates;
+    std::vector<Leftover> leftovers;
+    Strings last_calls;
+    std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
+    std::string watched_launch;
+    Strings blind_spots;
+
+    bool listed_platforms = false;
+    Strings platform_libraries;
+    Strings libraries;
+    std::map<std::string, std::string> variables;
+
+    [[nodiscard]] const Place& place(SiteId site) const;
+    [[nodiscard]] std::vector<const Observation*> of_kind(NoteKind kind) const;
+};
+
+/// A driver that loads for cldoctor, and that the program did not get.
+struct Absence {
+    enum class Cause { unknown, variables, loader, libraries };
+
+    std::string driver;
+    int bits = 0;
+    Cause cause = Cause::unknown;
+    Strings culprits;
+    std::string error;
+    system::VariableChanges cure;
+    bool cure_works = false;
+    bool leaves_nothing = false;
+};
+
+/// One kind of complaint of Oclgrind's, at one line.
+struct Complaint {
+    std::string what;
+    std::string kernel;
+    std::string work_item;
+    std::string line;
+    std::string source;
+    std::size_t count = 0;
+};
+
+struct Facts {
+    ProgramRun run;
+    std::vector<Process> processes;
+    std::uint32_t processes_without_room = 0;
+    std::map<std::string, std::string> linked; ///< The program's libraries, by the name that it asks for.
+    std::optional<std::string> linked_loader;  ///< Empty if it links one that is not found.
+    bool offered_stand_in = false;
+    std::vector<Absence> absences;
+    std::vector<Complaint> complaints;
+
+    [[nodiscard]] bool was_stopped() const { return run.end != ProgramEnd::ended; }
+};
+
+std::vector<Complaint> parse_oclgrind_log(std::string_view log);
+
+} // namespace cldoctor::trace

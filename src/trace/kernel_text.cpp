@@ -1,0 +1,118 @@
+#include "trace/kernel_text.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+namespace cldoctor::trace {
+namespace {
+
+using Tokens = std::vector<std::string_view>;
+/// For each name, the functions and macros that mention it.
+using Mentions = std::multimap<std::string_view, std::string_view>;
+
+bool is_word_byte(char byte) { return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_'; }
+
+std::size_t token_length(std::string_view rest) {
+    if (rest.starts_with("//") || rest.starts_with("/*")) {
+        const std::size_t end = rest.find(rest[1] == '/' ? "\n" : "*/", 2);
+        return end == std::string_view::npos ? rest.size() : end + (rest[1] == '/' ? 0 : 2);
+    }
+    std::size_t length = 1;
+    if (rest[0] == '"' || rest[0] == '\'') {
+        for (; length < rest.size() && rest[length] != rest[0] && rest[length] != '\n';
+             length += rest[length] == '\\' ? 2 : 1) {
+        }
+        return std::min(length + 1, rest.size());
+    }
+    if (rest[0] == '\\') {
+        return rest.starts_with("\\\r\n") ? 3 : rest.starts_with("\\\n") ? 2 : 1;
+    }
+    while (is_word_byte(rest[0]) && length < rest.size() && is_word_byte(rest[length])) {
+        ++length;
+    }
+    return length;
+}
+
+std::vector<Tokens> lines_of(std::string_view source) {
+    std::vector<Tokens> lines(1);
+    for (std::size_t length = 0; !source.empty(); source.remove_prefix(length)) {
+        const std::string_view token = source.substr(0, length = token_length(source));
+        if (token == "\n") {
+            lines.emplace_back();
+        } else if (is_word_byte(token[0]) || (length == 1 && token[0] > ' ')) {
+            lines.back().push_back(token);
+        }
+    }
+    return lines;
+}
+
+/// The code that may be compiled. Macros go to `mentions`.
+Tokens code_in(const std::vector<Tokens>& lines, Mentions& mentions) {
+    Tokens code;
+    int skipping = 0;
+    for (const Tokens& line : lines) {
+        const std::string_view directive = line.size() > 1 && line[0] == "#" ? line[1] : "";
+        if (directive.starts_with("if")) {
+            skipping += skipping > 0 || line == Tokens{"#", "if", "0"} ? 1 : 0;
+        } else if (skipping > 0) {
+            skipping -= directive == "endif" || (skipping == 1 && directive.starts_with("el")) ? 1 : 0;
+        } else if (directive == "define" && line.size() > 3) {
+            std::for_each(line.begin() + 3, line.end(),
+                          [&](std::string_view token) { mentions.emplace(token, line[2]); });
+        } else if (directive.empty()) {
+            code.insert(code.end(), line.begin(), line.end());
+        }
+    }
+    return code;
+}
+
+/// The position of the last token of the statement that starts here.
+std::size_t end_of_statement(const Tokens& code, std::size_t position) {
+    for (int depth = 0; position + 1 < code.size(); ++position) {
+        depth += code[position] == "{" || code[position] == "("   ? 1
+                 : code[position] == "}" || code[position] == ")" ? -1
+                                                                  : 0;
+        if (depth <= 0 && (code[position] == ";" || code[position] == "}")) {
+            break;
+        }
+    }
+    return position;
+}
+
+} // namespace
+
+std::set<std::string> functions_that_enqueue(std::string_view source) {
+    if (source.find("enqueue_kernel") == std::string_view::npos) {
+        return {};
+    }
+    Mentions mentions;
+    const Tokens code = code_in(lines_of(source), mentions);
+    std::string_view function;
+    int braces = 0;
+    int brackets = 0;
+    for (std::size_t position = 0; position < code.size(); ++position) {
+        const std::string_view token = code[position];
+        if (token == "if" && position + 4 < code.size() &&
+            (code[position + 2] == "0" || code[position + 2] == "false") && code[position + 3] == ")") {
+            position = end_of_statement(code, position + 4);
+        } else if (braces > 0) {
+            mentions.emplace(token, function);
+        } else if (token == "(" && brackets == 0 && position > 0 && code[position - 1] != "__attribute__") {
+            function = code[position - 1];
+        }
+        braces += token == "{" ? 1 : token == "}" ? -1 : 0;
+        brackets += token == "(" ? 1 : token == ")" ? -1 : 0;
+    }
+    std::set<std::string> found;
+    for (Tokens open{"enqueue_kernel"}; !open.empty();) {
+        const auto [first, last] = mentions.equal_range(open.back());
+        open.pop_back();
+        std::for_each(first, last, [&](const auto& mention) {
+            found.emplace(mention.second).second ? open.push_back(mention.second) : void();
+        });
+    }
+    return found;
+}
+
+} // namespace cldoctor::trace

@@ -1,0 +1,114 @@
+#pragma once
+
+// What the tracer knows of the program's objects. One lock covers it all, and is never held during a call of the
+// driver.
+
+#include <deque>
+#include <memory>
+#include <set>
+
+#include "trace/library/journal.hpp"
+
+namespace cldoctor::trace {
+
+/// The ledger's ids of user events.
+using Gates = std::vector<std::uint32_t>;
+
+struct QueueState;
+
+/// A command of another queue, which must be flushed before this one can finish.
+struct Dependency {
+    std::weak_ptr<QueueState> queue;
+    std::uint64_t command = 0;
+    SiteId site = 0;
+};
+
+struct QueueState {
+    std::uint32_t id = 0;
+    cl_context context = nullptr;
+    bool in_order = true;
+    bool is_default_on_device = false;
+    bool profiled_for_tracer = false;
+    std::uint64_t enqueued = 0;
+    std::uint64_t flushed = 0;
+    Gates gates;
+    std::vector<std::pair<std::uint64_t, Dependency>> dependencies; ///< With the first command that has each.
+};
+
+struct Argument {
+    std::size_t size = 0;
+    std::uint64_t bits = 0;   ///< Its first bytes.
+    std::uint32_t buffer = 0; ///< The ledger's id, if it is one.
+    bool is_local = false;
+};
+
+struct KernelState {
+    std::string name;
+    TextId name_id = 0;
+    bool enqueues_children = false;
+    std::vector<Argument> arguments;
+};
+
+struct Object {
+    std::string_view kind;
+    std::uint32_t id = 0;
+    std::int32_t count = 0;
+    SiteId site = 0;
+    int version = 0; ///< Of its platform; 0 if that is not known.
+    /// A queue's own; or an event's, with the number of its command there.
+    std::shared_ptr<QueueState> queue;
+    std::uint64_t command = 0;
+    Gates gates;
+    std::shared_ptr<KernelState> kernel;
+    std::shared_ptr<const std::set<std::string>> parent_kernels; ///< Of a program: those that enqueue others.
+};
+
+class Objects {
+public:
+    explicit Objects(Journal& journal) : journal_(journal) {}
+
+    /// Checks the objects that a call is given, and counts a retain or a release.
+    void check(Call& call);
+    /// Takes in the objects that a call made, or that a query handed back.
+    void learn(Call& call);
+
+    // These need the lock.
+    Object* find(const void* handle) {
+        const auto found = objects_.find(handle);
+        return found == objects_.end() ? nullptr : &found->second;
+    }
+    Object* find_live(const void* handle) {
+        Object* const object = find(handle);
+        return object != nullptr && object->count > 0 ? object : nullptr;
+    }
+    [[nodiscard]] const std::map<cl_command_queue, std::shared_ptr<QueueState>>& queues() const { return queues_; }
+
+    /// The version of the platform behind the call's first argument; 0 if that is not known.
+    int version_behind(const Call& call);
+
+    std::mutex mutex;
+    /// The event whose callback this thread is in. The program may use it without holding it.
+    static thread_local cl_event in_callback_of;
+
+private:
+    Object& add(const void* handle, std::string_view kind, SiteId site, int version, bool must_be_set);
+    void release(Call& call, const void* handle, Object& object);
+    void describe_queue(Call& call);
+    void describe_kernel(cl_kernel kernel, const void* parent);
+    void forget_if_released(const Call& call);
+    void empty_quarantine(std::size_t down_to);
+
+    Journal& journal_;
+    std::unordered_map<const void*, Object> objects_;
+    std::map<cl_command_queue, std::shared_ptr<QueueState>> queues_;
+    std::deque<std::pair<const void*, std::uint32_t>> released_;
+    /// Events whose last release is held back for a while, so that no new event gets their address.
+    std::deque<cl_event> quarantine_;
+    std::map<cl_platform_id, int> versions_;
+    std::unordered_map<std::string_view, Ledger::Text> kinds_;
+    std::vector<std::uint32_t> work_at_peak_ = std::vector<std::uint32_t>(std::tuple_size_v<decltype(Record::sites)>);
+    std::uint32_t work_ = 0;
+    std::uint32_t made_ = 0;
+};
+
+} // namespace cldoctor::trace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "trace/library/objects.hpp"
+
+namespace cldoctor::trace {
+
+/// --timeline. Times each call, switches profiling on in each queue, and collects the device's times.
+class Timings {
+public:
+    Timings(Journal& journal, Objects& objects) : journal_(journal), objects_(objects) {}
+
+    void before(Call& call);
+    void after(Call& call);
+
+private:
+    struct Pending {
+        cl_event event;
+        Span span;
+    };
+
+    void add(const Span& span);
+    void collect(bool all);
+
+    Journal& journal_;
+    Objects& objects_;
+    std::mutex mutex_;
+    std::deque<Pending> pending_;
+};
+
+} // namespace cldoctor::trace

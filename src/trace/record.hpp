@@ -1,0 +1,148 @@
+#pragma once
+
+// What a traced process keeps in memory that the front shares, so that it outlasts a crash. The layout is the
+// same in 32 and 64 bits, and the front trusts none of it.
+
+#include "cl/call_record.hpp"
+#include "system/vitals.hpp"
+
+namespace cldoctor::trace {
+
+/// The variables through which the front reaches the library. The loader's name ends in the word size.
+constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
+constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
+
+/// The start of the shared memory. One Record for each process follows.
+struct alignas(8) Directory {
+    std::atomic<std::uint32_t> claimed;
+    std::uint32_t bounds;
+    std::uint32_t timings;
+};
+
+constexpr std::uint32_t most_processes = 1024;
+
+/// Where a string starts in a record's `text`. 0 is the empty one.
+using TextId = std::uint32_t;
+/// An index into a record's `sites`. 0 is an unknown place.
+using SiteId = std::uint32_t;
+
+/// A place in the program that makes a call.
+struct alignas(8) Site {
+    struct Frame {
+        TextId library;
+        std::uint32_t offset;
+    };
+
+    std::array<Frame, 8> frames;
+    std::uint64_t made;
+    std::uint32_t alive; ///< Of the objects made here.
+    std::uint32_t peak;
+    std::uint32_t rounds; ///< How often the peak rose after the program had done other work.
+    std::uint32_t entry;
+    std::uint32_t awaited; ///< A command has waited on a user event that was made here.
+    std::uint32_t oldest;  ///< The ledger's id of one that is alive.
+};
+
+enum class NoteKind : std::uint32_t {
+    failed_call,
+    failed_query,
+    over_release,
+    use_after_release,
+    too_new,
+    after_fork,
+    blocks_in_callback,
+    not_flushed,
+    no_device_queue,
+    guard_overwritten,
+    launch_failed,
+};
+
+/// Something that went wrong, counted once for each place.
+struct alignas(8) Note {
+    NoteKind kind;
+    SiteId site;
+    SiteId other_site;
+    std::uint32_t object; ///< The ledger's id.
+    std::int32_t status;
+    std::uint32_t count;
+    std::uint32_t last_call; ///< The number of the latest call that did it.
+    TextId subject;
+    TextId details;
+};
+
+/// A thread that is in a call which waits, or is polling.
+struct alignas(8) Wait {
+    std::atomic<std::uint32_t> thread;
+    SiteId site;
+    std::uint64_t since;
+    std::uint32_t in_callback;
+    SiteId unflushed;                   ///< The command that it depends on, in a queue that was not flushed.
+    std::array<std::uint32_t, 4> gates; ///< The ledger's ids of user events that it depends on, and that were unset.
+};
+
+struct alignas(8) LaunchNote {
+    SiteId site;
+    TextId kernel;
+    std::uint32_t dimensions;
+    std::array<std::uint64_t, 3> global;
+    std::array<std::uint64_t, 3> local;
+};
+
+struct alignas(8) HostRange {
+    std::uint64_t start;
+    std::uint64_t size;
+    SiteId site;
+};
+
+/// A call on the host, or with a `queue` a command on the device. Times are those of the steady clock.
+struct alignas(8) Span {
+    std::uint64_t start;
+    std::uint64_t end;
+    std::uint32_t thread;
+    std::uint32_t queue;
+    std::uint32_t entry;
+    TextId kernel;
+};
+
+struct alignas(8) Record {
+    system::Vitals vitals;
+    CallRecord calls;
+    std::uint64_t call_count;
+    std::uint32_t bits;
+    std::uint32_t through_stand_in;
+    std::atomic<std::uint32_t> exited;
+    std::uint32_t bypassed; ///< It fetched extension functions that make objects out of sight.
+    TextId program;
+    TextId loader;
+    /// As they were when it first asked for platforms, one to a line.
+    TextId platform_libraries;
+    TextId libraries;
+    TextId variables;
+    std::uint32_t listed_platforms;
+    std::uint32_t launch_count;
+    std::uint32_t launches_awaited; ///< The count at the last wait for all of them.
+    std::uint32_t launches_unchecked;
+    std::uint32_t buffers_unguarded;
+    std::uint32_t range_count;
+    std::uint32_t text_used;
+    std::atomic<std::uint32_t> site_count;
+    std::atomic<std::uint32_t> note_count;
+    std::atomic<std::uint32_t> span_count; ///< Goes on past the array's end.
+    std::array<char, 2048> watched_launch; ///< The launch that --bounds is waiting for, in full.
+    std::array<LaunchNote, 4> launches;    ///< The latest.
+    std::array<HostRange, 16> ranges;      ///< Those of the latest transfers.
+    std::array<Wait, 128> waits;           ///< The first is for polling.
+    std::array<Note, 1024> notes;
+    std::array<Site, 16384> sites;
+    std::array<char, std::size_t{2} << 20> text;
+    alignas(8) std::array<std::byte, std::size_t{16} << 20> ledger;
+    std::array<Span, 500'000> spans;
+};
+
+/// Windows maps in steps of 64 KiB.
+constexpr std::uint64_t record_offset(std::uint32_t index) {
+    constexpr std::uint64_t step = 65536;
+    return step + index * ((sizeof(Record) + step - 1) / step * step);
+}
+
+} // namespace cldoctor::trace

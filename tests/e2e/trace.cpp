@@ -1,0 +1,259 @@
+// Each faulty program of tests/programs/patient.c gets its finding, and its corrected twin none.
+
+#include "support/drivers.hpp"
+#include "trace/facts.hpp"
+#include "trace/kernel_text.hpp"
+
+namespace cldoctor::testing {
+namespace {
+
+struct Ailment {
+    std::string scenario;
+    std::string options;
+    std::string finding;
+    std::string function; ///< Of the call site.
+    std::string text;
+    Blame blame = Blame::application;
+};
+
+void check_ailment(const Sandbox& box, const Ailment& ailment, const std::string& program = "patient") {
+    CAPTURE(ailment.scenario, ailment.options);
+    const std::string command = " -- " + shell_word(fixture(program)) + " " + ailment.scenario;
+    // The twin goes first, and leaves the kernels compiled for one with a timeout.
+    const Diagnosis twin =
+        box.run("trace " + (contains(ailment.options, "timeout") ? "" : ailment.options) + command + " fixed");
+    INFO(twin.err);
+    CHECK(twin.report.findings.empty());
+    CHECK(twin.status == 0);
+    CHECK(twin.out == box.shell(command.substr(3) + " fixed").out);
+
+    const Diagnosis run = box.run("trace --fail-on warning " + ailment.options + command);
+    INFO(run.err);
+    const Finding& finding = run.finding(ailment.finding);
+    CHECK(run.problems().size() == (finding.severity == Severity::note ? 0 : 1));
+    CHECK(run.status == (finding.severity == Severity::note ? 0 : 1));
+    CHECK(finding.blame == ailment.blame);
+    CHECK(mentions(finding, ailment.text));
+    if (!ailment.function.empty()) {
+        CHECK(finding.site.value_or(Frame{}).function == ailment.function);
+        CHECK(file_name(finding.site.value_or(Frame{}).file) == "patient.c");
+    }
+}
+
+const Ailment released_event{"released_event", "", "use-after-release", "join_with_marker",
+                             "released  clReleaseEvent in join_with_marker"};
+
+} // namespace
+
+TEST_CASE("trace: mistakes with objects and calls") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const Ailment& ailment : std::vector<Ailment>{
+             {"leak", "", "object-leak", "launch", "200 of the 200 events"},
+             {"leftover", "", "objects-left", "new_buffer", "1 memory object from clCreateBuffer"},
+             {"over_release", "", "over-release", "over_release", "RELEASED TOO OFTEN"},
+             {"stale_argument", "", "use-after-release", "launch", "made by clCreateBuffer in new_buffer"},
+             {"forking", "", "used-after-fork", "new_buffer", "child of a fork"},
+             {"failing_calls", "", "calls-failed", "built", "undeclared_name"}}) {
+        check_ailment(box, ailment);
+    }
+}
+
+TEST_CASE("trace: hangs are explained by what waits on what") {
+    const Sandbox box;
+    box.add("driver", "libpocl.so.2");
+    check_ailment(box, {"unset_gate", "--timeout 3", "user-event-never-set", "unset_gate", "clFinish in unset_gate"});
+    check_ailment(box, {"callback", "--timeout 3", "blocking-in-callback", "when_done", "inside an event's callback"});
+    check_ailment(box, {"unflushed", "", "queue-not-flushed", "unflushed", "clEnqueueFillBuffer in unflushed"});
+    box.add_faulty("driver", "at clFinish hang");
+    const std::string patient = "trace --timeout 3 -- " + fixture("patient");
+    CHECK(box.run(patient + " unflushed").finding("queue-not-flushed").severity == Severity::error);
+    CHECK(box.run(patient + " unflushed fixed").finding("program-stuck").blame == Blame::undetermined);
+}
+
+TEST_CASE("trace: a crash is blamed from the evidence") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    check_ailment(box, {"own_crash", "", "program-crash", "own_crash", "own code"}, "cxx-patient");
+    check_ailment(
+        box, {"freed_target", "", "program-crash", "", "host memory given to clEnqueueReadBuffer in freed_target"});
+    check_ailment(box, {"bad_pointer", "", "program-crash", "bad_pointer", "inside libpocl", Blame::undetermined});
+}
+
+TEST_CASE("founding case 1: three explanations of the marker's crash give three findings") {
+    const Sandbox box;
+    box.add("driver", "libpocl.so.2");
+    check_ailment(box, released_event);
+    box.add_faulty("driver", "version OpenCL 1.1 CUDA 4.2\nslots 93");
+    check_ailment(box,
+                  {"marker", "", "call-too-new", "join_with_marker", "needs OpenCL 1.2, and its platform has 1.1"});
+    box.add_faulty("driver", "crash-on-mixed-marker");
+    check_ailment(box, {"marker", "", "program-crash", "join_with_marker", "marker.mixed-wait-list", Blame::driver});
+}
+
+TEST_CASE("founding case 3: the driver works with a default device queue, and the program has none") {
+    Sandbox box;
+    if (real_driver("Intel").add_to(box)) {
+        check_ailment(
+            box, {"device_enqueue", "", "no-device-queue", "launch", "runs child kernels once it has such a queue"});
+    }
+}
+
+TEST_CASE("founding case 4: a sort that overflows on large inputs only is pinned on its launch") {
+    Sandbox box;
+    if (!real_driver(GENERATE(as<std::string>(), "PoCL 3.1", "Intel")).add_to(box)) {
+        return;
+    }
+    CHECK(box.run("trace --bounds -- " + fixture("patient") + " small_sort").report.findings.empty());
+    check_ailment(box, {"large_sort", "--bounds", "kernel-fault", "launch", "argument 2: 4096"});
+    check_ailment(box, {"large_sort", "", "kernel-fault", "launch", "kernel \"bitonic\", global size 1048576"});
+}
+
+TEST_CASE("trace: near misses are caught by guard zones, and by Oclgrind") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    check_ailment(box, {"past_end", "--bounds", "buffer-overrun", "launch",
+                        "past the end of argument 1 of kernel \"shift\", at offset 256 of a buffer of 256 bytes"});
+    check_ailment(box, {"before_start", "--bounds", "buffer-overrun", "launch", "at offset -4 of"});
+    check_ailment(box, {"past_end", "--oclgrind", "buffer-overrun", "",
+                        "kernel \"shift\", by the work-item Global(62,0,0), at line 2"});
+    CHECK(contains(
+        box.run("trace --bounds -- " + fixture("patient") + " unset_gate fixed").finding("trace-incomplete").summary,
+        "2 kernel runs could not be waited for"));
+}
+
+TEST_CASE("trace: under each loader, by each way in, and in 32 bits") {
+    for (const RealLoader& loader : loaders_at_hand()) {
+        CAPTURE(loader.path);
+        Sandbox box;
+        box.add("pocl", "libpocl.so.2");
+        loader.use_in(box);
+        check_ailment(box, released_event);
+        const auto route_of = [&](const std::string& arguments) {
+            const Diagnosis run = box.run("trace " + arguments + " " + fixture("patient") + " threads");
+            CHECK(run.report.findings.empty());
+            CHECK(run.report.program.value().processes.at(0).calls == 6017);
+            return run.report.program.value().processes.at(0).route;
+        };
+        CHECK(route_of("-- env") == (loader.family == LoaderFamily::early_khronos ? "stand-in" : "layer"));
+        CHECK(route_of("--via loader --") == "stand-in");
+    }
+    Sandbox box;
+    if (real_driver("32-bit PoCL").add_to(box)) {
+        check_ailment(box, released_event, "patient32");
+        check_ailment(box, {"past_end", "--bounds --via loader", "buffer-overrun", "launch", "offset 256"},
+                      "patient32");
+    }
+}
+
+TEST_CASE("trace: a driver that does not load inside the program") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    box.add_faulty("other", "");
+    box.write("fewer/pocl.icd", "libpocl.so.2\n");
+    const Diagnosis narrowed =
+        box.run("trace -- env RUSTICL_ENABLE=x OCL_ICD_VENDORS=fewer/ " + fixture("patient") + " leak fixed");
+    CHECK(narrowed.finding("driver-missing-in-program").summary.ends_with("it runs with OCL_ICD_VENDORS=fewer/."));
+
+    Sandbox intel;
+    if (real_driver("Intel").add_to(intel)) {
+        const Diagnosis clash = intel.run("trace -- " + fixture("cxx-patient") + " leak fixed");
+        CHECK(clash.problems() == Strings{"driver-missing-in-program"});
+        const Finding& finding = clash.finding("driver-missing-in-program");
+        CHECK(mentions(finding, "CXXABI"));
+        REQUIRE(finding.fix.verified);
+        CHECK(intel.shell(finding.fix.commands.at(0) + "; cldoctor trace -- " + fixture("cxx-patient") + " leak fixed")
+                  .status == 0);
+    }
+}
+
+TEST_CASE("trace: the program keeps its streams and its status, and one that was not seen is never clean") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const Outcome piped = box.shell("echo in | cldoctor trace -o r.json -- sh -c 'cat; echo err >&2; " +
+                                    fixture("patient") + " leak fixed; exit 7' --bounds");
+    CHECK(piped.status == 1);
+    CHECK(piped.out == "in\n200 200\n");
+    CHECK(piped.err.starts_with("err\nThe program exited with status 7. No errors or warnings."));
+    const Diagnosis unseen = box.run("trace -- true");
+    CHECK(unseen.status == 1);
+    CHECK(mentions(unseen.finding("not-traced"), "does not link an OpenCL loader"));
+    CHECK(box.shell("cldoctor trace -- no-such-program").status == 2);
+    CHECK(box.shell("cldoctor trace").status == 2);
+    CHECK(system::entries_of(box.path("tmp")).empty());
+}
+
+TEST_CASE("trace: Ctrl-C gives a report for a stuck program, and kills none") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const std::string scenario : {"unset_gate", "stubborn"}) {
+        const Outcome run = box.shell(
+            "set -m; cldoctor trace -o r.json -- " + fixture("patient") + " " + scenario +
+            " > out & "
+            "until grep -q waiting out; do sleep 0.1; done; sleep 0.5; kill -INT $!; wait $!; echo $?; rm out; "
+            "kill -KILL $(jq '.program.processes[0].id' r.json) && echo alive; jq -r '.findings[].id' r.json");
+        CHECK(run.out ==
+              (scenario == "stubborn" ? "130\nalive\nuser-event-never-set\n" : "130\nuser-event-never-set\n"));
+    }
+}
+
+TEST_CASE("trace: the timeline has each call and each launch") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    CHECK(box.run("trace --timeline t.json -- " + fixture("patient") + " leak fixed").report.findings.empty());
+    const auto count = [&](const std::string& condition) {
+        return box.shell("jq '[.traceEvents[] | select(" + condition + ")] | length' t.json").out;
+    };
+    CHECK(count(R"(.cat == "call" and .name == "clEnqueueNDRangeKernel")") == "200\n");
+    CHECK(count(R"(.cat == "device" and .name == "add" and .dur >= 0 and .ts > 0)") == "200\n");
+}
+
+TEST_CASE("trace: Debian's clinfo and a pyopencl script give the same results, and no finding") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    box.variables["PYTHONPATH"] = built("drivers/pyopencl/usr/lib/python3/dist-packages");
+    box.write("arrays.py", R"(
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cl_array
+
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+values = cl_array.to_device(queue, np.arange(1000, dtype=np.int32))
+for step in range(50):
+    values = values + step
+print(cl_array.sum(values).get())
+)");
+    for (const std::string command : {"clinfo", "python3 arrays.py"}) {
+        const Outcome plain = box.shell("POCL_MEMORY_LIMIT=1 " + command);
+        const Diagnosis traced = box.run("trace --bounds -- env POCL_MEMORY_LIMIT=1 " + command);
+        INFO(traced.err);
+        CHECK(traced.status == 0);
+        CHECK(traced.out == plain.out);
+        CHECK(traced.problems() == Strings{});
+    }
+}
+
+TEST_CASE("trace: only kernels that can reach enqueue_kernel count as parents") {
+    const std::string source = R"(
+        #define SPAWN(x) enqueue_kernel(x) \
+            ;
+        void helper() { SPAWN(1); }
+        __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void indirect(int a) { if (a) { helper(); } }
+        __kernel void dead() { if (0) { enqueue_kernel(); } /* enqueue_kernel */ printf("enqueue_kernel"); }
+        #if 0
+        #ifdef X
+        #endif
+        __kernel void hidden() { enqueue_kernel(); }
+        #else
+        __kernel void shown() { if (0) return; else enqueue_kernel(); } // }
+        #endif
+        __kernel void plain() { my_enqueue_kernel(); })";
+    const std::set<std::string> parents{"SPAWN", "helper", "indirect", "shown"};
+    CHECK(trace::functions_that_enqueue(source) == parents);
+    for (std::size_t length = 0; length < source.size(); ++length) {
+        CHECK(std::ranges::includes(parents, trace::functions_that_enqueue(source.substr(0, length))));
+    }
+}
+
+} // namespace cldoctor::testing
