@@ -55,7 +55,7 @@ fixture(crashing_layer . layer.so libraries/layer.c)
 # traced_program(TARGET BITS SOURCE [FLAG...]). It links the stand-in for its name and versions, and runs with any loader.
 function(traced_program target bits source)
   add_executable(${target} ${source})
-  set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fixtures)
+  set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fixtures)
   target_link_libraries(${target} PRIVATE trace${bits} Threads::Threads)
   target_compile_options(${target} PRIVATE ${cldoctor_warnings} -g ${ARGN})
   target_link_options(${target} PRIVATE ${ARGN})

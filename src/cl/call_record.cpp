@@ -18,6 +18,7 @@ std::size_t copy_pointee(const Parameter& parameter, std::span<const std::uint64
     }
     if (parameter.kind == Kind::text) {
         const std::size_t length = strnlen(static_cast<const char*>(pointer), room.size_bytes() - 1);
+        room[length / sizeof(std::uint64_t)] = 0;
         std::memcpy(room.data(), pointer, length);
         return length / sizeof(std::uint64_t) + 1;
     }
@@ -43,13 +44,19 @@ RecordedCall& CallRecord::begin(Entry entry, std::span<const std::uint64_t> argu
         return last;
     }
     RecordedCall& call = ring[calls++ % ring.size()];
-    call = {};
+    // What the arguments point to is most of it, and is read only as far as it was written.
+    std::memset(reinterpret_cast<std::byte*>(&call) + offsetof(RecordedCall, made), 0,
+                sizeof(call) - offsetof(RecordedCall, made));
     call.entry = static_cast<std::uint16_t>(entry);
     call.thread = thread;
     std::ranges::copy(arguments, call.arguments.begin());
     const auto& parameters = info_of(entry).parameters;
     std::span<std::uint64_t> room = call.pointees;
     for (std::size_t index = 0; index < arguments.size(); ++index) {
+        if (const Kind kind = parameters[index].kind;
+            kind != Kind::text && kind != Kind::sizes && kind != Kind::handles) {
+            continue;
+        }
         const std::size_t taken =
             copy_pointee(parameters[index], arguments, index, room.first(std::min(room.size(), longest_pointee)));
         call.pointee_counts[index] = static_cast<std::uint8_t>(taken);

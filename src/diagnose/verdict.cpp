@@ -2,6 +2,7 @@
 
 #include "diagnose/evidence.hpp"
 #include "harness/parallel.hpp"
+#include "trace/facts.hpp"
 
 namespace cldoctor {
 namespace {
@@ -86,7 +87,7 @@ std::vector<Finding> find_faults(const Case& facts, const Experimenter& experime
     Strings explained;
     for (const Rule& rule : catalogue()) {
         // A trace is about the program, unless the machine has nothing for it to run on.
-        if (rule.about_program ? !facts.trace : facts.trace && !stranded) {
+        if (rule.about_program ? !facts.trace : facts.trace && !(stranded && facts.trace->got_no_platform())) {
             continue;
         }
         Drafts drafts(rule, facts);

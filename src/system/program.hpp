@@ -55,10 +55,9 @@ std::map<std::string, std::string> linked_libraries(const std::filesystem::path&
 /// The library that goes into traced programs of this word size. It may not exist.
 std::filesystem::path trace_library(int bits);
 
-/// Makes programs get these in place of their loader; `preloaded` even overrides a program's own choice.
-/// Empty where the system offers no way.
+/// Makes a program and its children get these in place of their loader. Empty where the system offers no way.
 VariableChanges stand_in_variables(const std::vector<std::filesystem::path>& stand_ins,
-                                   const std::optional<std::filesystem::path>& preloaded);
+                                   const std::filesystem::path& program);
 
 /// What keeps the library out of a program on this system, in a sentence.
 std::string tracing_obstacles();

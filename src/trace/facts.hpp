@@ -109,6 +109,10 @@ struct Facts {
     std::vector<Absence> absences;
     std::vector<Complaint> complaints;
 
+    [[nodiscard]] bool got_no_platform() const {
+        return std::ranges::all_of(processes,
+                                   [](const Process& process) { return process.platform_libraries.empty(); });
+    }
     [[nodiscard]] bool was_stopped() const { return run.end != ProgramEnd::ended; }
 };
 

@@ -31,7 +31,7 @@ public:
                             static_cast<int>(record_.bits),
                             text(record_.loader),
                             record_.through_stand_in != 0 ? "stand-in" : "layer",
-                            record_.call_count};
+                            record_.calls.calls};
         process_.exited = exit ? exit->signal.empty() && record_.exited != 0 : record_.exited != 0;
         read_notes();
         read_waits(now);

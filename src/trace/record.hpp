@@ -107,7 +107,6 @@ struct alignas(8) Span {
 struct alignas(8) Record {
     system::Vitals vitals;
     CallRecord calls;
-    std::uint64_t call_count;
     std::uint32_t bits;
     std::uint32_t through_stand_in;
     std::atomic<std::uint32_t> exited;

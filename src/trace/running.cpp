@@ -33,7 +33,6 @@ system::VariableChanges way_in(const Request& request, const Report& report, Fac
     system::VariableChanges variables;
     Strings layers = split(system::variable("OPENCL_LAYERS").value_or(""), system::list_separator);
     std::vector<std::filesystem::path> stand_ins;
-    std::optional<std::filesystem::path> preloaded;
     const std::string linked = request.forces_loader ? "" : facts.linked_loader.value_or("");
     for (const int bits : {64, 32}) {
         const std::filesystem::path library = system::trace_library(bits);
@@ -53,12 +52,11 @@ system::VariableChanges way_in(const Request& request, const Report& report, Fac
         if (!loader.empty() && request.route != "layer" && (chosen || no_driver || !has_layers(loader))) {
             variables[loader_variable + std::to_string(bits)] = loader;
             stand_ins.push_back(library);
-            preloaded = is_linked || (request.forces_loader && facts.linked_loader) ? library : preloaded;
         }
     }
     variables["OPENCL_LAYERS"] = join(layers, system::list_separator);
     if (!stand_ins.empty()) {
-        system::VariableChanges more = system::stand_in_variables(stand_ins, preloaded);
+        system::VariableChanges more = system::stand_in_variables(stand_ins, request.program);
         facts.offered_stand_in = !more.empty();
         variables.merge(more);
     }

@@ -47,7 +47,12 @@ bool crashed_in_kernel(const Process& process) {
         std::ranges::any_of(frames, [](const Frame& frame) { return frame.function.starts_with("_pocl_kernel_"); });
     const bool of_program =
         std::ranges::any_of(frames, [&](const Frame& frame) { return frame.library == process.summary.program; });
-    return of_pocl || (frames.front().library.empty() && frames.front().offset > 65536 && !of_program);
+    // A driver's handler may have raised the signal again, and then the fault lies under the C library's frame for the
+    // first.
+    const auto nameless = std::ranges::find(frames, "", &Frame::library);
+    const bool at_fault =
+        nameless != frames.end() && (nameless == frames.begin() || system::is_system_runtime((nameless - 1)->library));
+    return of_pocl || (at_fault && nameless->offset > 65536 && !of_program);
 }
 
 /// The program's innermost frame, outside the driver, the loader and the tracer.

@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include "system/binary.hpp"
 #include "system/files.hpp"
 #include "system/library.hpp"
 #include "system/linux/descendants.hpp"
@@ -30,6 +31,20 @@ std::vector<char*> pointers_to(const Strings& strings) {
 std::string prepended(const std::string& entry, const std::string& name) {
     const std::string rest = variable(name).value_or("");
     return rest.empty() ? entry : entry + ":" + rest;
+}
+
+std::map<std::string, std::string> libraries_under(const std::filesystem::path& program,
+                                                   const std::optional<std::string>& library_path) {
+    std::map<std::string, std::string> libraries;
+    const system::VariableChanges as_given{{"LD_LIBRARY_PATH", library_path}, {"LD_PRELOAD", variable("LD_PRELOAD")}};
+    for (const std::string& line :
+         split(run_tool("ldd", {real_path(program.string())}, as_given).value_or(""), "\n\t")) {
+        if (const std::size_t arrow = line.find(" => "); arrow != std::string::npos) {
+            const std::string path = line.substr(arrow + 4, line.rfind(" (0x") - arrow - 4);
+            libraries[line.substr(0, arrow)] = path == "not found" ? "" : path;
+        }
+    }
+    return libraries;
 }
 
 } // namespace
@@ -93,17 +108,7 @@ bool is_running(std::uint32_t process) {
 }
 
 std::map<std::string, std::string> linked_libraries(const std::filesystem::path& program) {
-    std::map<std::string, std::string> libraries;
-    const system::VariableChanges as_given{{"LD_LIBRARY_PATH", variable("LD_LIBRARY_PATH")},
-                                           {"LD_PRELOAD", variable("LD_PRELOAD")}};
-    for (const std::string& line :
-         split(run_tool("ldd", {real_path(program.string())}, as_given).value_or(""), "\n\t")) {
-        if (const std::size_t arrow = line.find(" => "); arrow != std::string::npos) {
-            const std::string path = line.substr(arrow + 4, line.rfind(" (0x") - arrow - 4);
-            libraries[line.substr(0, arrow)] = path == "not found" ? "" : path;
-        }
-    }
-    return libraries;
+    return libraries_under(program, variable("LD_LIBRARY_PATH"));
 }
 
 std::filesystem::path trace_library(int bits) {
@@ -111,13 +116,19 @@ std::filesystem::path trace_library(int bits) {
 }
 
 VariableChanges stand_in_variables(const std::vector<std::filesystem::path>& stand_ins,
-                                   const std::optional<std::filesystem::path>& preloaded) {
+                                   const std::filesystem::path& program) {
     Strings folders;
     std::ranges::transform(stand_ins, std::back_inserter(folders),
                            [](const auto& path) { return path.parent_path().string(); });
     VariableChanges variables{{"LD_LIBRARY_PATH", prepended(join(folders, ":"), "LD_LIBRARY_PATH")}};
-    if (preloaded && !contains(preloaded->string(), " ")) {
-        variables["LD_PRELOAD"] = prepended(preloaded->string(), "LD_PRELOAD");
+    // Only preloading overrides a program's RPATH. It is the last resort, since children of the other word size
+    // complain of it.
+    const std::string linked = libraries_under(program, variables["LD_LIBRARY_PATH"])[loader_name()];
+    for (const std::filesystem::path& stand_in :
+         linked.empty() || includes(folders, folder_of(linked)) ? std::vector<std::filesystem::path>() : stand_ins) {
+        if (inspect_binary(stand_in).bits == inspect_binary(linked).bits && !contains(stand_in.string(), " ")) {
+            variables["LD_PRELOAD"] = prepended(stand_in, "LD_PRELOAD");
+        }
     }
     return variables;
 }

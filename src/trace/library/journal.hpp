@@ -7,6 +7,7 @@
 #include "cldoctor/ledger.hpp"
 #include "system/tracing.hpp"
 #include "trace/library/call.hpp"
+#include "trace/library/spin_lock.hpp"
 
 namespace cldoctor::trace {
 
@@ -32,7 +33,7 @@ private:
     SiteId add_site(Entry entry, const system::CallStack& stack);
     TextId stored(const std::string& text);
 
-    std::mutex mutex_;
+    SpinLock mutex_;
     std::unordered_map<std::string, TextId> texts_;
     /// By the call and the depth of the stack.
     std::unordered_map<std::uint64_t, std::vector<std::pair<system::CallStack, SiteId>>> recent_stacks_;

@@ -32,7 +32,7 @@ KernelState Launches::kernel_of(const Call& call) {
     return object != nullptr && object->kernel ? *object->kernel : KernelState();
 }
 
-void Launches::set_argument(Call& call) {
+bool Launches::set_argument(Call& call) {
     const auto index = call.as<cl_uint>(1);
     const bool plain = call.entry == Entry::clSetKernelArg;
     Argument argument{plain ? call.as<std::size_t>(2) : 0, 0, 0, plain && call.words[3] == 0};
@@ -43,8 +43,8 @@ void Launches::set_argument(Call& call) {
     std::unique_lock lock(objects_.mutex);
     const Object* const memory = argument.size == sizeof(cl_mem) && handle != nullptr ? objects_.find(handle) : nullptr;
     argument.buffer = memory != nullptr && memory->kind == "memory object" ? memory->id : 0;
-    if (const Object* const object = objects_.find_live(call.as<void*>(0));
-        object != nullptr && object->kernel && index < most_kernel_arguments) {
+    const Object* const object = objects_.find_live(call.as<void*>(0));
+    if (object != nullptr && object->kernel && index < most_kernel_arguments) {
         std::vector<Argument>& arguments = object->kernel->arguments;
         arguments.resize(std::max<std::size_t>(arguments.size(), index + 1));
         arguments[index] = argument;
@@ -55,6 +55,7 @@ void Launches::set_argument(Call& call) {
         journal_.ledger.used(handle, {journal_.label_of(journal_.site_of(call))});
         journal_.note(call, note, "memory object");
     }
+    return object != nullptr;
 }
 
 void Launches::launch(Call& call) {
@@ -97,7 +98,7 @@ void Launches::launch(Call& call) {
 }
 
 void Launches::before(Call& call) {
-    if (call.entry == Entry::clSetKernelArg || call.entry == Entry::clSetKernelArgSVMPointer) {
+    if (call.entry == Entry::clSetKernelArgSVMPointer) {
         set_argument(call);
     } else if (is_launch(call)) {
         launch(call);

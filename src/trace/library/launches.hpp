@@ -19,8 +19,10 @@ public:
     /// Empty for a kernel that was made out of sight.
     KernelState kernel_of(const Call& call);
 
+    /// Returns whether the program holds the kernel, which leaves nothing else to check in the call.
+    bool set_argument(Call& call);
+
 private:
-    void set_argument(Call& call);
     void launch(Call& call);
 
     Journal& journal_;

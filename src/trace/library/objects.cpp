@@ -6,8 +6,10 @@
 namespace cldoctor::trace {
 namespace {
 
-constexpr std::size_t most_released_remembered = 8192;
+constexpr std::size_t most_released_remembered = 16384;
 constexpr std::size_t quarantine_length = 64;
+/// Holding events back slows a hot loop, whose mistakes show in its first rounds anyway.
+constexpr std::uint64_t quarantined_of_each_site = 1000;
 
 /// Queries whose answer is an object, which a program may use even if it has released its own references.
 bool answers_with_handle(const Call& call) {
@@ -59,7 +61,7 @@ void Objects::check(Call& call) {
             Object* const object = find(handle);
             if (object != nullptr && object->count <= 0 && handle == in_callback_of) {
                 // A reference taken in its callback is a true one, of which no count is kept.
-                shape.retains ? void(objects_.erase(handle)) : void();
+                shape.retains ? forget(handle) : void();
             } else if (object != nullptr && object->count <= 0) {
                 misused = handle;
                 kind = object->kind;
@@ -112,7 +114,7 @@ void Objects::release(Call& call, const void* handle, Object& object) {
     Site& site = journal_.record.sites[object.site];
     site.oldest = site.oldest == object.id ? 0 : site.oldest;
     --site.alive;
-    if (call.entry == Entry::clReleaseEvent) {
+    if (call.entry == Entry::clReleaseEvent && site.made <= quarantined_of_each_site) {
         quarantine_.push_back(call.as<cl_event>(0));
         call.answered = true;
     } else if (call.entry == Entry::clReleaseCommandQueue) {
@@ -120,19 +122,23 @@ void Objects::release(Call& call, const void* handle, Object& object) {
     }
     object.queue = nullptr;
     object.kernel = nullptr;
-    released_.emplace_back(handle, object.id);
+    if (!std::exchange(object.is_listed_as_released, true)) {
+        released_.push_back(handle);
+    }
     // An object that is made out of sight may get the address of one that was released.
     while (released_.size() > (journal_.record.bypassed != 0 ? 0 : most_released_remembered)) {
-        if (const Object* oldest = find(released_.front().first);
-            oldest != nullptr && oldest->id == released_.front().second) {
-            objects_.erase(released_.front().first);
+        if (Object* const oldest = find(released_.front()); oldest != nullptr && oldest->count > 0) {
+            oldest->is_listed_as_released = false;
+        } else {
+            forget(released_.front());
         }
         released_.pop_front();
     }
 }
 
 Object& Objects::add(const void* handle, std::string_view kind, SiteId site_id, int version, bool must_be_set) {
-    Object& object = objects_[handle];
+    Object* const known = find(handle);
+    Object& object = known != nullptr ? *known : objects_[handle];
     if (object.count > 0 && object.kind == kind && kind == "queue") {
         // Making the default device queue again retains it.
         ++object.count;
@@ -140,9 +146,8 @@ Object& Objects::add(const void* handle, std::string_view kind, SiteId site_id, 
         return object;
     }
     journal_.record.sites[object.site].alive -= object.count > 0 ? 1 : 0;
-    object = {kind, ++made_, 1, site_id, version};
-    Ledger::Text& kind_text = kinds_[kind];
-    kind_text = kind_text == Ledger::Text{} ? journal_.ledger.text(kind) : kind_text;
+    object = {kind, ++made_, 1, site_id, version, object.is_listed_as_released};
+    const Ledger::Text kind_text = kind == "event" ? event_text_ : journal_.ledger.text(kind);
     journal_.ledger.created(handle, {.kind = kind_text, .must_be_set = must_be_set}, {journal_.label_of(site_id)});
     Site& site = journal_.record.sites[site_id];
     ++site.made;
@@ -209,7 +214,7 @@ void Objects::describe_kernel(cl_kernel kernel, const void* parent) {
 void Objects::forget_if_released(const Call& call) {
     const std::lock_guard lock(mutex);
     if (const void* const handle = *call.as<void**>(3); find(handle) != nullptr && find_live(handle) == nullptr) {
-        objects_.erase(handle);
+        forget(handle);
     }
 }
 

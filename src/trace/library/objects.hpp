@@ -55,6 +55,7 @@ struct Object {
     std::int32_t count = 0;
     SiteId site = 0;
     int version = 0; ///< Of its platform; 0 if that is not known.
+    bool is_listed_as_released = false;
     /// A queue's own; or an event's, with the number of its command there.
     std::shared_ptr<QueueState> queue;
     std::uint64_t command = 0;
@@ -74,8 +75,16 @@ public:
 
     // These need the lock.
     Object* find(const void* handle) {
-        const auto found = objects_.find(handle);
-        return found == objects_.end() ? nullptr : &found->second;
+        auto& [recent, object] = recent_at(handle);
+        if (recent != handle) {
+            const auto found = objects_.find(handle);
+            if (found == objects_.end()) {
+                return nullptr;
+            }
+            recent = handle;
+            object = &found->second;
+        }
+        return object;
     }
     Object* find_live(const void* handle) {
         Object* const object = find(handle);
@@ -86,11 +95,18 @@ public:
     /// The version of the platform behind the call's first argument; 0 if that is not known.
     int version_behind(const Call& call);
 
-    std::mutex mutex;
+    SpinLock mutex;
     /// The event whose callback this thread is in. The program may use it without holding it.
     static thread_local cl_event in_callback_of;
 
 private:
+    std::pair<const void*, Object*>& recent_at(const void* handle) {
+        return recent_[reinterpret_cast<std::uintptr_t>(handle) / 16 % recent_.size()];
+    }
+    void forget(const void* handle) {
+        recent_at(handle) = {};
+        objects_.erase(handle);
+    }
     Object& add(const void* handle, std::string_view kind, SiteId site, int version, bool must_be_set);
     void release(Call& call, const void* handle, Object& object);
     void describe_queue(Call& call);
@@ -101,11 +117,12 @@ private:
     Journal& journal_;
     std::unordered_map<const void*, Object> objects_;
     std::map<cl_command_queue, std::shared_ptr<QueueState>> queues_;
-    std::deque<std::pair<const void*, std::uint32_t>> released_;
+    std::array<std::pair<const void*, Object*>, 256> recent_{}; ///< Each call looks the same few up several times.
+    std::deque<const void*> released_;
     /// Events whose last release is held back for a while, so that no new event gets their address.
     std::deque<cl_event> quarantine_;
     std::map<cl_platform_id, int> versions_;
-    std::unordered_map<std::string_view, Ledger::Text> kinds_;
+    Ledger::Text event_text_ = journal_.ledger.text("event");
     std::vector<std::uint32_t> work_at_peak_ = std::vector<std::uint32_t>(std::tuple_size_v<decltype(Record::sites)>);
     std::uint32_t work_ = 0;
     std::uint32_t made_ = 0;

@@ -12,7 +12,7 @@ namespace {
 /// Nothing in it needs destroying, and the child of a fork can replace it whatever locks were held.
 struct Attachment {
     std::once_flag once;
-    Tracer* tracer = nullptr;
+    std::atomic<Tracer*> tracer = nullptr;
     Record* record = nullptr;
     bool forked = false;
 };
@@ -47,6 +47,9 @@ std::string build_logs(const Call& call) {
 
 /// The functions of extensions and of OpenGL sharing make objects that the tracer never sees.
 bool opens_a_bypass(const Call& call) {
+    if (call.result == nullptr) {
+        return false;
+    }
     if (call.shape.info->makes == "context") {
         for (const auto* property = call.as<const cl_context_properties*>(0); property != nullptr && property[0] != 0;
              property += 2) {
@@ -54,7 +57,7 @@ bool opens_a_bypass(const Call& call) {
                 return true;
             }
         }
-    } else if (call.shape.info->name.starts_with("clGetExtensionFunctionAddress") && call.result != nullptr) {
+    } else if (call.shape.info->name.starts_with("clGetExtensionFunctionAddress")) {
         const std::string_view name = call.as<const char*>(call.shape.info->parameters.size() - 1);
         return name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport");
     }
@@ -71,7 +74,9 @@ void Tracer::announce(const std::string& loader, bool through_stand_in) {
 }
 
 Tracer* Tracer::current() {
-    std::call_once(attachment->once, [] { attachment->tracer = attach(); });
+    if (attachment->tracer.load(std::memory_order_acquire) == nullptr) {
+        std::call_once(attachment->once, [] { attachment->tracer = attach(); });
+    }
     return attachment->tracer;
 }
 
@@ -144,14 +149,15 @@ void Tracer::before(Call& call, std::size_t argument_count) {
     call.recorded =
         &record.calls.begin(call.entry, std::span(call.words).first(argument_count), system::this_thread_id());
     call.number = record.calls.calls;
-    ++record.call_count;
     if (forked_ && forked_.exchange(false)) {
         journal_.note(call, {NoteKind::after_fork});
         knows_surroundings_ = true;
     }
     check_version(call);
     waits_.before(call);
-    objects_.check(call);
+    if (call.entry != Entry::clSetKernelArg || !launches_.set_argument(call)) {
+        objects_.check(call);
+    }
     launches_.before(call);
     relay_callback(call);
     if (const Shape& shape = call.shape;

@@ -40,6 +40,11 @@ bool is_barred_in_callbacks(const Call& call) {
            (call.entry == Entry::clBuildProgram && call.words[4] == 0);
 }
 
+/// It only has to move, so a lost update does not matter.
+void note_progress(Record& record) {
+    record.calls.progress.store(record.calls.progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
 bool asks_for_status(const Call& call) {
     return call.entry == Entry::clGetEventInfo && call.words[1] == CL_EVENT_COMMAND_EXECUTION_STATUS;
 }
@@ -192,8 +197,9 @@ void Waits::before(Call& call) {
         return note_polling(call);
     }
     if (call.entry != Entry::clFlush) {
-        ++journal_.record.calls.progress;
-        if (journal_.record.waits[0].thread == system::this_thread_id()) {
+        note_progress(journal_.record);
+        if (const std::uint32_t polling = journal_.record.waits[0].thread;
+            polling != 0 && polling == system::this_thread_id()) {
             journal_.record.waits[0].thread = 0;
         }
     }
@@ -233,7 +239,7 @@ void Waits::after(Call& call) {
         const SiteId unflushed = call.wait->unflushed != 0 ? needs_of(call).unflushed : 0;
         lock.unlock();
         call.wait->thread = 0;
-        ++journal_.record.calls.progress;
+        note_progress(journal_.record);
         if (unflushed != 0) {
             journal_.note(call, {.kind = NoteKind::not_flushed, .other_site = unflushed});
         }
