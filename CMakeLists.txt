@@ -9,7 +9,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CLDOCTOR_PROGRAM_FOLDER ${PROJECT_BINARY_DIR}/bin CACHE PATH "Where the programs are built")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CLDOCTOR_PROGRAM_FOLDER})
 
 # Designated initialisers leave fields at their defaults on purpose.
 set(cldoctor_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
@@ -25,32 +26,22 @@ include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 include(cmake/trace.cmake)
 
-set(system linux)
+if(WIN32)
+  set(system windows)
+else()
+  set(system linux)
+endif()
 # The OS code that runs beside a driver, in a worker or a traced program.
-set(in_process_system capture environment files library this_process tracing)
+set(in_process_system capture environment files library modules this_process tracing)
 list(TRANSFORM in_process_system REPLACE ".+" "src/system/${system}/\\0.cpp")
-
-# Rules and probes register themselves, so they are object libraries: an archive would drop them.
-cldoctor_objects(cldoctor_base src/text/*.cpp src/system/linux/*.cpp reports/model/*.cpp)
-cldoctor_objects(cldoctor_harness src/harness/*.cpp src/cl/*.cpp EXCLUDE seam.cpp)
-cldoctor_objects(cldoctor_inventory src/inventory/*.cpp src/inventory/linux/*.cpp)
-cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp)
-cldoctor_objects(cldoctor_repro src/repro/*.cpp)
-cldoctor_objects(cldoctor_reports reports/*.cpp src/reporting/*.cpp)
-cldoctor_embed(embedded_texts src/repro/prelude.c reports/*.css)
-target_sources(cldoctor_reports PRIVATE ${embedded_texts})
+list(APPEND in_process_system src/system/files.cpp src/system/pe.cpp)
 cldoctor_embed(embedded_kernels kernels/*.cl)
-cldoctor_objects(cldoctor_rules src/diagnose/rules/*.cpp)
-cldoctor_objects(cldoctor_tracing src/trace/*.cpp src/diagnose/program_rules/*.cpp)
-set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_repro
-  cldoctor_reports cldoctor_tracing cldoctor_ledger)
-
-cldoctor_objects(cldoctor_cli src/cli/*.cpp)
-target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
-add_executable(cldoctor)
-target_link_libraries(cldoctor PRIVATE cldoctor_cli ${cldoctor_front} cldoctor_settings cldoctor_standalone)
-
 math(EXPR own_bits "${CMAKE_SIZEOF_VOID_P} * 8")
+
+# MinGW has a compiler for each word size, and the 32-bit one builds only what must be 32-bit.
+if(NOT WIN32 OR own_bits EQUAL 64)
+  include(cmake/front.cmake)
+endif()
 cldoctor_worker(${own_bits})
 cldoctor_trace_library(${own_bits})
 cldoctor_can_build_32_bits(can_build_32_bits)
@@ -59,7 +50,13 @@ if(can_build_32_bits)
   cldoctor_trace_library(32 -m32)
 endif()
 
-if(CLDOCTOR_TESTS)
+if(NOT WIN32)
+  include(cmake/package.cmake)
+endif()
+
+if(CLDOCTOR_TESTS AND WIN32)
+  add_subdirectory(tests/windows)
+elseif(CLDOCTOR_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -30,6 +30,13 @@ target_compile_options(cldoctor_settings INTERFACE ${cldoctor_warnings} -ffuncti
 # A worker must not bring a libstdc++ into the process, or it would hide or cause drivers' clashes
 # with the system's. The front must start whatever LD_LIBRARY_PATH holds.
 add_library(cldoctor_standalone INTERFACE)
-target_link_options(cldoctor_standalone INTERFACE
-  -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/export-nothing.map)
+if(WIN32)
+  target_compile_definitions(cldoctor_settings INTERFACE NOMINMAX _WIN32_WINNT=0x0601)
+  target_compile_options(cldoctor_settings INTERFACE -Wa,-mbig-obj -fno-function-sections)
+  target_link_libraries(cldoctor_standalone INTERFACE psapi setupapi shlwapi)
+  target_link_options(cldoctor_standalone INTERFACE -static -s LINKER:--kill-at)
+else()
+  target_link_options(cldoctor_standalone INTERFACE
+    -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/export-nothing.map)
+endif()

@@ -6,7 +6,7 @@
 
 namespace cldoctor {
 
-BOOST_DEFINE_ENUM_CLASS(LoaderFamily, unknown, ocl_icd, khronos, early_khronos)
+BOOST_DEFINE_ENUM_CLASS(LoaderFamily, unknown, ocl_icd, khronos, early_khronos, wine)
 
 struct Loader {
     std::string path;
@@ -31,7 +31,7 @@ BOOST_DESCRIBE_STRUCT(Loader, (),
 
 /// What keeps a registration file from naming a library in the way that loaders read it.
 BOOST_DEFINE_ENUM_CLASS(Flaw, none, unreadable, broken_link, not_a_file, fifo, too_large, binary, empty,
-                        byte_order_mark, carriage_return, stray_text, extra_lines, wrong_name)
+                        byte_order_mark, carriage_return, stray_text, extra_lines, wrong_name, disabled, mistyped)
 
 struct Registration {
     std::string source; ///< A file's path, or VARIABLE=LIBRARY.
@@ -42,8 +42,12 @@ struct Registration {
     std::string flaw_text;
     bool in_effect = true; ///< It lies where the loader in use looks.
     bool writable = false; ///< This user may rename it.
+    int bits = 0;          ///< On Windows, the word size that reads it; 0 for both.
+    std::string key;       ///< On Windows, where it is in the registry.
+    std::string value;
 };
-BOOST_DESCRIBE_STRUCT(Registration, (), (source, is_file, content, library, flaw, flaw_text, in_effect, writable))
+BOOST_DESCRIBE_STRUCT(Registration, (),
+                      (source, is_file, content, library, flaw, flaw_text, in_effect, writable, bits, key, value))
 
 /// One library in one word size, examined directly and alone.
 struct Driver : Survey {
@@ -93,8 +97,8 @@ struct Machine {
     std::string system;
     std::string kernel;
     std::string architecture;
-    std::string family;  ///< "debian", "fedora", "arch", or empty.
-    std::string sandbox; ///< "container", "flatpak", "wsl2", or empty.
+    std::string family;  ///< "debian", "fedora", "arch", "windows", or empty.
+    std::string sandbox; ///< "container", "flatpak", "wsl2", "wine", or empty.
     bool privileged = false;
     std::vector<WordSize> word_sizes; ///< The machine's own comes first.
     Variables variables;              ///< Only those that bear on OpenCL.

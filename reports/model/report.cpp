@@ -11,6 +11,8 @@ std::string Loader::title() const {
         return "the Khronos loader" + number;
     case LoaderFamily::early_khronos:
         return contains(path, "cuda") ? "the CUDA toolkit's loader" : "an early Khronos loader";
+    case LoaderFamily::wine:
+        return "Wine's OpenCL.dll";
     default:
         return name.empty() ? "an unknown loader" : name + number;
     }

@@ -32,3 +32,10 @@ fetch_test_drivers() {
         say "micromamba is not installed: tests of the Intel runtime, PoCL 7 and CUDA's loader will skip."
     fi
 }
+
+# Wine runs 32-bit programs only with the system's 32-bit libraries.
+install_wine() {
+    [ "$(dpkg --print-architecture)" = amd64 ] || return 0
+    is_installed wine32:i386 || as_root dpkg --add-architecture i386
+    install_packages wine wine64 wine32:i386
+}

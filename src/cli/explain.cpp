@@ -52,17 +52,17 @@ Topic topic_named(const std::string& name) {
     }
     std::vector<Topic> topics = finding_topics();
     std::ranges::transform(all_probes(), std::back_inserter(topics), probe_topic);
-    Strings near;
+    Strings nearby;
     for (const Topic& topic : topics) {
         if (boost::algorithm::iequals(topic.id, name)) {
             return topic;
         }
         if (boost::algorithm::icontains(topic.id, name)) {
-            near.push_back(topic.id);
+            nearby.push_back(topic.id);
         }
     }
     throw UsageError(fmt::format("{} is no finding, probe or OpenCL error{}", shell_word(name),
-                                 near.empty() ? "" : "; there are " + listed(near)));
+                                 nearby.empty() ? "" : "; there are " + listed(nearby)));
 }
 
 } // namespace

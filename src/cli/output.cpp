@@ -23,7 +23,7 @@ int lively_width(std::FILE* stream) {
 
 /// Writes beside the file, and with `replace` renames the result into its place.
 void write_beside(const std::string& path, const std::string& text, bool replace) {
-    const std::string target = system::real_path(path);
+    const Path target = system::real_path(path);
     const fs::path draft = fs::path(target).replace_filename(fmt::format(".cldoctor-{:08x}", std::random_device()()));
     errno = 0;
     std::ofstream stream(draft, std::ios::binary);

@@ -24,7 +24,7 @@ std::string comparison_as(const std::string& format, const Comparison& compariso
 
 Report read_report(const std::string& file) {
     errno = 0;
-    std::ifstream stream(std::filesystem::path(file), std::ios::binary);
+    std::ifstream stream(Path(file).c_str(), std::ios::binary);
     std::string text;
     for (std::array<char, 65536> block{};
          text.size() <= largest_report && stream.read(block.data(), block.size()).gcount() > 0;) {

@@ -31,7 +31,7 @@ std::vector<ProbeInfo> probe_to_reproduce(const Options& options) {
 Scope scope_of(const Options& options) {
     Scope scope{.list_only = options.command == "list", .bits = options.bits, .device = options.device};
     if (options.loader) {
-        scope.loader = std::filesystem::absolute(*options.loader).lexically_normal().string();
+        scope.loader = std::filesystem::absolute(Path(*options.loader)).lexically_normal().string();
         const int bits = system::inspect_binary(*scope.loader).bits;
         if (bits != 0 && options.bits.value_or(bits) != bits) {
             throw UsageError(fmt::format("{} is a {}-bit library, which contradicts --bits", *options.loader, bits));

@@ -62,6 +62,13 @@ struct Case {
     [[nodiscard]] const Loader& loader() const;
     [[nodiscard]] Lookup lookup() const { return lookup_of(loader(), report.machine.variables); }
 
+    /// There a loader reads the registry, so a worker cannot be given other registrations.
+    [[nodiscard]] bool is_windows() const { return report.machine.family == "windows"; }
+    [[nodiscard]] bool is_behind_wine(const Driver& driver) const {
+        const Loader* const in_use = report.loader_in_use(driver.bits);
+        return driver.reached_through && in_use != nullptr && in_use->family == LoaderFamily::wine;
+    }
+
     /// Whether the loader in use was seen to leave out a driver that has platforms.
     [[nodiscard]] bool is_dropped(const Driver& driver) const;
     /// Whether a registration that the loader in use reads, and reads rightly, names it.

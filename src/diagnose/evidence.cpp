@@ -79,8 +79,9 @@ std::string registered_phrase(const Case& facts, const Driver& driver) {
         return "The loader lists " + library;
     }
     const Registration& registration = *facts.report.registration(driver.registrations.front());
-    return registration.is_file ? registration.source + " registers " + library
-                                : registration.source.substr(0, registration.source.find('=')) + " names " + library;
+    return registration.is_file || !registration.value.empty()
+               ? registration.source + " registers " + library
+               : registration.source.substr(0, registration.source.find('=')) + " names " + library;
 }
 
 std::string loader_phrase(const Loader& loader) { return loader.title() + " at " + loader.path; }

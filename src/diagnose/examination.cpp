@@ -45,7 +45,7 @@ void take_inventory(Harness& harness, const Scope& scope, Case& facts) {
     take_inventory_of_loaders(harness, scope, report);
     report.registrations = find_registrations(facts.loader(), report.machine.variables);
     report.drivers = examine_registered_drivers(harness, report, !scope.list_only);
-    if (!scope.list_only) {
+    if (!scope.list_only || facts.loader().family == LoaderFamily::wine) {
         ask_loaders(harness, facts);
     }
     if (!scope.list_only && facts.lookup().variable.empty() && report.machine.word_sizes.front().unavailable.empty()) {

@@ -20,7 +20,7 @@ void look_into(const std::string& name, const Driver& driver, Inquiry& inquiry) 
         return;
     }
     Strings& copies = inquiry.copies[file_name(name)] = find_copies(file_name(name), driver.bits, driver.library);
-    if (contains(name, "/")) {
+    if (has_folder(name)) {
         inquiry.files[name] = system::inspect_binary(name);
         std::erase_if(copies,
                       [&](const std::string& copy) { return system::real_path(copy) == system::real_path(name); });
@@ -132,8 +132,8 @@ void inquire_into_ailment(Harness& harness, const Case& facts, const Driver& dri
         inquiry.trace = trace_loading(harness, step);
     }
     follow_trace(driver, driver.state == State::not_loaded ? driver.error : "", inquiry);
-    const bool file_is_at_fault = contains(driver.library, "/") && (!inquiry.files[driver.library].exists ||
-                                                                    !inquiry.files[driver.library].damage.empty());
+    const bool file_is_at_fault = has_folder(driver.library) && (!inquiry.files[driver.library].exists ||
+                                                                 !inquiry.files[driver.library].damage.empty());
     if (!file_is_at_fault) {
         inquiry.cache_variables = cache_variables_of(driver);
         inquiry.cure = find_cure(harness, facts, driver);
@@ -191,7 +191,7 @@ void inquire(Harness& harness, Case& facts) {
         Inquiry& inquiry = facts.inquiries.at({driver.bits, driver.id});
         if (facts.is_ailing(driver)) {
             inquire_into_ailment(harness, facts, driver, inquiry);
-        } else if (driver.state == State::ok && !driver.registrations.empty()) {
+        } else if (driver.state == State::ok && !driver.registrations.empty() && !system::cxx_runtime_name().empty()) {
             load_as_other_programs_do(harness, facts, driver, inquiry);
         }
     });

@@ -31,7 +31,8 @@ bool would_hang(const Case& facts, const Loader& loader) {
         const bool ocl_icd = loader.family == LoaderFamily::ocl_icd;
         return registration.in_effect && (ocl_icd ? registration.flaw == Flaw::fifo : blank);
     };
-    return std::ranges::any_of(facts.report.drivers, hangs) || std::ranges::any_of(facts.report.registrations, blocks);
+    return loader.family != LoaderFamily::wine && (std::ranges::any_of(facts.report.drivers, hangs) ||
+                                                   std::ranges::any_of(facts.report.registrations, blocks));
 }
 
 void ask_for_each_driver_alone(Harness& harness, Case& facts) {
@@ -106,7 +107,9 @@ void bisect_clash(Harness& harness, Case& facts, int bits, const Driver* victim)
 
 void ask_loaders(Harness& harness, Case& facts) {
     harness.report_progress("asking the loaders");
-    ask_for_each_driver_alone(harness, facts);
+    if (!facts.is_windows()) {
+        ask_for_each_driver_alone(harness, facts);
+    }
     Work work;
     for (Loader& loader : facts.report.loaders) {
         if (!is_usable(&loader)) {
@@ -124,7 +127,9 @@ void ask_loaders(Harness& harness, Case& facts) {
                                      : survey_once(harness, launch);
             });
         }
-        if (loader.in_use && !calm.drop.empty()) {
+        if (loader.in_use && !calm.drop.empty() && facts.is_windows() && loader.family != LoaderFamily::wine) {
+            facts.calm_listings[loader.bits] = {};
+        } else if (loader.in_use && !calm.drop.empty() && !facts.is_windows()) {
             work.emplace_back(
                 [&, &listing = facts.calm_listings[loader.bits], launch = loader_launch(facts, loader.bits, calm)] {
                     listing = survey_confirmed(harness, launch);
@@ -150,7 +155,7 @@ void ask_loaders(Harness& harness, Case& facts) {
 
 void find_clashes(Harness& harness, Case& facts) {
     for (const auto& [bits, listing] : facts.calm_listings) {
-        if (listing.died()) {
+        if (listing.died() && !facts.is_windows()) {
             bisect_clash(harness, facts, bits, nullptr);
         }
     }

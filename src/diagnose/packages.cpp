@@ -36,6 +36,9 @@ bool is_foreign_word_size(const Case& facts, int bits) {
 
 Remedy install(const Case& facts, const std::string& text, const Packages& packages) {
     const std::string& family = facts.report.machine.family;
+    if (facts.is_windows()) {
+        return {"Install or repair the graphics driver, which brings the loader and the OpenCL driver with it."};
+    }
     if (family == "debian") {
         Remedy remedy{text, {as_administrator(facts, "apt install " + packages.debian)}, {}};
         if (contains(packages.debian, ":i386")) {
@@ -69,6 +72,10 @@ Remedy reinstall(const Case& facts, const std::string& path, const std::string& 
 }
 
 Remedy install_library(const Case& facts, const std::string& name, int bits) {
+    if (facts.is_windows()) {
+        return {
+            fmt::format("Repair the product that the driver came with, or put the {}-bit {} beside it.", bits, name)};
+    }
     const auto known = packages_of_libraries().find(name);
     Packages packages = known != packages_of_libraries().end() ? known->second : Packages{};
     if (is_foreign_word_size(facts, bits)) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "system/host.hpp"
+
 namespace cldoctor {
 namespace {
 
@@ -10,6 +12,9 @@ system::VariableChanges list_variable(const std::string& name, const Strings& en
 }
 
 std::string variable_command(const std::string& name, const std::optional<std::string>& value) {
+    if (!system::shell_has_single_quotes) {
+        return "set " + cmd_word(name + "=" + value.value_or(""));
+    }
     return value ? fmt::format("export {}={}", shell_word(name), shell_word(*value)) : "unset " + shell_word(name);
 }
 
@@ -68,6 +73,14 @@ system::VariableChanges library_path_without(const Case& facts, const std::strin
 }
 
 Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goal, int bits) {
+    std::vector<const Registration*> in_registry;
+    std::ranges::transform(sources, std::back_inserter(in_registry),
+                           [&](const std::string& source) { return facts.report.registration(source); });
+    if (facts.is_windows()) {
+        std::erase_if(in_registry, [](const Registration* each) { return each->key.empty(); });
+        return in_registry.empty() ? Remedy{"Take the library out of OCL_ICD_FILENAMES."}
+                                   : switch_registry_values(in_registry, false);
+    }
     Strings commands;
     system::VariableChanges variables;
     for (const std::string& source : sources) {
@@ -87,6 +100,9 @@ Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goa
 
 Remedy rewrite_registration(const Case& facts, const Registration& registration, const std::string& library, Goal goal,
                             int bits, const std::string& driver) {
+    if (facts.is_windows()) {
+        return {fmt::format("Register {} in its place.", library)};
+    }
     if (!registration.is_file) {
         system::VariableChanges variables;
         replace_entry(facts, registration, library, variables);
@@ -120,7 +136,7 @@ std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver
                                             library_path_without(facts, folder_of(lookup->path)), Goal::driver_works,
                                             driver.bits, driver.id));
     }
-    for (const std::string& copy : inquiry.copies_of(name_or_path)) {
+    for (const std::string& copy : facts.is_windows() ? Strings() : inquiry.copies_of(name_or_path)) {
         remedies.push_back(change_variables(fmt::format("Let the driver find {}.", copy),
                                             library_path_with(facts, folder_of(copy)), Goal::driver_works, driver.bits,
                                             driver.id));
@@ -131,7 +147,7 @@ std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver
 std::vector<Remedy> switch_loader(const Case& facts, Goal goal, int bits, const std::string& driver) {
     std::vector<Remedy> remedies;
     const Loader* in_use = facts.report.loader_in_use(bits);
-    if (in_use != nullptr && in_use->found_by == "option") {
+    if (facts.is_windows() || (in_use != nullptr && in_use->found_by == "option")) {
         return remedies;
     }
     if (const auto without = library_path_without(facts, in_use != nullptr ? folder_of(in_use->path) : "");

@@ -63,6 +63,11 @@ std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver
 /// Ways to make programs get another of the loaders at hand.
 std::vector<Remedy> switch_loader(const Case& facts, Goal goal, int bits, const std::string& driver = "");
 
+/// One word for Windows' cmd.
+std::string cmd_word(const std::string& text);
+
+Remedy switch_registry_values(const std::vector<const Registration*>& registrations, bool on);
+
 struct Packages {
     std::string debian;
     std::string fedora;

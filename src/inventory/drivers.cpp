@@ -19,7 +19,7 @@ bool same_platform(const Platform& one, const Platform& other) {
 
 /// A bare name stands for itself, since only the dynamic linker can say which file it means.
 std::string identity_of(const std::string& library) {
-    return contains(library, "/") ? system::real_path(library) : library;
+    return has_folder(library) ? system::real_path(library) : library;
 }
 
 /// Keeps one driver for each library and word size, with the registrations of all.
@@ -50,7 +50,7 @@ Driver candidate(const std::string& library, int bits, Strings registrations) {
 /// A library of one word size is normally absent in the other, and that is no fault.
 bool belongs_to_word_size(const std::string& library, int bits, const Report& report) {
     std::vector<int> sizes;
-    if (!contains(library, "/")) {
+    if (!has_folder(library)) {
         for (const FoundLibrary& file : find_libraries(library)) {
             if (file.origin <= Origin::system) {
                 sizes.push_back(file.bits);
@@ -77,7 +77,7 @@ void examine(Harness& harness, std::vector<Driver>& drivers, bool confirm) {
     for (Driver& driver : drivers) {
         // A driver that never finished loading has not said which file it is.
         for (const FoundLibrary& file :
-             contains(driver.library, "/") ? std::vector<FoundLibrary>{} : find_libraries(driver.library)) {
+             has_folder(driver.library) ? std::vector<FoundLibrary>{} : find_libraries(driver.library)) {
             if (file.origin <= Origin::system && (file.bits == driver.bits || file.bits == 0)) {
                 driver.library = file.path;
                 break;
@@ -109,7 +109,8 @@ std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& r
     for (const WordSize& size : report.machine.word_sizes) {
         for (const Registration& registration : report.registrations) {
             if (size.unavailable.empty() && !registration.library.empty() &&
-                belongs_to_word_size(registration.library, size.bits, report)) {
+                (registration.bits != 0 ? registration.bits == size.bits
+                                        : belongs_to_word_size(registration.library, size.bits, report))) {
                 drivers.push_back(candidate(registration.library, size.bits, {registration.source}));
             }
         }

@@ -18,8 +18,8 @@ struct FoundLibrary {
 /// Every distinct file of this name: in the dynamic linker's order, then in conda and vendors' toolkits.
 std::vector<FoundLibrary> find_libraries(const std::string& name);
 
-/// Sound files of this name and word size, those around `near` first.
-Strings find_copies(const std::string& name, int bits, const std::string& near);
+/// Sound files of this name and word size, those around `nearby` first.
+Strings find_copies(const std::string& name, int bits, const std::string& nearby);
 
 /// The files of well-known drivers, whether registered or not.
 std::vector<FoundLibrary> find_known_drivers();

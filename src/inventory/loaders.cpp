@@ -14,7 +14,7 @@ Loader examine_loader(Harness& harness, const std::string& name, int bits) {
     Loader loader = identify_loader(harness, name, bits);
     // The dynamic linker's message starts with the file, where it found one.
     if (const std::string blamed = loader.load_error.substr(0, loader.load_error.find(": "));
-        loader.path.empty() && contains(blamed, "/") && file_name(blamed).starts_with(file_name(name))) {
+        loader.path.empty() && has_folder(blamed) && file_name(blamed).starts_with(file_name(name))) {
         loader.path = blamed;
     }
     if (loader.load_error.empty()) {
@@ -52,11 +52,13 @@ void read_loader_habits(std::string_view image, Loader& loader) {
             loader.default_folder = image.substr(start, at + folder_end.size() - start);
         }
     }
-    if (contains(image, "OCL Icd free software")) {
+    if (contains(image.substr(0, 128), "Wine builtin DLL") || contains(image.substr(0, 128), "Wine placeholder DLL")) {
+        loader.family = LoaderFamily::wine;
+    } else if (contains(image, "OCL Icd free software")) {
         loader.family = LoaderFamily::ocl_icd;
     } else if (contains(image, "Khronos OpenCL ICD Loader") || contains(image, "OCL_ICD_ENABLE_TRACE")) {
         loader.family = LoaderFamily::khronos;
-    } else if (!loader.default_folder.empty()) {
+    } else if (!loader.default_folder.empty() || contains(image, R"(Khronos\OpenCL\Vendors)")) {
         loader.family = LoaderFamily::early_khronos;
     }
 }

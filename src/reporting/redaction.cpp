@@ -9,10 +9,10 @@ using system::PrivateText;
 
 /// Names that many machines share identify nobody, and are also words of the report.
 bool is_commonplace(const std::string& name) {
-    static const Strings words = split("root user admin administrator localhost host home ubuntu debian fedora arch "
-                                       "linux windows wine nvidia cuda intel "
-                                       "amd rocm mesa pocl gpu cpu opencl lib usr etc opt tmp bin dev",
-                                       " ");
+    static const Strings words =
+        split("root user admin administrator localhost host home ubuntu debian fedora arch linux windows wine nvidia "
+              "cuda intel amd rocm mesa pocl gpu cpu opencl lib usr etc opt tmp bin dev",
+              " ");
     return name.size() < 2 || includes(words, boost::to_lower_copy(name));
 }
 

@@ -47,7 +47,7 @@ void try_program(const Report& report, const Driver& driver, double timeout, Rep
     }
     const std::string source = (scratch.path() / "repro.c").string();
     const std::string program = (scratch.path() / "repro.exe").string();
-    std::ofstream(source, std::ios::binary) << reproducer.source;
+    std::ofstream(scratch.path() / "repro.c", std::ios::binary) << reproducer.source;
     system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};
     Strings arguments{source, "-o", program, loader->path, "-pthread", "-Wl,-rpath," + folder_of(loader->path)};
     if (driver.bits != static_cast<int>(sizeof(void*)) * 8) {

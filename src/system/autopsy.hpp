@@ -2,6 +2,8 @@
 
 // The front's side: turning a worker's vitals into stacks.
 
+#include <map>
+
 #include "model/incident.hpp"
 #include "system/vitals.hpp"
 
@@ -20,6 +22,13 @@ std::string signal_in(const FaultDump& dump);
 bool is_crash(const std::string& signal);
 
 bool is_system_runtime(const std::string& library);
+
+std::string why_no_dump(const Incident& incident);
+
+std::map<std::string, std::vector<Frame*>> by_library(const std::vector<Frame*>& frames);
+
+/// Names the functions of all stacks, and picks the faulting frame from the first.
+void name_frames(Incident& incident);
 
 /// Fills in each frame's function from its library's symbols.
 void name_functions(const std::vector<Frame*>& frames);

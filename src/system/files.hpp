@@ -1,20 +1,20 @@
 #pragma once
 
-#include <filesystem>
 #include <system_error>
 
+#include "text/path.hpp"
 #include "text/text.hpp"
 
 namespace cldoctor::system {
 
 /// Up to `limit` bytes from the start of a file. Never waits for a FIFO's writer.
-std::string read_start(const std::filesystem::path& path, std::size_t limit, std::error_code& error);
+std::string read_start(const Path& path, std::size_t limit, std::error_code& error);
 
 /// The same, empty on any error.
-std::string read_start(const std::filesystem::path& path, std::size_t limit = std::size_t{1} << 20);
+std::string read_start(const Path& path, std::size_t limit = std::size_t{1} << 20);
 
 /// A folder's entries in the order that the system gives, which is the order that loaders use.
-Strings entries_of(const std::filesystem::path& folder);
+Strings entries_of(const Path& folder);
 
 /// The sorted paths that match a shell pattern.
 Strings paths_matching(const std::string& pattern);
@@ -22,9 +22,9 @@ Strings paths_matching(const std::string& pattern);
 /// The path with links resolved, or unchanged if it leads nowhere.
 std::string real_path(const std::string& path);
 
-bool path_exists(const std::filesystem::path& path);
-bool is_folder(const std::filesystem::path& path);
-bool may_write(const std::filesystem::path& path);
+bool path_exists(const Path& path);
+bool is_folder(const Path& path);
+bool may_write(const Path& path);
 bool matches_glob(const std::string& text, const std::string& glob);
 
 /// A private temporary folder, removed with the object.

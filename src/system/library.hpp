@@ -9,7 +9,7 @@ namespace cldoctor::system {
 /// The name by which programs link to the OpenCL loader.
 std::string loader_name();
 
-/// The C++ run-time library, which a C++ program has loaded before any driver.
+/// The C++ run-time library, which a C++ program has loaded before any driver; empty where each library has its own.
 std::string cxx_runtime_name();
 
 enum class Binding {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "text/path.hpp"
 #include "text/text.hpp"
 
 namespace cldoctor::system {
@@ -31,7 +32,7 @@ struct Exit {
 };
 
 struct Command {
-    std::filesystem::path program;
+    Path program;
     Strings arguments;
     VariableChanges variables;
     std::optional<std::intptr_t> shared_handle; ///< A SharedMemory handle for the child to inherit.

@@ -1,12 +1,13 @@
 #include "text/text.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include <boost/algorithm/string/split.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "text/path.hpp"
 
 namespace cldoctor {
 namespace {
@@ -103,9 +104,11 @@ std::string plain_file_name(std::string name) {
     return name;
 }
 
-std::string file_name(std::string_view path) { return std::filesystem::path(path).filename().string(); }
+std::string file_name(std::string_view path) { return Path(path).filename().string(); }
 
-std::string folder_of(std::string_view path) { return std::filesystem::path(path).parent_path().string(); }
+std::string folder_of(std::string_view path) { return Path(path).parent_path().string(); }
+
+bool has_folder(std::string_view name) { return Path(name).has_parent_path(); }
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 

@@ -33,6 +33,8 @@ std::string plain_file_name(std::string name);
 
 std::string file_name(std::string_view path);
 std::string folder_of(std::string_view path);
+/// Whether it is a path, and not a bare name to be searched for.
+bool has_folder(std::string_view name);
 
 bool contains(std::string_view text, std::string_view part);
 bool includes(const Strings& items, std::string_view item);

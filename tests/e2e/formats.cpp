@@ -6,9 +6,8 @@
 namespace cldoctor::testing {
 namespace {
 
-const std::string hostile_name =
-    "<script>alert(1)</script><img src=//x.test/a> ]]> \"q\" 'q' &amp; ``` `a|b` **b** [l](http://x.test) "
-    "@octocat #12 \x1b[31m\x07 \xff\xc3 \xef\xbf\xbf */ ?\?/ %s \\";
+const std::string hostile_name = "<script>alert(1)</script><img src=//x.test/a> ]]> \"q\" 'q' &amp; ``` `a|b` **b** "
+                                 "[l](http://x.test) @octocat #12 \x1b[31m\x07 \xff\xc3 \xef\xbf\xbf */ ?\?/ %s \\";
 
 std::string xpath(const Sandbox& box, const std::string& file, const std::string& query) {
     return join(split(box.shell("xmllint --xpath " + shell_word(query) + " " + file).out, "\n"), "\n");
@@ -20,11 +19,10 @@ std::string title_after(const Sandbox& box, const std::string& page, const std::
     const std::size_t policy = text.find("<meta http-equiv");
     box.write("scripted.html",
               text.erase(policy, text.find('\n', policy) - policy) + "<script>" + script + "</script>");
-    const std::string dom =
-        box.shell("chromium --headless --disable-gpu --no-first-run --disable-background-networking "
-                  "--disable-component-update "
-                  "$([ $(id -u) = 0 ] && echo --no-sandbox) --user-data-dir=profile --dump-dom scripted.html")
-            .out;
+    const std::string dom = box.shell("chromium --headless --disable-gpu --no-first-run "
+                                      "--disable-background-networking --disable-component-update $([ $(id -u) = 0 ] "
+                                      "&& echo --no-sandbox) --user-data-dir=profile --dump-dom scripted.html")
+                                .out;
     const std::size_t start = dom.find("<title>") + 7;
     return dom.size() < start ? "" : dom.substr(start, dom.find("</title>") - start);
 }

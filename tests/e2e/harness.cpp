@@ -17,8 +17,8 @@ bool stack_has(const ThreadStack& thread, const std::string& library) {
 std::string survivors(const Sandbox& box, const std::string& file) {
     return box
         .shell("for i in $(seq 100); do left=; for p in $(cat " + file +
-               "); do [ -e /proc/$p ] && left=\"$left $p\"; done; "
-               "[ -z \"$left\" ] && [ -z \"$(ls tmp)\" ] && break; sleep 0.1; done; echo -n $left; ls tmp")
+               "); do [ -e /proc/$p ] && left=\"$left $p\"; done; [ -z \"$left\" ] && [ -z \"$(ls tmp)\" ] && break; "
+               "sleep 0.1; done; echo -n $left; ls tmp")
         .out;
 }
 
@@ -194,8 +194,8 @@ TEST_CASE("harness: Ctrl-C gives a partial report, and neither it nor SIGKILL le
     box.add_faulty("stuck", at + "daemon " + box.path("pids") + at + "log " + box.path("pids") + at + "log " +
                                 box.path("ready") + at + "hang");
     const Outcome outcome =
-        box.shell("set -m; cldoctor -o report.json --timeout 100 --probe context.create --probe marker.completes & "
-                  "for i in $(seq 600); do [ -s ready ] && break; sleep 0.05; done; kill -" +
+        box.shell("set -m; cldoctor -o report.json --timeout 100 --probe context.create --probe marker.completes & for "
+                  "i in $(seq 600); do [ -s ready ] && break; sleep 0.05; done; kill -" +
                   signal + " -- -$!; wait $!");
     CHECK(split(system::read_start(box.path("pids")), "\n").size() == 2);
     if (signal != "KILL") {
@@ -213,9 +213,8 @@ TEST_CASE("harness: Ctrl-C gives a partial report, and neither it nor SIGKILL le
 TEST_CASE("harness: the front loads no driver, and workers bring and export nothing") {
     const Sandbox box;
     CHECK(box.shell("for program in " + shell_word(built("bin")) +
-                    "/cldoctor{,-worker-*}; do "
-                    "readelf -dW $program | grep -E 'NEEDED.*(stdc|gcc_s|OpenCL)'; "
-                    "readelf --dyn-syms -W $program | awk '$4 == \"FUNC\" && $7 != \"UND\"'; done")
+                    "/cldoctor{,-worker-*}; do readelf -dW $program | grep -E 'NEEDED.*(stdc|gcc_s|OpenCL)'; readelf "
+                    "--dyn-syms -W $program | awk '$4 == \"FUNC\" && $7 != \"UND\"'; done")
               .out.empty());
     box.add_faulty("logging", "at load log " + box.path("pids"));
     const Outcome outcome = box.shell("echo $$; exec cldoctor list -q >/dev/null");

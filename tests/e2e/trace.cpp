@@ -188,9 +188,8 @@ TEST_CASE("trace: Ctrl-C gives a report for a stuck program, and kills none") {
     for (const std::string scenario : {"unset_gate", "stubborn"}) {
         const Outcome run = box.shell(
             "set -m; cldoctor trace -o r.json -- " + fixture("patient") + " " + scenario +
-            " > out & "
-            "until grep -q waiting out; do sleep 0.1; done; sleep 0.5; kill -INT $!; wait $!; echo $?; rm out; "
-            "kill -KILL $(jq '.program.processes[0].id' r.json) && echo alive; jq -r '.findings[].id' r.json");
+            " > out & until grep -q waiting out; do sleep 0.1; done; sleep 0.5; kill -INT $!; wait $!; echo $?; rm "
+            "out; kill -KILL $(jq '.program.processes[0].id' r.json) && echo alive; jq -r '.findings[].id' r.json");
         CHECK(run.out ==
               (scenario == "stubborn" ? "130\nalive\nuser-event-never-set\n" : "130\nuser-event-never-set\n"));
     }

@@ -139,9 +139,8 @@ void Sandbox::follow(const Finding& finding) {
 void Sandbox::isolate(const Strings& hidden) {
     copy("/etc/os-release", "etc/os-release");
     wrapper_ = "bwrap --cap-drop ALL --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/sbin /sbin --symlink "
-               "usr/lib /lib --symlink usr/lib64 /lib64 "
-               "--symlink usr/lib32 /lib32 --tmpfs /usr/local --proc /proc --dev /dev --ro-bind /sys /sys --tmpfs "
-               "/sys/bus/pci --tmpfs /tmp ";
+               "usr/lib /lib --symlink usr/lib64 /lib64 --symlink usr/lib32 /lib32 --tmpfs /usr/local --proc /proc "
+               "--dev /dev --ro-bind /sys /sys --tmpfs /sys/bus/pci --tmpfs /tmp ";
     wrapper_ += fmt::format("--bind {0} {0} --bind {1} {1} --bind {2} /etc ", shell_word(built("")),
                             shell_word(path("")), shell_word(path("etc")));
     if (hidden.empty()) {

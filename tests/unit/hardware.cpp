@@ -184,6 +184,16 @@ TEST_CASE("hardware: an empty build log is put down to NVIDIA's missing compiler
     only_finding(facts, "compiler-incomplete");
 }
 
+TEST_CASE("elevation: Windows' loader ignores its variables only for an administrator") {
+    Case facts = CapturedMachine().facts("vendor.dll", State::ok);
+    facts.report.machine.family = "windows";
+    facts.report.machine.variables = {{"OPENCL_LAYERS", "layer.dll"}};
+    facts.report.loaders[0].family = LoaderFamily::khronos;
+    facts.report.machine.privileged = GENERATE(false, true);
+    CHECK(std::ranges::count(find_faults(facts, {}), "variable-ignored-when-elevated", &Finding::id) ==
+          (facts.report.machine.privileged ? 1 : 0));
+}
+
 TEST_CASE("packages: a missing library gets its name in each family") {
     Case facts;
     facts.report.machine.architecture = "x86_64";

@@ -11,6 +11,7 @@
 #include "inventory/registrations.hpp"
 #include "support/sandbox.hpp"
 #include "system/binary.hpp"
+#include "system/pe.hpp"
 
 namespace cldoctor::testing {
 namespace {
@@ -94,6 +95,29 @@ TEST_CASE("parsers: a library that is cut or scribbled on is read within its bou
         }
         REQUIRE(system::inspect_image(scribbled).exists);
         REQUIRE(system::function_names_in(scribbled, {0x1100, 0}).size() <= 2);
+    }
+}
+
+TEST_CASE("parsers: so is a DLL") {
+    const int bits = GENERATE(32, 64);
+    const std::string file = built("windows/fixtures/delays_module" + std::to_string(bits) + ".dll");
+    if (!available(file)) {
+        return;
+    }
+    const std::string whole = system::read_start(file);
+    CHECK(system::inspect_pe(whole).bits == bits);
+    CHECK(system::inspect_pe(whole).damage.empty());
+    CHECK(system::imports_of_pe(whole).front() == system::Import{"KERNEL32.dll", false});
+    CHECK(system::exports_of_pe(whole).begin()->second == "clGetExtensionFunctionAddress");
+    Dice dice;
+    for (int round = 0; round < 1000; ++round) {
+        REQUIRE_FALSE(system::inspect_pe(whole.substr(0, dice.below(4096))).damage.empty());
+        std::string scribbled = whole;
+        for (int count = 0; count < 10; ++count) {
+            scribbled[dice.below(1024)] = static_cast<char>(dice.below(256));
+        }
+        REQUIRE(system::imports_of_pe(scribbled).size() <= 2048);
+        REQUIRE(system::exports_of_pe(scribbled).size() <= 65536);
     }
 }
 

@@ -46,10 +46,10 @@ std::vector<const Observation*> unexplained_failures(const Case& facts, const Pr
 
 } // namespace
 
-PROGRAM_RULE("call-too-new", Rank::cause, Severity::warning, Blame::application,
-             "The program made a call that is newer than its platform's version. The loader exports every call and "
-             "checks nothing, so it jumps "
-             "through a slot that the driver never filled. The driver is old, and not broken.") {
+PROGRAM_RULE(
+    "call-too-new", Rank::cause, Severity::warning, Blame::application,
+    "The program made a call that is newer than its platform's version. The loader exports every call and checks "
+    "nothing, so it jumps through a slot that the driver never filled. The driver is old, and not broken.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::too_new)) {
             const trace::Place& place = process.place(seen->note.site);
@@ -69,8 +69,8 @@ PROGRAM_RULE("call-too-new", Rank::cause, Severity::warning, Blame::application,
 
 PROGRAM_RULE("used-after-fork", Rank::cause, Severity::warning, Blame::application,
              "A process used OpenCL, forked, and the child used it too. A driver's threads and its hold on the device "
-             "do not survive a fork, so the "
-             "child may hang, crash or be refused. Python's multiprocessing forks unless it is told to spawn.") {
+             "do not survive a fork, so the child may hang, crash or be refused. Python's multiprocessing forks unless "
+             "it is told to spawn.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::after_fork)) {
             Draft& draft = add_at(drafts, facts, process, seen->note.site,
@@ -92,8 +92,8 @@ PROGRAM_RULE("used-after-fork", Rank::cause, Severity::warning, Blame::applicati
 
 PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application,
              "The program launched a kernel that contains enqueue_kernel, and its context has no default device queue. "
-             "Drivers refuse the launch "
-             "with CL_OUT_OF_RESOURCES, crash, or run no child, even if the call is in a branch that is never taken.") {
+             "Drivers refuse the launch with CL_OUT_OF_RESOURCES, crash, or run no child, even if the call is in a "
+             "branch that is never taken.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::no_device_queue)) {
             Draft& draft = add_at(
@@ -102,8 +102,8 @@ PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application
                     "{} launches the kernel \"{}\", which contains enqueue_kernel, with no default device queue.",
                     process.place(seen->note.site).text(), seen->subject),
                 "Before the launch, call clCreateCommandQueueWithProperties with CL_QUEUE_PROPERTIES set to "
-                "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | "
-                "CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, and keep that queue.");
+                "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, and keep "
+                "that queue.");
             for (const Result& result : facts.report.results) {
                 if (result.probe == "device-enqueue.child-runs") {
                     const char* const outcome = result.status == Status::pass
@@ -120,9 +120,8 @@ PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application
 
 PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
              "Calls of the program returned errors. They are listed in order, since later ones often follow from the "
-             "first. Failed queries are "
-             "listed only if the program failed and nothing else did. An error that is not about a call's arguments "
-             "may come from an earlier kernel.") {
+             "first. Failed queries are listed only if the program failed and nothing else did. An error that is not "
+             "about a call's arguments may come from an earlier kernel.") {
     for (const Process& process : facts.trace->processes) {
         const std::vector<const Observation*> failures = unexplained_failures(facts, process);
         if (failures.empty()) {

@@ -129,8 +129,7 @@ Judgement judge_crash(const Case& facts, const Process& process, const Driver* d
 
 PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
              "A kernel read or wrote outside a buffer. With --bounds the guard zones around the buffer show writes "
-             "that miss it narrowly; "
-             "with --oclgrind each access is checked.") {
+             "that miss it narrowly; with --oclgrind each access is checked.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
             Strings lines = split(seen->details + "\n ", "\n");
@@ -156,9 +155,8 @@ PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
 
 PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
              "One of the program's kernels faulted. On a CPU that kills the process. A GPU's driver reports it at some "
-             "later call, as "
-             "CL_OUT_OF_RESOURCES, CL_INVALID_COMMAND_QUEUE or the like; --bounds pins it on the launch. A kernel that "
-             "outruns a display's watchdog ends the same way.") {
+             "later call, as CL_OUT_OF_RESOURCES, CL_INVALID_COMMAND_QUEUE or the like; --bounds pins it on the "
+             "launch. A kernel that outruns a display's watchdog ends the same way.") {
     for (const Process& process : facts.trace->processes) {
         if (const auto failed = process.of_kind(NoteKind::launch_failed); !failed.empty()) {
             const Observation& first = *failed.front();
@@ -191,9 +189,8 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
 
 PROGRAM_RULE("program-crash", Rank::symptom, Severity::error, Blame::undetermined,
              "The program was killed by a signal. The driver is blamed if a probe crashes in the same call, or if it "
-             "followed a null pointer in a call "
-             "whose every argument was sound. The program is blamed if the fault is in its own code, or in host memory "
-             "that it gave to a transfer.") {
+             "followed a null pointer in a call whose every argument was sound. The program is blamed if the fault is "
+             "in its own code, or in host memory that it gave to a transfer.") {
     for (const Process& process : facts.trace->processes) {
         if (!process.crash) {
             continue;

@@ -29,11 +29,10 @@ void explain_hang(Draft& draft, const Process& process) {
 
 } // namespace
 
-PROGRAM_RULE(
-    "blocking-in-callback", Rank::cause, Severity::warning, Blame::application,
-    "An event's callback made a call that blocks, such as clFinish or a blocking read, or made a context or a queue. "
-    "The specification "
-    "leaves that undefined: the callback may be running on the very thread that would have to finish the work.") {
+PROGRAM_RULE("blocking-in-callback", Rank::cause, Severity::warning, Blame::application,
+             "An event's callback made a call that blocks, such as clFinish or a blocking read, or made a context or a "
+             "queue. The specification leaves that undefined: the callback may be running on the very thread that "
+             "would have to finish the work.") {
     for (const Process& process : facts.trace->processes) {
         const std::vector<Waiter> stuck = stuck_in(facts, process);
         for (const trace::Observation* seen : process.of_kind(NoteKind::blocks_in_callback)) {
@@ -52,10 +51,10 @@ PROGRAM_RULE(
     }
 }
 
-PROGRAM_RULE("user-event-never-set", Rank::variable, Severity::warning, Blame::application,
-             "The program made a user event and never called clSetUserEventStatus on it. Whatever waits on it waits "
-             "for good, and so does all "
-             "that is behind that in an in-order queue. Releasing the event does not set it.") {
+PROGRAM_RULE(
+    "user-event-never-set", Rank::variable, Severity::warning, Blame::application,
+    "The program made a user event and never called clSetUserEventStatus on it. Whatever waits on it waits for good, "
+    "and so does all that is behind that in an in-order queue. Releasing the event does not set it.") {
     for (const Process& process : facts.trace->processes) {
         const std::vector<Waiter> stuck = stuck_in(facts, process);
         for (const trace::UnsetGate& gate : process.unset_gates) {
@@ -85,9 +84,8 @@ PROGRAM_RULE("user-event-never-set", Rank::variable, Severity::warning, Blame::a
 
 PROGRAM_RULE("queue-not-flushed", Rank::context, Severity::warning, Blame::application,
              "The program waited for a command that depends on an event of another queue, which it had not flushed. A "
-             "driver need not start "
-             "unflushed work, so this runs on some drivers and hangs on others. Polling an event does not flush its "
-             "queue either.") {
+             "driver need not start unflushed work, so this runs on some drivers and hangs on others. Polling an event "
+             "does not flush its queue either.") {
     const char* const advice = "Call clFlush on that command's queue before you wait.";
     for (const Process& process : facts.trace->processes) {
         for (const Waiter& waiter : stuck_in(facts, process)) {
@@ -113,8 +111,7 @@ PROGRAM_RULE("queue-not-flushed", Rank::context, Severity::warning, Blame::appli
 
 PROGRAM_RULE("program-stuck", Rank::symptom, Severity::error, Blame::undetermined,
              "The program was stopped while it made no progress, and the trace shows no mistake of its own that would "
-             "explain that. It may "
-             "have been slow, a kernel may never end, or the driver may hang.") {
+             "explain that. It may have been slow, a kernel may never end, or the driver may hang.") {
     bool any = false;
     for (const Process& process : facts.trace->processes) {
         std::vector<Waiter> stuck = stuck_in(facts, process);

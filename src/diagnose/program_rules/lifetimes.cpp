@@ -41,24 +41,21 @@ std::string kind_of(const Leftover& leftover) { return leftover.example ? leftov
 
 PROGRAM_RULE("over-release", Rank::cause, Severity::error, Blame::application,
              "The program released an object more often than it made and retained it. The object is freed while in "
-             "use, and a crash "
-             "may come much later, inside the driver.") {
+             "use, and a crash may come much later, inside the driver.") {
     draft_misuses(facts, drafts, NoteKind::over_release, "releases",
                   "Remove this release or an earlier one, or retain the object for each owner.");
 }
 
 PROGRAM_RULE("use-after-release", Rank::cause, Severity::error, Blame::application,
              "The program passed an object to a call after releasing its last reference. The driver may have kept it "
-             "alive, reused its "
-             "memory or freed it, so the driver's own reference count proves nothing. A buffer must also outlast "
-             "clSetKernelArg, until the launch is enqueued.") {
+             "alive, reused its memory or freed it, so the driver's own reference count proves nothing. A buffer must "
+             "also outlast clSetKernelArg, until the launch is enqueued.") {
     draft_misuses(facts, drafts, NoteKind::use_after_release, "uses", "Release it only after this call.");
 }
 
 PROGRAM_RULE("object-leak", Rank::symptom, Severity::warning, Blame::application,
              "One place in the program kept making objects that were never released, so its memory grows for as long "
-             "as it runs. The usual "
-             "cause is asking for an event and not releasing it.") {
+             "as it runs. The usual cause is asking for an event and not releasing it.") {
     for (const Process& process : facts.trace->processes) {
         for (const Leftover& leftover : process.leftovers) {
             if (grows_steadily(process, leftover)) {

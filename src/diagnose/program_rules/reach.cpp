@@ -25,8 +25,7 @@ std::string cause_phrase(const Absence& absence) {
 
 PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame::application,
              "A driver that loads for cldoctor was not among the program's platforms. Workers were started with the "
-             "program's libraries, variables "
-             "and loader in turn, to find which keeps it out.") {
+             "program's libraries, variables and loader in turn, to find which keeps it out.") {
     for (const Absence& absence : facts.trace->absences) {
         const Driver& driver = *facts.driver(absence.bits, absence.driver);
         Draft& draft = drafts.add(driver, fmt::format("{} loads for cldoctor and not inside the program: {}.",
@@ -57,10 +56,10 @@ PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame:
     }
 }
 
-PROGRAM_RULE("not-traced", Rank::symptom, Severity::error, Blame::undetermined,
-             "The trace saw no OpenCL call, so it says nothing of the program. The program may have made none; or it "
-             "uses a driver directly, clears its "
-             "environment, changes user, or opens a loader that has no layers by its full path.") {
+PROGRAM_RULE(
+    "not-traced", Rank::symptom, Severity::error, Blame::undetermined,
+    "The trace saw no OpenCL call, so it says nothing of the program. The program may have made none; or it uses a "
+    "driver directly, clears its environment, changes user, or opens a loader that has no layers by its full path.") {
     const trace::Facts& traced = *facts.trace;
     if (!traced.processes.empty()) {
         return;

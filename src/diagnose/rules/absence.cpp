@@ -7,8 +7,7 @@ namespace cldoctor {
 
 RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermined,
      "A driver loads but offers no device. That is legal, and normal where its hardware is absent. Programs that take "
-     "the "
-     "first platform and give up when it is empty fail because of it.") {
+     "the first platform and give up when it is empty fail because of it.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state != State::no_device && driver.state != State::no_platform) {
             continue;
@@ -31,8 +30,7 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
 
 RULE("no-driver", Rank::last, Severity::error, Blame::installation,
      "No OpenCL driver is registered, so every program finds zero platforms and gets error -1001. The loader alone "
-     "offers "
-     "no device. PoCL is a driver that needs no GPU.") {
+     "offers no device. PoCL is a driver that needs no GPU.") {
     if (facts.has_usable_device() || facts.report.interrupted) {
         return;
     }
@@ -51,7 +49,7 @@ RULE("no-driver", Rank::last, Severity::error, Blame::installation,
     if (sandbox == "wsl2") {
         draft.finding.evidence.emplace_back(
             "This is WSL2, where NVIDIA offers CUDA but no OpenCL; Intel's intel-opencl-icd does work.");
-    } else if (!sandbox.empty()) {
+    } else if (!sandbox.empty() && sandbox != "wine") {
         draft.finding.evidence.push_back("This is a " + sandbox + ", which does not see the host's drivers.");
     }
     draft.remedies.push_back(
@@ -62,8 +60,7 @@ RULE("no-driver", Rank::last, Severity::error, Blame::installation,
 
 RULE("no-32-bit-opencl", Rank::last, Severity::note, Blame::installation,
      "32-bit programs need a 32-bit loader and a 32-bit driver; with only 64-bit drivers they get error -1001. Few "
-     "machines "
-     "have either, and it matters only if you run 32-bit programs, for instance under Wine.") {
+     "machines have either, and it matters only if you run 32-bit programs, for instance under Wine.") {
     const Loader* loader = facts.report.loader_in_use(32);
     const bool has_driver =
         std::ranges::any_of(facts.report.drivers, [](const Driver& driver) { return driver.bits == 32; });

@@ -102,17 +102,15 @@ void draft_run_time_module(const Case& facts, Drafts& drafts, const Driver& driv
 
 } // namespace
 
-RULE(
-    "missing-dependency", Rank::cause, Severity::warning, Blame::installation,
-    "A driver needs a library, directly or through others, that the dynamic linker cannot find. The loader then drops "
-    "the "
-    "driver without a word. If the driver opens that library itself later on, it may instead crash, have no device, or "
-    "fail every build.") {
+RULE("missing-dependency", Rank::cause, Severity::warning, Blame::installation,
+     "A driver needs a library, directly or through others, that the dynamic linker cannot find. The loader then drops "
+     "the driver without a word. If the driver opens that library itself later on, it may instead crash, have no "
+     "device, or fail every build.") {
     for (const Driver& driver : facts.report.drivers) {
         const std::string name = subject_of_error(driver.error);
         const bool wrong_size = contains(driver.error, "wrong ELF class");
         if (driver.state == State::not_loaded && name != driver.registered_as && name != driver.library &&
-            (contains(driver.error, "cannot open shared object") || wrong_size)) {
+            (contains(driver.error, ": cannot open ") || wrong_size)) {
             const Strings copies = facts.inquiry(driver).copies_of(name);
             const std::string why = !copies.empty() ? "is not on the library search path"
                                     : wrong_size    ? fmt::format("is not installed in {} bits", driver.bits)
@@ -132,9 +130,8 @@ RULE(
 
 RULE("mismatched-dependency", Rank::cause, Severity::warning, Blame::installation,
      "A driver finds a library of the right name that lacks a symbol or symbol version it needs: the copy is too old, "
-     "or "
-     "belongs to another release and came first through LD_LIBRARY_PATH. Khronos loaders then drop the driver; under "
-     "ocl-icd it may load, and end the program when it reaches the missing function.") {
+     "or belongs to another release and came first through LD_LIBRARY_PATH. Khronos loaders then drop the driver; "
+     "under ocl-icd it may load, and end the program when it reaches the missing function.") {
     for (const Driver& driver : facts.report.drivers) {
         const Inquiry& inquiry = facts.inquiry(driver);
         const Result* failed = facts.failed_basis(driver);
@@ -172,9 +169,8 @@ RULE("mismatched-dependency", Rank::cause, Severity::warning, Blame::installatio
 
 RULE("cxx-library-clash", Rank::cause, Severity::warning, Blame::installation,
      "A driver brings a newer libstdc++ than the system's, and a process can hold only one. clinfo, a C program, sees "
-     "the "
-     "driver. A C++ program has loaded the system's copy first, so the driver fails to load and is silently dropped. "
-     "Another driver that loads the system's copy has the same effect on every program.") {
+     "the driver. A C++ program has loaded the system's copy first, so the driver fails to load and is silently "
+     "dropped. Another driver that loads the system's copy has the same effect on every program.") {
     for (const Driver& driver : facts.report.drivers) {
         const Inquiry& inquiry = facts.inquiry(driver);
         if (!inquiry.in_cxx_program || inquiry.in_cxx_program->state == State::ok ||

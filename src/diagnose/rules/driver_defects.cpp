@@ -40,7 +40,7 @@ std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selecto
     std::vector<Broken> all;
     for (const Driver& driver : facts.report.drivers) {
         for (const Result* result : facts.report.results_of(driver)) {
-            if (chosen(*result)) {
+            if (chosen(*result) && !facts.is_behind_wine(driver)) {
                 all.push_back({&driver, result});
             }
         }
@@ -194,8 +194,7 @@ Selector with_fault(std::vector<Fault> faults) {
 RULE("driver-crash", Rank::symptom, Severity::error, Blame::driver,
      "A driver was killed by a signal while it loaded, at exit, or in a call that it must carry out or refuse, and was "
      "again in a fresh process. The evidence has the call in progress, the faulting library and the stack. A driver "
-     "that crashes while loading takes "
-     "down every OpenCL program, whichever device that wants.") {
+     "that crashes while loading takes down every OpenCL program, whichever device that wants.") {
     draft_deaths(facts, drafts, Ending::signal);
 }
 
@@ -205,10 +204,9 @@ RULE("driver-exit", Rank::symptom, Severity::error, Blame::driver,
     draft_deaths(facts, drafts, Ending::exit);
 }
 
-RULE(
-    "driver-hang", Rank::symptom, Severity::error, Blame::driver,
-    "A driver made no progress for the whole timeout, twice. The specification sets no deadlines, so on a very slow or "
-    "overloaded machine try a longer --timeout before you report it.") {
+RULE("driver-hang", Rank::symptom, Severity::error, Blame::driver,
+     "A driver made no progress for the whole timeout, twice. The specification sets no deadlines, so on a very slow "
+     "or overloaded machine try a longer --timeout before you report it.") {
     draft_deaths(facts, drafts, Ending::hang);
 }
 
@@ -225,10 +223,9 @@ RULE(
     draft_groups(facts, drafts, with_fault({Fault::leak}), Severity::warning);
 }
 
-RULE(
-    "out-of-resources", Rank::symptom, Severity::warning, Blame::undetermined,
-    "A driver said that it lacks memory or other resources for a small task. Nearly any call may say so, so this is no "
-    "proof of a defect: another process may be holding the device or its memory.") {
+RULE("out-of-resources", Rank::symptom, Severity::warning, Blame::undetermined,
+     "A driver said that it lacks memory or other resources for a small task. Nearly any call may say so, so this is "
+     "no proof of a defect: another process may be holding the device or its memory.") {
     draft_groups(facts, drafts, with_fault({Fault::out_of_resources}), Severity::warning);
     for (Draft& draft : drafts.all()) {
         draft.remedies = {{"Close other programs that use the device and run cldoctor again. If it persists, report it "

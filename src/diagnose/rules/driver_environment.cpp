@@ -55,8 +55,7 @@ RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
 
 RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::installation,
      "A driver fails or has no device, and works once a variable is removed. cldoctor finds the variable by bisecting "
-     "the "
-     "environment, so it need not be one that it knows. Stale values of the *_VISIBLE_DEVICES variables, "
+     "the environment, so it need not be one that it knows. Stale values of the *_VISIBLE_DEVICES variables, "
      "HSA_OVERRIDE_GFX_VERSION and LD_LIBRARY_PATH are common.") {
     for (const Driver& driver : facts.report.drivers) {
         const system::VariableChanges& cure = facts.inquiry(driver).cure;
@@ -80,10 +79,9 @@ RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::install
     }
 }
 
-RULE(
-    "variable-needed", Rank::variable, Severity::warning, Blame::installation,
-    "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its Clover "
-    "needs LP_CL for the CPU.") {
+RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
+     "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its "
+     "Clover needs LP_CL for the CPU.") {
     const std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", rusticl_drivers(facts.report.machine)},
                                        {"Clover", "LP_CL", {"1"}}};
     for (const Driver& driver : facts.report.drivers) {

@@ -112,8 +112,7 @@ bool is_sandboxed(const Case& facts) {
 
 RULE("device-node-denied", Rank::context, Severity::warning, Blame::installation,
      "A GPU driver talks to the kernel through nodes under /dev, and this process may not open one. Usually the user "
-     "is not "
-     "in the group that owns it, or joined that group and has not logged in again.") {
+     "is not in the group that owns it, or joined that group and has not logged in again.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         for (const DeviceNode* node : nodes_needed(facts, idle)) {
             if (node->denied.empty()) {
@@ -151,8 +150,7 @@ RULE("device-node-denied", Rank::context, Severity::warning, Blame::installation
 
 RULE("device-node-missing", Rank::context, Severity::warning, Blame::installation,
      "The kernel drives a GPU, but a node under /dev that OpenCL needs is absent. A container or Flatpak has only the "
-     "nodes "
-     "that it was given. NVIDIA's /dev/nvidia-uvm is made on first use, which a sandbox cannot do.") {
+     "nodes that it was given. NVIDIA's /dev/nvidia-uvm is made on first use, which a sandbox cannot do.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         for (const DeviceNode* node : nodes_needed(facts, idle)) {
             const auto& modules = facts.report.machine.kernel_modules;
@@ -178,8 +176,8 @@ RULE("device-node-missing", Rank::context, Severity::warning, Blame::installatio
 
 RULE("kernel-module-missing", Rank::context, Severity::warning, Blame::installation,
      "A vendor's OpenCL driver is installed, but the kernel module that it talks to is not driving the GPU. After a "
-     "kernel "
-     "upgrade the module may not have been rebuilt, or Secure Boot may refuse it. NVIDIA also needs nvidia_uvm.") {
+     "kernel upgrade the module may not have been rebuilt, or Secure Boot may refuse it. NVIDIA also needs "
+     "nvidia_uvm.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         const std::string& bound = idle.gpu.kernel_driver;
         const Variables wanted{{"nvidia", "nvidia"}, {"amd", "amdgpu"}, {"intel", "i915"}};
@@ -208,8 +206,7 @@ RULE("kernel-module-missing", Rank::context, Severity::warning, Blame::installat
 
 RULE("kernel-module-mismatch", Rank::cause, Severity::warning, Blame::installation,
      "NVIDIA's libraries work only with the kernel module of exactly their version. They differ after an upgrade "
-     "without a "
-     "reboot, or when a container image brings libraries of its own.") {
+     "without a reboot, or when a container image brings libraries of its own.") {
     const auto& modules = facts.report.machine.kernel_modules;
     constexpr std::string_view stem = "libnvidia-opencl.so.";
     for (const Driver& driver : facts.report.drivers) {
@@ -232,8 +229,7 @@ RULE("kernel-module-mismatch", Rank::cause, Severity::warning, Blame::installati
 
 RULE("gpu-without-driver", Rank::symptom, Severity::warning, Blame::installation,
      "The machine has a GPU, and no OpenCL driver for it is registered. The graphics driver alone does not provide "
-     "OpenCL. "
-     "It is only a note where another GPU works.") {
+     "OpenCL. It is only a note where another GPU works.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         if (idle.driver != nullptr) {
             continue;

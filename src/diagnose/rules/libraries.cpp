@@ -33,17 +33,15 @@ std::vector<Remedy> ways_without_it(const Case& facts, const Driver& driver) {
 
 RULE("library-missing", Rank::cause, Severity::warning, Blame::installation,
      "A registration names a library that is not there. A full path is usually left over from a driver that was "
-     "removed or "
-     "upgraded. A bare name is looked for on the library search path only, and a relative path in each program's "
-     "working "
-     "folder.") {
+     "removed or upgraded. A bare name is looked for on the library search path only, and a relative path in each "
+     "program's working folder.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state != State::not_loaded || own_file(facts, driver) != nullptr ||
             !driver.error.starts_with(driver.registered_as + ": cannot open")) {
             continue;
         }
-        const std::string why = !contains(driver.registered_as, "/") ? "which is not on the library search path"
-                                : driver.registered_as.starts_with('/')
+        const std::string why = !has_folder(driver.registered_as) ? "which is not on the library search path"
+                                : Path(driver.registered_as).is_absolute()
                                     ? "which does not exist"
                                     : "a relative path, which the loader looks for in each program's working folder";
         Draft& draft = drafts.add(driver, fmt::format("{}, {}.", registered_phrase(facts, driver), why));
@@ -76,10 +74,10 @@ RULE("library-damaged", Rank::cause, Severity::warning, Blame::installation,
     }
 }
 
-RULE(
-    "wrong-architecture", Rank::cause, Severity::warning, Blame::installation,
-    "A registered library was built for another processor or word size than the programs that need it. Both word sizes "
-    "read the same registrations, so a 32-bit driver beside its 64-bit twin is normal and is not reported.") {
+RULE("wrong-architecture", Rank::cause, Severity::warning, Blame::installation,
+     "A registered library was built for another processor or word size than the programs that need it. On Linux both "
+     "word sizes read the same registrations, so a 32-bit driver beside its 64-bit twin is normal and is not "
+     "reported.") {
     for (const Driver& driver : facts.report.drivers) {
         const system::Binary* file = own_file(facts, driver);
         if (driver.state == State::not_loaded && file != nullptr &&
@@ -91,11 +89,11 @@ RULE(
             draft.finding.evidence = {driver.error};
             draft.remedies = ways_without_it(facts, driver);
             // Without a 32-bit worker, a 32-bit twin of a working driver is not known to be wrong.
-            if (!file->foreign && facts.has_usable_device()) {
+            if (!file->foreign && facts.has_usable_device() && !facts.is_windows()) {
                 draft.finding.severity = Severity::note;
                 draft.remedies = {{"It may serve 32-bit programs, which were not examined.", {}, {}}};
             }
-        } else if (driver.bits != facts.report.main_bits() && driver.state == State::ok &&
+        } else if (driver.bits != facts.report.main_bits() && driver.state == State::ok && !facts.is_windows() &&
                    facts.driver(facts.report.main_bits(), driver.id) == nullptr) {
             Draft& draft = drafts.add("only 32 bits " + driver.id,
                                       fmt::format("{}, which {}-bit programs cannot use.",
@@ -112,8 +110,7 @@ RULE(
 
 RULE("not-a-driver", Rank::cause, Severity::warning, Blame::installation,
      "A registered library loads, but is not an installable OpenCL driver. It may be a loader, another library of the "
-     "same "
-     "product, or a driver built without ICD support. Loaders drop it silently.") {
+     "same product, or a driver built without ICD support. Loaders drop it silently.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state == State::not_a_driver) {
             Draft& draft = drafts.add(driver, fmt::format("{}, which is not an OpenCL driver: {}.",
@@ -126,10 +123,9 @@ RULE("not-a-driver", Rank::cause, Severity::warning, Blame::installation,
     }
 }
 
-RULE(
-    "driver-not-loaded", Rank::symptom, Severity::warning, Blame::undetermined,
-    "The dynamic linker refuses a registered library, for a reason that cldoctor has no rule for. The evidence has the "
-    "linker's own words.") {
+RULE("driver-not-loaded", Rank::symptom, Severity::warning, Blame::undetermined,
+     "The dynamic linker refuses a registered library, for a reason that cldoctor has no rule for. The evidence has "
+     "the linker's own words.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state == State::not_loaded) {
             Draft& draft =

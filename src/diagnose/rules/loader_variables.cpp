@@ -6,7 +6,10 @@
 namespace cldoctor {
 namespace {
 
-bool is_known(const Loader& loader) { return loader.family != LoaderFamily::unknown; }
+/// Under Wine the variables reach the host's loader, which is out of sight.
+bool is_known(const Loader& loader) {
+    return loader.family != LoaderFamily::unknown && loader.family != LoaderFamily::wine;
+}
 
 /// Drivers that work, and that the loader leaves out because it does not read this variable.
 std::vector<const Driver*> lost_drivers(const Case& facts, const std::string& name) {
@@ -64,8 +67,7 @@ Remedy point_at(const Case& facts, const std::string& text, const std::string& f
 RULE("variable-ignored", Rank::cause, Severity::warning, Blame::installation,
      "Loaders read different variables. Only Khronos loaders read OCL_ICD_FILENAMES; only ocl-icd reads "
      "OPENCL_VENDOR_PATH, or takes a file for OCL_ICD_VENDORS; and the CUDA toolkit's loader needs OCL_ICD_VENDORS to "
-     "end "
-     "in a slash. It is only a note if no driver is lost by it.") {
+     "end in a slash. It is only a note if no driver is lost by it.") {
     const Loader& loader = facts.loader();
     for (const auto& [name, value] : facts.report.machine.variables) {
         if (!is_known(loader) || value.empty()) {
@@ -96,8 +98,7 @@ RULE("variable-ignored", Rank::cause, Severity::warning, Blame::installation,
 
 RULE("variable-points-nowhere", Rank::cause, Severity::warning, Blame::installation,
      "A loader variable names a folder, layer or platform that is not there. OCL_ICD_VENDORS replaces the usual "
-     "folder, so "
-     "a stale value hides every driver.") {
+     "folder, so a stale value hides every driver.") {
     const Lookup lookup = facts.lookup();
     const int bits = facts.report.main_bits();
     const auto is_absent = [&](const std::string& path) {

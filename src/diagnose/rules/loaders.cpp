@@ -95,8 +95,7 @@ RULE("loader-missing", Rank::cause, Severity::error, Blame::installation,
 
 RULE("loader-damaged", Rank::cause, Severity::error, Blame::installation,
      "The first file called libOpenCL.so.1 on the search path cannot be loaded, or is not an OpenCL library. It hides "
-     "any "
-     "sound loader that comes after it.") {
+     "any sound loader that comes after it.") {
     for (const Loader& loader : facts.report.loaders) {
         const bool hollow = includes(loader.missing_symbols, "clGetPlatformIDs");
         if (loader.in_use && !loader.path.empty() && (!loader.load_error.empty() || hollow)) {
@@ -115,13 +114,12 @@ RULE("loader-damaged", Rank::cause, Severity::error, Blame::installation,
     }
 }
 
-RULE(
-    "loader-outdated", Rank::context, Severity::warning, Blame::loader,
-    "The loader lacks entry points of a newer OpenCL. A program that uses one fails to start, with a message such as "
-    "\"version `OPENCL_2.0' not found\". Often a vendor's old copy comes before the system's on the search path. It is "
-    "only a note if no driver here is that new.") {
+RULE("loader-outdated", Rank::context, Severity::warning, Blame::loader,
+     "The loader lacks entry points of a newer OpenCL. A program that uses one fails to start, with a message such as "
+     "\"version `OPENCL_2.0' not found\". Often a vendor's old copy comes before the system's on the search path. It "
+     "is only a note if no driver here is that new.") {
     for (const Loader& loader : facts.report.loaders) {
-        if (!loader.in_use || loader.missing_symbols.empty()) {
+        if (!loader.in_use || loader.missing_symbols.empty() || loader.family == LoaderFamily::wine) {
             continue;
         }
         int oldest = version_of(99, 0);
@@ -142,10 +140,9 @@ RULE(
     }
 }
 
-RULE(
-    "loader-link-missing", Rank::symptom, Severity::note, Blame::installation,
-    "Some programs open the loader as libOpenCL.so, a link that distributions keep in their development package. Those "
-    "programs find no OpenCL here, while programs that use libOpenCL.so.1 do.") {
+RULE("loader-link-missing", Rank::symptom, Severity::note, Blame::installation,
+     "Some programs open the loader as libOpenCL.so, a link that distributions keep in their development package. "
+     "Those programs find no OpenCL here, while programs that use libOpenCL.so.1 do.") {
     if (facts.has_unversioned_loader == false) {
         Draft& draft =
             drafts.add("loader link", "Programs that open libOpenCL.so, without the .1, will not find the loader.");
@@ -157,8 +154,7 @@ RULE(
 
 RULE("loader-crash", Rank::symptom, Severity::error, Blame::undetermined,
      "Asking the loader for its platforms kills or hangs the process, though each driver works when asked directly and "
-     "no "
-     "two drivers clash. The cause may be a layer, the loader, or a driver's dispatch table; the stack shows which "
+     "no two drivers clash. The cause may be a layer, the loader, or a driver's dispatch table; the stack shows which "
      "library was running.") {
     const auto draft_for = [&](const std::string& subject, const Loader& loader, const Survey& listing) -> Draft& {
         const Incident& incident = listing.incident.value();
@@ -198,8 +194,7 @@ RULE("loader-crash", Rank::symptom, Severity::error, Blame::undetermined,
 RULE("loaders-disagree", Rank::symptom, Severity::warning, Blame::installation,
      "This machine has several loaders, and they list different devices, so one program sees a device and another does "
      "not. Loaders differ in the folder and the variables that they read. It is only a note if the loader that lacks "
-     "the "
-     "device is on no search path.") {
+     "the device is on no search path.") {
     for (const Loader& other : facts.report.loaders) {
         const Loader* in_use = facts.report.loader_in_use(other.bits);
         if (other.in_use || in_use == nullptr || !was_heard(other) || !was_heard(*in_use)) {

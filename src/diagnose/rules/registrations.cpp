@@ -83,8 +83,7 @@ std::string why_dropped(const Case& facts, const Driver& driver) {
 
 RULE("registration-unreadable", Rank::cause, Severity::warning, Blame::installation,
      "An .icd file cannot be read: it is a broken link, a folder, a FIFO, or lacks read permission. Loaders skip it "
-     "without "
-     "a word, except that ocl-icd waits for ever on a FIFO, which hangs every OpenCL program.") {
+     "without a word, except that ocl-icd waits for ever on a FIFO, which hangs every OpenCL program.") {
     for (const Registration& registration : facts.report.registrations) {
         if (registration.flaw < Flaw::unreadable || registration.flaw > Flaw::fifo) {
             continue;
@@ -108,10 +107,8 @@ RULE("registration-unreadable", Rank::cause, Severity::warning, Blame::installat
 
 RULE("registration-malformed", Rank::cause, Severity::warning, Blame::installation,
      "Loaders take the bytes of an .icd file for a library's name, and forgive only one final line feed. A carriage "
-     "return, "
-     "a byte order mark, a blank, a quote or a comment becomes part of the name. A second line breaks Khronos loaders "
-     "only, "
-     "and is just a note under ocl-icd.") {
+     "return, a byte order mark, a blank, a quote or a comment becomes part of the name. A second line breaks Khronos "
+     "loaders only, and is just a note under ocl-icd.") {
     for (const Registration& registration : facts.report.registrations) {
         if (registration.flaw < Flaw::too_large || registration.flaw > Flaw::extra_lines) {
             continue;
@@ -139,8 +136,7 @@ RULE("registration-malformed", Rank::cause, Severity::warning, Blame::installati
 
 RULE("registration-not-read", Rank::variable, Severity::warning, Blame::installation,
      "A file names a driver, but the loader in use never reads it: its name does not end in .icd, or it lies in a "
-     "folder "
-     "that this loader does not look in. Conda's loader, for one, has a vendors folder of its own.") {
+     "folder that this loader does not look in. Conda's loader, for one, has a vendors folder of its own.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.registrations.empty() || facts.is_loaded(driver) || !facts.is_dropped(driver)) {
             continue;
@@ -166,15 +162,15 @@ RULE("registration-not-read", Rank::variable, Severity::warning, Blame::installa
 
 RULE("registration-duplicate", Rank::symptom, Severity::warning, Blame::installation,
      "One library is registered more than once. ocl-icd then lists its devices twice, and a program that uses every "
-     "device "
-     "shares each one with itself. Khronos loaders list it once, and there this is a note.") {
+     "device shares each one with itself. Khronos loaders list it once, and there this is a note.") {
     for (const Driver& driver : facts.report.drivers) {
         Strings sources = driver.registrations;
         std::erase_if(sources, [&](const std::string& source) {
             return !facts.report.registration(source)->in_effect ||
                    facts.report.registration(source)->flaw != Flaw::none;
         });
-        if (sources.size() < 2 || driver.platforms.empty()) {
+        // On Windows one DLL in several places is normal.
+        if (sources.size() < 2 || facts.is_windows() || driver.platforms.empty()) {
             continue;
         }
         std::ranges::sort(sources);
@@ -197,9 +193,8 @@ RULE("registration-duplicate", Rank::symptom, Severity::warning, Blame::installa
 
 RULE("driver-not-registered", Rank::cause, Severity::warning, Blame::installation,
      "A driver is on disk and has a device, but no .icd file tells the loader about it. This is common in containers, "
-     "which "
-     "are given the GPU's libraries but not its registration. It is only a note for a CPU driver on a machine that has "
-     "another device.") {
+     "which are given the GPU's libraries but not its registration. It is only a note for a CPU driver on a machine "
+     "that has another device.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.registrations.empty() && !driver.reached_through && !driver.devices.empty()) {
             Draft& draft = drafts.add(driver, fmt::format("{} offers {}, but nothing registers it with the loader.",
@@ -214,19 +209,17 @@ RULE("driver-not-registered", Rank::cause, Severity::warning, Blame::installatio
     }
 }
 
-RULE(
-    "driver-dropped", Rank::symptom, Severity::warning, Blame::undetermined,
-    "A driver is rightly registered and works when asked directly, but the loader leaves it out. Loaders silently drop "
-    "a "
-    "driver that does not follow the cl_khr_icd extension, and then the driver is at fault. Otherwise this library may "
-    "not be a loader for other vendors' drivers at all.") {
+RULE("driver-dropped", Rank::symptom, Severity::warning, Blame::undetermined,
+     "A driver is rightly registered and works when asked directly, but the loader leaves it out. Loaders silently "
+     "drop a driver that does not follow the cl_khr_icd extension, and then the driver is at fault. Otherwise this "
+     "library may not be a loader for other vendors' drivers at all.") {
     for (const Driver& driver : facts.report.drivers) {
         if (!facts.is_loaded(driver) || !facts.is_dropped(driver) ||
             (driver.through_loader && driver.through_loader->died())) {
             continue;
         }
         const Loader& loader = *facts.report.loader_in_use(driver.bits);
-        if (includes(loader.missing_symbols, "clGetPlatformIDs")) {
+        if (includes(loader.missing_symbols, "clGetPlatformIDs") || loader.family == LoaderFamily::wine) {
             continue;
         }
         const std::string why = why_dropped(facts, driver);

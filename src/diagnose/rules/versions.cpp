@@ -49,8 +49,7 @@ RULE("old-platform", Rank::symptom, Severity::warning, Blame::installation,
 
 RULE("malformed-version", Rank::symptom, Severity::warning, Blame::driver,
      "A platform's version must read \"OpenCL MAJOR.MINOR\", and this one does not. Programs and bindings parse that "
-     "text "
-     "to decide what they may call. cldoctor treats the platform as OpenCL 1.0.") {
+     "text to decide what they may call. cldoctor treats the platform as OpenCL 1.0.") {
     for (const Driver& driver : facts.report.drivers) {
         for (const Platform& platform : driver.platforms) {
             if (!parse_version(platform.version)) {

@@ -95,9 +95,9 @@ void add_with_children(const fs::path& folder, std::vector<Folder>& folders) {
 
 std::vector<FoundLibrary> find_libraries(const std::string& name) { return find_in(library_folders(), name); }
 
-Strings find_copies(const std::string& name, int bits, const std::string& near) {
+Strings find_copies(const std::string& name, int bits, const std::string& nearby) {
     std::vector<Folder> folders;
-    if (const fs::path path(near); path.is_absolute()) {
+    if (const fs::path path(nearby); path.is_absolute()) {
         add_with_children(path.parent_path(), folders);
         add_with_children(path.parent_path().parent_path(), folders);
     }

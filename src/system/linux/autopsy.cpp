@@ -10,72 +10,10 @@
 
 #include "system/files.hpp"
 #include "system/linux/stack_signal.hpp"
+#include "system/module_map.hpp"
 
 namespace cldoctor::system {
 namespace {
-
-/// A process's files, from the text of /proc/PID/maps.
-class ModuleMap {
-public:
-    explicit ModuleMap(std::string_view maps) {
-        std::map<std::string, std::uint64_t> bases;
-        for (const std::string& line : split(maps, "\n")) {
-            Mapping mapping;
-            char dash = 0;
-            std::string permissions;
-            std::uint64_t file_offset = 0;
-            const auto slash = line.find('/');
-            std::istringstream fields(line);
-            if (slash != std::string::npos &&
-                fields >> std::hex >> mapping.start >> dash >> mapping.end >> permissions >> file_offset) {
-                mapping.path = line.substr(slash);
-                mapping.base = bases.try_emplace(mapping.path, mapping.start - file_offset).first->second;
-                mappings_.push_back(mapping);
-            }
-        }
-    }
-
-    [[nodiscard]] Frame locate(std::uint64_t address) const {
-        for (const Mapping& mapping : mappings_) {
-            if (address >= mapping.start && address < mapping.end) {
-                return {mapping.path, address - mapping.base, ""};
-            }
-        }
-        return {"", address, ""};
-    }
-
-    [[nodiscard]] std::vector<Frame> frames(const StackDump& dump) const {
-        std::vector<Frame> located;
-        for (std::size_t level = 0; level < std::min<std::size_t>(dump.depth, dump.frames.size()); ++level) {
-            located.push_back(locate(dump.frames[level]));
-        }
-        return located;
-    }
-
-private:
-    struct Mapping {
-        std::uint64_t start = 0;
-        std::uint64_t end = 0;
-        std::uint64_t base = 0;
-        std::string path;
-    };
-    std::vector<Mapping> mappings_;
-};
-
-/// Also picks the faulting frame from the first thread.
-void name_frames(Incident& incident) {
-    std::vector<Frame*> frames;
-    for (ThreadStack& thread : incident.threads) {
-        std::ranges::transform(thread.frames, std::back_inserter(frames), [](Frame& frame) { return &frame; });
-    }
-    name_functions(frames);
-    for (const Frame& frame : incident.threads.empty() ? std::vector<Frame>{} : incident.threads.front().frames) {
-        if (!frame.library.empty() && !is_system_runtime(frame.library)) {
-            incident.fault = frame;
-            break;
-        }
-    }
-}
 
 std::string status_field(const std::string& status, const std::string& name) {
     for (const std::string& line : split(status, "\n")) {
@@ -122,41 +60,13 @@ bool is_crash(const std::string& signal) {
     return includes({"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}, signal);
 }
 
-void examine_death(const Vitals& vitals, Incident& incident) {
-    const FaultDump& dump = vitals.fault;
-    const bool matches = !incident.signal || *incident.signal == signal_in(dump);
-    if (dump.taken == 0 || !matches) {
-        ThreadStack unknown;
-        if (!incident.signal) {
-            unknown.no_trace = "the process left through _exit(), which runs no handler";
-        } else if (*incident.signal == "SIGKILL") {
-            unknown.no_trace = "SIGKILL cannot be caught; the kernel also sends it when memory runs out";
-        } else {
-            unknown.no_trace = "no handler of cldoctor's ran: the driver had replaced it, or the signal came on a "
-                               "driver's thread that blocks signals or had overflowed its stack";
-        }
-        incident.threads.push_back(unknown);
-        return;
+std::string why_no_dump(const Incident& incident) {
+    if (!incident.signal) {
+        return "the process left through _exit(), which runs no handler";
     }
-    const ModuleMap modules({dump.modules.data(), std::min<std::size_t>(dump.modules_size, dump.modules.size())});
-    ThreadStack thread;
-    thread.id = dump.stack.thread;
-    thread.name = dump.stack.thread == vitals.process ? calling_thread_name : "another thread";
-    thread.frames = modules.frames(dump.stack);
-    if (dump.signal != 0 && (thread.frames.empty() || dump.stack.frames[0] != dump.instruction)) {
-        thread.frames.insert(thread.frames.begin(), modules.locate(dump.instruction));
-    }
-    if (dump.stack.depth == 0) {
-        thread.no_trace = "the stack is too damaged to unwind";
-    }
-    if (dump.has_address != 0) {
-        incident.address = fmt::format("{:#x}", dump.address);
-        const std::uint64_t distance =
-            std::max(dump.address, dump.stack_pointer) - std::min(dump.address, dump.stack_pointer);
-        incident.stack_overflow = dump.signal == SIGSEGV && distance < 65536 && dump.address != dump.instruction;
-    }
-    incident.threads.push_back(thread);
-    name_frames(incident);
+    return *incident.signal == "SIGKILL" ? "SIGKILL cannot be caught; the kernel also sends it when memory runs out"
+                                         : "no handler of cldoctor's ran: the driver had replaced it, or the signal "
+                                           "came on a driver's thread that blocks signals or had overflowed its stack";
 }
 
 void examine_hang(Vitals& vitals, std::uint32_t stuck_thread, Incident& incident) {

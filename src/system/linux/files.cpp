@@ -12,26 +12,12 @@ namespace cldoctor::system {
 
 namespace fs = std::filesystem;
 
-std::string read_start(const fs::path& path, std::size_t limit, std::error_code& error) {
+std::string read_start(const Path& path, std::size_t limit, std::error_code& error) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     std::string text(file.get() < 0 ? 0 : limit, '\0');
     const ssize_t size = file.get() < 0 ? -1 : file.fill(text.data(), limit);
     error.assign(size < 0 ? errno : 0, std::generic_category());
     return text.substr(0, size < 0 ? 0 : static_cast<std::size_t>(size));
-}
-
-std::string read_start(const fs::path& path, std::size_t limit) {
-    std::error_code ignored;
-    return read_start(path, limit, ignored);
-}
-
-Strings entries_of(const fs::path& folder) {
-    Strings paths;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator(); entry.increment(error)) {
-        paths.push_back(entry->path().string());
-    }
-    return paths;
 }
 
 Strings paths_matching(const std::string& pattern) {
@@ -48,14 +34,9 @@ std::string real_path(const std::string& path) {
     return error ? path : resolved.string();
 }
 
-bool path_exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+bool path_exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
 
-bool is_folder(const fs::path& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
-}
-
-bool may_write(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
+bool may_write(const Path& path) { return access(path.c_str(), W_OK) == 0; }
 
 bool matches_glob(const std::string& text, const std::string& glob) {
     return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
@@ -74,11 +55,6 @@ ScratchFolder::ScratchFolder() {
         }
         in_usual_place_ = false;
     }
-}
-
-ScratchFolder::~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
 }
 
 } // namespace cldoctor::system

@@ -135,8 +135,7 @@ VariableChanges stand_in_variables(const std::vector<std::filesystem::path>& sta
 
 std::string tracing_obstacles() {
     return "Calls are not seen if the program clears its environment, changes user or enters a sandbox; if it opens a "
-           "driver, or a "
-           "loader without layers, by its path; or if ocl-icd finds no driver for it.";
+           "driver, or a loader without layers, by its path; or if ocl-icd finds no driver for it.";
 }
 
 } // namespace cldoctor::system

@@ -7,14 +7,6 @@
 namespace cldoctor::system {
 namespace {
 
-std::map<std::string, std::vector<Frame*>> by_library(const std::vector<Frame*>& frames) {
-    std::map<std::string, std::vector<Frame*>> groups;
-    for (Frame* frame : frames) {
-        groups[frame->library].push_back(frame);
-    }
-    return groups;
-}
-
 /// For each address addr2line prints it, and then a function and a place for each level of inlining, innermost first.
 void take_lines(const std::string& output, const std::vector<Frame*>& frames) {
     const Strings lines = split(output, "\n");
@@ -35,17 +27,6 @@ void take_lines(const std::string& output, const std::vector<Frame*>& frames) {
 }
 
 } // namespace
-
-void name_functions(const std::vector<Frame*>& frames) {
-    for (const auto& [library, own] : by_library(frames)) {
-        const std::uint64_t base = inspect_binary(library).base;
-        std::vector<std::uint64_t> addresses;
-        std::ranges::transform(own, std::back_inserter(addresses),
-                               [&](const Frame* frame) { return base + frame->offset; });
-        auto names = function_names(library, addresses);
-        std::ranges::for_each(own, [&](Frame* frame) { frame->function = names[base + frame->offset]; });
-    }
-}
 
 void name_source_lines(const std::vector<Frame*>& frames) {
     name_functions(frames);
