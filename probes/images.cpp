@@ -106,7 +106,7 @@ PROBE("memory.image-regions", "Reads, writes, copies, fills and maps of part of 
 }
 
 PROBE("memory.image-in-kernel", "A kernel reads an image's pixels through a sampler", image_rules,
-      tests("clSetKernelArg"), rule("Built-in Image Read and Write Functions")) {
+      tests("clSetKernelArg"), rule("Built-in Image Read and Write Functions"), phase(Phase::beside)) {
     const cl::Image2D& image = image_with(session, first_picture, image_width);
     const cl::Buffer& out = session.buffer(second_picture);
     session.queue().enqueueNDRangeKernel(session.kernel(session.program("images"), "read_pixels", image, out),

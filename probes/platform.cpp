@@ -215,7 +215,8 @@ PROBE("platform.absent-calls", "The calls of each optional feature that the devi
 }
 
 PROBE("platform.language-features",
-      "Language features agree with the properties, imply what they must, and define their macros", optional_features) {
+      "Language features agree with the properties, imply what they must, and define their macros", optional_features,
+      phase(Phase::beside)) {
     session.need(has_compiler(session), "a compiler");
     const Strings features = names_with_versions(session, CL_DEVICE_OPENCL_C_FEATURES);
     const std::vector<std::pair<std::string, cl_device_info>> shown_by{

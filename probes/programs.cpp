@@ -3,7 +3,7 @@
 namespace cldoctor {
 namespace {
 
-const Trait program_rules = traits({tests("clBuildProgram"), rule("Building Program Executables"),
+const Trait program_rules = traits({tests("clBuildProgram"), rule("Building Program Executables"), phase(Phase::beside),
                                     affects("programs that build kernels this way",
                                             "Build from one string of source, with its definitions in the text.")});
 

@@ -36,7 +36,7 @@ std::span<cl_ulong> run_word_size_kernel(Session& session) {
 } // namespace
 
 PROBE("word-size.address-bits", "size_t and pointers in a kernel are as wide as CL_DEVICE_ADDRESS_BITS says",
-      tests("clGetDeviceInfo"), rule("Built-in Scalar Data Types"),
+      tests("clGetDeviceInfo"), rule("Built-in Scalar Data Types"), phase(Phase::beside),
       only_affects("programs that size shared data by the device's address bits",
                    "Use fixed-width types in shared data.")) {
     const auto widths = run_word_size_kernel(session).first(3);
@@ -47,14 +47,14 @@ PROBE("word-size.address-bits", "size_t and pointers in a kernel are as wide as 
 }
 
 PROBE("word-size.struct-layout", "A struct has the specified layout, in a buffer and as an argument",
-      tests("clSetKernelArg"), rule("Alignment of Types"),
+      tests("clSetKernelArg"), rule("Alignment of Types"), phase(Phase::beside),
       affects("programs that pass structs to kernels", "Pass the members as separate arguments.")) {
     expect_data(run_word_size_kernel(session).subspan(3, 3), {sizeof(Record), sample_sum, sample_sum},
                 "the struct's size and members");
 }
 
 PROBE("word-size.long-integers", "A 64-bit integer reaches a kernel whole and is computed with exactly",
-      tests("clSetKernelArg"), rule("Setting Kernel Arguments"),
+      tests("clSetKernelArg"), rule("Setting Kernel Arguments"), phase(Phase::beside),
       affects("programs that use 64-bit integers in kernels", "Pass and compute with 32-bit halves.")) {
     expect_data(run_word_size_kernel(session).subspan(6, 2),
                 {wide_value * wide_value + small_value,

@@ -19,8 +19,8 @@ BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event
 
 BOOST_DEFINE_ENUM_CLASS(Tier, standard, full, risky)
 
-/// When a probe runs: in the shared worker, as that worker exits, or in a worker of its own.
-BOOST_DEFINE_ENUM_CLASS(Phase, shared, at_exit, alone, last)
+/// When a probe runs: in the shared worker, as that worker exits, in a second worker meanwhile, or in one of its own.
+BOOST_DEFINE_ENUM_CLASS(Phase, shared, at_exit, beside, alone, last)
 
 struct ProbeInfo {
     std::string id;

@@ -73,7 +73,7 @@ void add_trace_options(CLI::App& app, Options& options) {
 std::optional<Options> parse_options(int argc, const char* const* argv) {
     Options options;
     // Workers mostly wait, for a disk or a device.
-    options.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 4U, 16U));
+    options.jobs = static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 6U, 16U));
     CLI::App app("Finds out why OpenCL is broken, whose fault it is, and what fixes it.", "cldoctor");
     app.set_version_flag("--version", "cldoctor " CLDOCTOR_VERSION);
     app.footer(

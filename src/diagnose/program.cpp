@@ -158,7 +158,8 @@ void run_telling_probes(Harness& harness, Case& facts, const trace::Facts& trace
                 const bool lacked_queue = probe.id == "device-enqueue.child-runs" &&
                                           !process.of_kind(trace::NoteKind::no_device_queue).empty();
                 const bool crashed_there = process.crashed_in_call && process.crash->call == probe.call &&
-                                           probe.phase == Phase::shared && !probe.composite;
+                                           (probe.phase == Phase::shared || probe.phase == Phase::beside) &&
+                                           !probe.composite;
                 return has_driver(process, driver) && (lacked_queue || crashed_there);
             });
         });

@@ -173,7 +173,7 @@ private:
 } // namespace
 
 Harness::Harness(double timeout, int jobs, Progress progress)
-    : timeout_(timeout), places_(jobs), progress_(std::move(progress)) {}
+    : timeout_(timeout), jobs_(jobs), places_(jobs), progress_(std::move(progress)) {}
 
 WorkerRun Harness::run(const Launch& launch, const Listener& listener) {
     places_.acquire();

@@ -49,11 +49,13 @@ public:
     /// Returns once the worker and everything that it started are gone.
     WorkerRun run(const Launch& launch, const Listener& listener = {});
 
+    [[nodiscard]] int jobs() const { return jobs_; }
     [[nodiscard]] double timeout() const { return timeout_; }
     void report_progress(const std::string& activity) const;
 
 private:
     double timeout_;
+    int jobs_;
     std::counting_semaphore<> places_;
     Progress progress_;
 };

@@ -12,15 +12,25 @@
 namespace cldoctor {
 namespace {
 
+using Probes = std::vector<const ProbeInfo*>;
+
+enum class Milestone { none, context, basic_steps };
+
+bool got_no_context(const Result& result) {
+    return (result.failure && result.failure->call == "clCreateContext") ||
+           (result.incident && result.incident->call == "clCreateContext");
+}
+
 /// The probes of one device, and what they have shown so far.
 class DeviceRun {
 public:
-    DeviceRun(Harness& harness, Launch target, std::string device)
-        : harness_(harness), target_(std::move(target)), device_(std::move(device)) {}
+    /// A run with a leader goes on beside it, on the assumption that the leader finds nothing broken.
+    DeviceRun(Harness& harness, Launch target, std::string device, DeviceRun* leader = nullptr)
+        : harness_(harness), leader_(leader), target_(std::move(target)), device_(std::move(device)) {}
 
     /// Runs these in as few workers as their failures allow.
-    void run_together(std::vector<const ProbeInfo*> probes) {
-        while (true) {
+    void run_together(Probes probes) {
+        while (!is_in_vain()) {
             std::erase_if(probes, [&](const ProbeInfo* probe) { return settle_without_running(*probe); });
             if (probes.empty()) {
                 return;
@@ -31,10 +41,53 @@ public:
             }
             const WorkerRun run = harness_.run(launch, [&](const Message& message) { listen(message); });
             const std::vector<Result> results = results_from(run, launch.job.probes);
-            for (std::size_t index = 0; index < results.size(); ++index) {
+            if (leader_ != nullptr && got_no_context(results.back())) {
+                shut_out_ = true;
+            }
+            for (std::size_t index = 0; index < results.size() && !is_in_vain(); ++index) {
                 settle(*probes[index], results[index]);
             }
             probes.erase(probes.begin(), probes.begin() + static_cast<std::ptrdiff_t>(results.size()));
+        }
+    }
+
+    /// Gives the results of running `shared`, `beside` and each of `alone`, in that order. To save time, `beside`
+    /// starts once `shared` has a context and `alone` once the basic steps work. They run again if a step turns out
+    /// broken.
+    void run_overlapped(const Probes& shared, const Probes& beside, const Probes& alone) {
+        for (const ProbeInfo* probe : shared) {
+            last_basic_step_ = probe->proves != Basis::nothing && !probe->composite ? probe->id : last_basic_step_;
+        }
+        DeviceRun ahead(harness_, target_, device_, this);
+        in_parallel({[&] {
+                         const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
+                             this, [](DeviceRun* run) { run->reach(Milestone::basic_steps); });
+                         run_together(shared);
+                     },
+                     [&] {
+                         milestone_.wait(Milestone::none);
+                         ahead.run_together(beside);
+                     },
+                     [&] {
+                         milestone_.wait(Milestone::none);
+                         milestone_.wait(Milestone::context);
+                         // The other two take longest, so they never queue behind these.
+                         for_each_in_parallel(
+                             alone, [&](const ProbeInfo* probe) { ahead.run_together({probe}); },
+                             static_cast<std::size_t>(std::max(harness_.jobs() - 2, 1)));
+                     }});
+        if (!ahead.is_in_vain()) {
+            results_.merge(ahead.results_);
+            target_ = ahead.target_;
+            cannot_start_ = ahead.cannot_start_;
+            return;
+        }
+        run_together(beside);
+        const auto run_alone = [&](const ProbeInfo* probe) { run_together({probe}); };
+        if (ahead.shut_out_) {
+            std::ranges::for_each(alone, run_alone);
+        } else {
+            for_each_in_parallel(alone, run_alone);
         }
     }
 
@@ -74,6 +127,25 @@ private:
         return launch;
     }
 
+    [[nodiscard]] bool is_in_vain() const { return shut_out_ || (leader_ != nullptr && leader_->found_breakage()); }
+
+    bool found_breakage() {
+        const std::lock_guard lock(mutex_);
+        return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.bans.empty();
+    }
+
+    DeviceRun& keeper() { return leader_ != nullptr ? *leader_ : *this; }
+
+    bool has_worked(const std::string& call) {
+        const std::lock_guard lock(keeper().calls_mutex_);
+        return includes(keeper().calls_that_worked_, call);
+    }
+
+    void reach(Milestone milestone) {
+        milestone_ = std::max(milestone_.load(), milestone);
+        milestone_.notify_all();
+    }
+
     void listen(const Message& message) {
         if (message.started) {
             harness_.report_progress(device_ + "  " + *message.started);
@@ -83,10 +155,11 @@ private:
             std::ranges::transform(lines, lines.begin(), printable);
             spdlog::debug("{} {}", device_, join(lines, "\n"));
         }
-        const std::lock_guard lock(mutex_);
         if (message.result && message.result->status == Status::pass) {
+            reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);
+            const std::lock_guard lock(keeper().calls_mutex_);
             for (const std::string& call : message.calls) {
-                add_once(calls_that_worked_, call);
+                add_once(keeper().calls_that_worked_, call);
             }
         }
     }
@@ -155,17 +228,22 @@ private:
         if (incident.ending == Ending::hang && incident.call) {
             // A wait that has worked before hangs over what it waits for.
             const bool waits = *incident.call == "clFinish" || *incident.call == "clWaitForEvents";
-            const bool worked = includes(calls_that_worked_, *incident.call);
+            const bool worked = has_worked(*incident.call);
             const std::string call = waits && worked ? incident.awaited.value_or(probe.call) : *incident.call;
-            target_.job.bans.push_back({call, incident.gated && includes(calls_that_worked_, call), probe.id});
+            target_.job.bans.push_back({call, incident.gated && has_worked(call), probe.id});
         }
     }
 
     Harness& harness_;
+    DeviceRun* leader_;
     std::mutex mutex_;
     Launch target_;
     std::string device_;
     std::string cannot_start_;
+    std::string last_basic_step_;
+    std::atomic<Milestone> milestone_{Milestone::none};
+    std::atomic<bool> shut_out_{false}; ///< The device serves one process at a time, as GPUs on clusters often do.
+    std::mutex calls_mutex_;
     Strings calls_that_worked_;
     std::map<std::string, Result> results_;
 };
@@ -183,13 +261,12 @@ Launch launch_for(const Driver& driver, const Device& device) {
 
 std::vector<Result> run_probes(Harness& harness, const Launch& target, const std::string& device,
                                const std::vector<ProbeInfo>& probes) {
-    std::map<Phase, std::vector<const ProbeInfo*>> phases;
+    std::map<Phase, Probes> phases;
     for (const ProbeInfo& probe : probes) {
         phases[probe.phase == Phase::at_exit ? Phase::shared : probe.phase].push_back(&probe);
     }
     DeviceRun run(harness, target, device);
-    run.run_together(phases[Phase::shared]);
-    for_each_in_parallel(phases[Phase::alone], [&](const ProbeInfo* probe) { run.run_together({probe}); });
+    run.run_overlapped(phases[Phase::shared], phases[Phase::beside], phases[Phase::alone]);
     for (const ProbeInfo* probe : phases[Phase::last]) {
         probe->id == random_graphs_probe ? run.run_random_graphs(*probe) : run.run_together({probe});
     }

@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "faulty_driver.hpp"
@@ -100,6 +101,14 @@ void claim_shared_name(const std::string& name) {
     setenv(variable.c_str(), "1", 1);
 }
 
+/// As a GPU in exclusive mode does.
+void serve_one_process(const std::string& file) {
+    static const int lock = open(file.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+        std::abort();
+    }
+}
+
 void need_module(const std::string& name) {
     if (dlopen(name.c_str(), RTLD_NOW) == nullptr) {
         (void)std::fprintf(stderr, "%s\n", dlerror());
@@ -142,6 +151,7 @@ void cause_trouble(const std::string& kind, const std::string& argument) {
         {"segv-once", [&] { open(argument.c_str(), O_CREAT | O_EXCL, 0600) >= 0 ? touch_bad_address() : void(); }},
         {"segv-if-set", [&] { std::getenv(argument.c_str()) != nullptr ? touch_bad_address() : void(); }},
         {"claim", [&] { claim_shared_name(argument); }},
+        {"exclusive", [&] { serve_one_process(argument); }},
         {"need", [&] { need_module(argument); }},
     };
     troubles.at(kind)();

@@ -173,6 +173,15 @@ TEST_CASE("harness: a failure that does not recur is intermittent and blames nob
     CHECK(mentions(run.finding("intermittent-failure"), "1 of 4"));
 }
 
+TEST_CASE("harness: a device that serves one process at a time is not blamed for the second worker") {
+    const Sandbox box;
+    box.add_faulty("busy", "at clCreateContext exclusive " + box.path("lock"));
+    const Diagnosis run = box.run("--probe context.create --probe kernel.known-answer --probe program.options "
+                                  "--probe 'platform.absent-*' --probe callback.on-failed-user-event");
+    CHECK(run.result("program.options", "busy/0").status == Status::pass);
+    CHECK(std::ranges::none_of(run.report.results, [](const Result& result) { return result.incident.has_value(); }));
+}
+
 TEST_CASE("harness: what relies on a failed basic step is skipped") {
     const auto [error, id, blame] = GENERATE(table<int, std::string, Blame>(
         {{-30, "driver-misbehaves", Blame::driver}, {-6, "out-of-resources", Blame::undetermined}}));
