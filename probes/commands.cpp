@@ -198,7 +198,8 @@ const std::vector<CommandKind>& command_kinds() {
         {"unmap", "clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT, 1, 0, false, any_device, [](S s) { return unmapping(s, buffer_store, map_buffer<CL_MAP_READ>); }},
         {"migrate", "clEnqueueMigrateMemObjects", CL_COMMAND_MIGRATE_MEM_OBJECTS, 1, 2, false, any_device, [](S s) {
             const Store store = buffer_store(s);
-            return passing(store, [=](At at) { clEnqueueMigrateMemObjects(at.queue, 1, &store.object, 0, WAITING); }); }},
+            const cl_mem& list = s.keep<cl_mem>(store.object); // See memory.migration-list.
+            return passing(store, [&list](At at) { clEnqueueMigrateMemObjects(at.queue, 1, &list, 0, WAITING); }); }},
         {"kernel", "clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, 1, 0, false, with_compiler, [](S s) { return launching(s, false); }},
         {"task", "clEnqueueTask", CL_COMMAND_TASK, 1, 0, false, with_compiler, [](S s) { return launching(s, true); }},
         {"native-kernel", "clEnqueueNativeKernel", CL_COMMAND_NATIVE_KERNEL, 1, 0, false, with_native_kernels, [](S s) {

@@ -289,4 +289,17 @@ PROBE("memory.bad-ranges", "Transfers past the end of a buffer, and copies that 
                  [&] { const cl::Buffer empty(session.context(), CL_MEM_READ_WRITE, 0); });
 }
 
+// The specification says that a wait list may be freed at once, and nothing of this list. OpenCL-CLHPP frees it.
+PROBE("memory.migration-list", "Whether a migration's list of buffers may be overwritten once the call has returned",
+      since(1, 2), tests("clEnqueueMigrateMemObjects"), rule("Migrating Memory Objects"), left_open(),
+      tier(Tier::full)) {
+    cl_mem& list = session.keep<cl_mem>(session.buffer(Words(16))());
+    cl::UserEvent gate = session.gate();
+    clEnqueueMigrateMemObjects(session.queue()(), 1, &list, 0, 1, &gate(), nullptr);
+    list = nullptr;
+    gate.setStatus(CL_COMPLETE);
+    session.queue().finish();
+    session.remark("it may");
+}
+
 } // namespace cldoctor

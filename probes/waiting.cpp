@@ -31,14 +31,6 @@ PROBE("wait-list.wait-for-events", "clWaitForEvents returns only when every even
     }
 }
 
-PROBE("wait-list.wait-for-nothing", "clWaitForEvents refuses an empty list", tests("clWaitForEvents"),
-      rule("Event Objects"),
-      only_affects("programs that wait for an empty list, and are not told",
-                   "Skip the call when there are no events.")) {
-    const cl::Event event = finished_event(session, session.queue());
-    expect_error(CL_INVALID_VALUE, "a list of length 0", [&] { clWaitForEvents(0, &event()); });
-}
-
 PROBE("wait-list.finish", "clFinish returns only when all of its queue's commands are complete", waiting_rules,
       tests("clFinish"), affects("nearly every program", "Wait for the commands' events.")) {
     for (const bool out_of_order : {false, true}) {

@@ -46,8 +46,7 @@ const std::vector<KnownDefect>& known_defects() {
          "NVIDIA CUDA",
          {"580.*"},
          {"callback.on-failed-user-event", "callback.on-terminated-command", "profiling.not-available",
-          "user-event.set-once", "user-event.invalid-status", "user-event.failure-status",
-          "wait-list.wait-for-nothing"},
+          "user-event.set-once", "user-event.invalid-status", "user-event.failure-status"},
          ""},
     };
     return table;

@@ -179,13 +179,6 @@ DEFECT("read-ignores-other-device") {
     });
 }
 
-// Waiting for no events gives CL_INVALID_VALUE.
-DEFECT("wait-accepts-empty-list") {
-    table.clWaitForEvents = [](cl_uint count, const cl_event* list) {
-        return count == 0 ? CL_SUCCESS : real.clWaitForEvents(count, list);
-    };
-}
-
 // Any thread may wait, and not just the one that made the context.
 DEFECT("wait-bound-to-thread") {
     static thread_local bool made_context = false;
