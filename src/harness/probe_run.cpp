@@ -30,10 +30,11 @@ public:
 
     /// Runs these in as few workers as their failures allow.
     void run_together(Probes probes) {
+        std::vector<std::future<void>> repeats;
         while (!is_in_vain()) {
             std::erase_if(probes, [&](const ProbeInfo* probe) { return settle_without_running(*probe); });
             if (probes.empty()) {
-                return;
+                break;
             }
             Launch launch = current_launch();
             for (const ProbeInfo* probe : probes) {
@@ -45,10 +46,17 @@ public:
                 shut_out_ = true;
             }
             for (std::size_t index = 0; index < results.size() && !is_in_vain(); ++index) {
-                settle(*probes[index], results[index]);
+                // No probe waits for the verdict on a wrong answer that is not about a basic step.
+                if (shareable_ && results[index].failure && probes[index]->proves == Basis::nothing) {
+                    repeats.push_back(std::async(std::launch::async, &DeviceRun::settle, this,
+                                                 std::cref(*probes[index]), results[index]));
+                } else {
+                    settle(*probes[index], results[index]);
+                }
             }
             probes.erase(probes.begin(), probes.begin() + static_cast<std::ptrdiff_t>(results.size()));
         }
+        std::ranges::for_each(repeats, &std::future<void>::get);
     }
 
     /// Gives the results of running `shared`, `beside` and each of `alone`, in that order. To save time, `beside`
@@ -157,6 +165,9 @@ private:
         }
         if (message.result && message.result->status == Status::pass) {
             reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);
+            if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
+                leader_->shareable_ = true;
+            }
             const std::lock_guard lock(keeper().calls_mutex_);
             for (const std::string& call : message.calls) {
                 add_once(keeper().calls_that_worked_, call);
@@ -242,7 +253,8 @@ private:
     std::string cannot_start_;
     std::string last_basic_step_;
     std::atomic<Milestone> milestone_{Milestone::none};
-    std::atomic<bool> shut_out_{false}; ///< The device serves one process at a time, as GPUs on clusters often do.
+    std::atomic<bool> shut_out_{false};  ///< The device serves one process at a time, as GPUs on clusters often do.
+    std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
     std::mutex calls_mutex_;
     Strings calls_that_worked_;
     std::map<std::string, Result> results_;
