@@ -26,6 +26,10 @@ bool hands_out_functions(cl_platform_id platform) {
 template <class Getter, class Object>
 std::optional<std::string> query_with(Getter getter, Object object, cl_uint name) {
     std::size_t size = 0;
+    // Wine crashes when it is asked for only the size of some small values.
+    if (std::string usual(256, '\0'); getter(object, name, 192, usual.data(), &size) == CL_SUCCESS && size <= 192) {
+        return usual.erase(size);
+    }
     if (getter(object, name, 0, nullptr, &size) != CL_SUCCESS || size > largest_answer) {
         return std::nullopt;
     }

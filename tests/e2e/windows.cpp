@@ -59,10 +59,12 @@ public:
     void paste(const Finding& finding) const {
         REQUIRE_FALSE(finding.fix.commands.empty());
         CHECK_FALSE(finding.fix.verified);
-        write("fix.cmd", "chcp 65001\r\n" + join(finding.fix.commands, "\r\n") + "\r\n");
-        const Outcome pasted = shell("wine cmd /c fix.cmd");
-        INFO(pasted.out << pasted.err);
-        REQUIRE(pasted.status == 0);
+        for (const std::string& command : finding.fix.commands) {
+            // Wine reads neither a batch file nor a pipe as Unicode.
+            const Outcome pasted = shell("FIX=" + shell_word(command) + " wine cmd /c call %FIX%");
+            INFO(command << pasted.out << pasted.err);
+            REQUIRE(pasted.status == 0);
+        }
     }
 
     [[nodiscard]] Diagnosis look(const std::string& arguments = "") const {
@@ -148,7 +150,8 @@ TEST_CASE("windows: each reason why a DLL gives no platform is named", "[wine]")
     CHECK(about(run, foreign).id == "wrong-architecture");
     CHECK(about(run, own("needs_module")).id == "missing-dependency");
     CHECK(contains(about(run, own("needs_module")).summary, own("helper") + ".dll, which needs absent.dll"));
-    CHECK(about(run, own("raises_in_main")).id == "driver-crash");
+    CHECK(contains(about(run, own("raises_in_main")).summary, "DllMain"));
+    CHECK(mentions(about(run, own("raises_in_main")), "access violation"));
     CHECK(about(run, own("crashes")).id == "driver-crash");
     CHECK(about(run, own("hangs")).id == "driver-hang");
     for (const Driver& driver : run.report.drivers) {
@@ -162,7 +165,7 @@ TEST_CASE("windows: each reason why a DLL gives no platform is named", "[wine]")
         }
     }
     CHECK(box.shell("wine cmd /c dir /b %TEMP%").out.empty());
-    CHECK(box.shell("pgrep -f 'cldoctor-worker-...exe'").out.empty());
+    CHECK(box.shell("pgrep -f 'cldoctor-worker-[36]..exe'").out.empty());
 }
 
 TEST_CASE("windows: values that the loader skips, adapters' values, and the user's name", "[wine]") {
@@ -178,13 +181,15 @@ TEST_CASE("windows: values that the loader skips, adapters' values, and the user
     CHECK(mentions(run.finding("registration-mistyped"), "REG_SZ"));
     CHECK(about(run, "crashes32").registration == adapter_settings + R"( "OpenCLDriverNameWow")");
 
-    const Outcome redacted = box.shell("cldoctor --probe context.create --format json");
+    const Outcome redacted = box.shell("cldoctor --probe context.create --format json | jq .");
     CHECK(contains(redacted.out, "Драйверы"));
     CHECK_FALSE(contains(redacted.out, user));
 
     const Diagnosis pasteable = box.run("--probe context.create");
     box.paste(pasteable.finding("registration-mistyped"));
-    box.paste(pasteable.finding("driver-crash"));
+    const auto crash = std::ranges::find(pasteable.report.findings, 32, &Finding::bits);
+    REQUIRE(crash != pasteable.report.findings.end());
+    box.paste(*crash);
     const Diagnosis after = box.look();
     CHECK_FALSE(includes(after.problems(), "registration-mistyped"));
     CHECK(std::ranges::none_of(after.report.drivers, &Driver::died));

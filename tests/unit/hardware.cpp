@@ -189,6 +189,7 @@ TEST_CASE("elevation: Windows' loader ignores its variables only for an administ
     facts.report.machine.family = "windows";
     facts.report.machine.variables = {{"OPENCL_LAYERS", "layer.dll"}};
     facts.report.loaders[0].family = LoaderFamily::khronos;
+    facts.report.loaders[0].variables = {"OPENCL_LAYERS"};
     facts.report.machine.privileged = GENERATE(false, true);
     CHECK(std::ranges::count(find_faults(facts, {}), "variable-ignored-when-elevated", &Finding::id) ==
           (facts.report.machine.privileged ? 1 : 0));

@@ -73,29 +73,40 @@ std::vector<Remedy> ways_off_the_library_path(const Case& facts, const Driver& d
     return remedies;
 }
 
-void draft_run_time_module(const Case& facts, Drafts& drafts, const Driver& driver) {
-    const auto& lookups = facts.inquiry(driver).trace.lookups;
-    for (auto lookup = lookups.rbegin(); lookup != lookups.rend(); ++lookup) {
-        if (lookup->found || facts.inquiry(driver).trace.find(lookup->name)->found) {
-            continue;
+/// The latest first. Windows' exception names a delay-loaded module even where no import table does.
+Strings sought_in_vain(const LoadTrace& trace, const std::string& output) {
+    static const std::regex delay_loaded(R"(The delay-loaded module (.{1,260}) was not found)");
+    Strings modules;
+    if (std::smatch match; std::regex_search(output, match, delay_loaded)) {
+        modules.push_back(match[1]);
+    }
+    for (auto lookup = trace.lookups.rbegin(); lookup != trace.lookups.rend(); ++lookup) {
+        if (!lookup->found && !trace.find(lookup->name)->found) {
+            add_once(modules, lookup->name);
         }
+    }
+    return modules;
+}
+
+void draft_run_time_module(const Case& facts, Drafts& drafts, const Driver& driver) {
+    const Result* failed = facts.failed_basis(driver);
+    const std::string said = failed == nullptr  ? driver.output
+                             : failed->incident ? failed->incident->output
+                                                : failed->failure.value().log;
+    for (const std::string& module : sought_in_vain(facts.inquiry(driver).trace, said)) {
         // Drivers look for many optional libraries. One is to blame if supplying it cures the
         // fault, or if the driver's dying words name it.
-        const Result* failed = facts.failed_basis(driver);
-        const std::string said = failed == nullptr  ? driver.output
-                                 : failed->incident ? failed->incident->output
-                                                    : failed->failure.value().log;
-        const bool named = contains(said, file_name(lookup->name)) && (driver.died() || failed != nullptr);
-        Draft& draft = drafts.add(driver, fmt::format("{}, which {} after looking in vain for {}.",
-                                                      registered_phrase(facts, driver), ailment_phrase(facts, driver),
-                                                      lookup->name));
+        const bool named = contains(said, file_name(module)) && (driver.died() || failed != nullptr);
+        Draft& draft =
+            drafts.add(driver, fmt::format("{}, which {} after looking in vain for {}.",
+                                           registered_phrase(facts, driver), ailment_phrase(facts, driver), module));
         draft.finding.evidence = ailment_evidence(facts, driver);
-        draft.remedies = ways_to_another_copy(facts, driver, lookup->name);
+        draft.remedies = ways_to_another_copy(facts, driver, module);
         if (named && driver.died()) {
             draft.remedies.push_back(
                 disable_registrations(facts, driver.registrations, Goal::loader_lives, driver.bits));
         }
-        draft.remedies.push_back(install_library(facts, file_name(lookup->name), driver.bits));
+        draft.remedies.push_back(install_library(facts, file_name(module), driver.bits));
         draft.only_if_verified = !named;
     }
 }

@@ -129,7 +129,8 @@ RULE("driver-not-loaded", Rank::symptom, Severity::warning, Blame::undetermined,
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state == State::not_loaded) {
             Draft& draft =
-                drafts.add(driver, fmt::format("{}, which does not load.", registered_phrase(facts, driver)));
+                drafts.add(driver, fmt::format("{}, which does not load{}.", registered_phrase(facts, driver),
+                                               contains(driver.error, "DllMain") ? ", because a DllMain fails" : ""));
             draft.finding.evidence = ailment_evidence(facts, driver);
             draft.remedies = {reinstall(facts, driver.library, facts.inquiry(driver).package_of(driver.library))};
         }
