@@ -75,7 +75,7 @@ PROBE("exit.clean", "A program that has released everything exits without a cras
       rule("Contexts"), phase(Phase::at_exit),
       affects("every program that uses this device, as it ends",
               "Save results before exit; leaving through _exit() skips the driver's clean-up.")) {
-    if (session.device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE && !session.is_broken(Basis::kernel)) {
+    if (claims_compiler(session) && !session.is_broken(Basis::kernel)) {
         const Tape tape(session);
     }
     finished_event(session, session.queue());

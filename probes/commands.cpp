@@ -159,11 +159,7 @@ void CL_CALLBACK do_nothing(void* /*arguments*/) {}
 
 bool any_device(Session& /*session*/) { return true; }
 
-bool with_images(Session& session) { return session.device_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE; }
-
-bool with_compiler(Session& session) { return session.device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE; }
-
-bool with_native_kernels(Session& session) {
+bool claims_native_kernels(Session& session) {
     return (session.device_info<cl_bitfield>(CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL) != 0;
 }
 
@@ -200,28 +196,28 @@ const std::vector<CommandKind>& command_kinds() {
             const Store store = buffer_store(s);
             const cl_mem& list = s.keep<cl_mem>(store.object); // See memory.migration-list.
             return passing(store, [&list](At at) { clEnqueueMigrateMemObjects(at.queue, 1, &list, 0, WAITING); }); }},
-        {"kernel", "clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, 1, 0, false, with_compiler, [](S s) { return launching(s, false); }},
-        {"task", "clEnqueueTask", CL_COMMAND_TASK, 1, 0, false, with_compiler, [](S s) { return launching(s, true); }},
-        {"native-kernel", "clEnqueueNativeKernel", CL_COMMAND_NATIVE_KERNEL, 1, 0, false, with_native_kernels, [](S s) {
+        {"kernel", "clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, 1, 0, false, claims_compiler, [](S s) { return launching(s, false); }},
+        {"task", "clEnqueueTask", CL_COMMAND_TASK, 1, 0, false, claims_compiler, [](S s) { return launching(s, true); }},
+        {"native-kernel", "clEnqueueNativeKernel", CL_COMMAND_NATIVE_KERNEL, 1, 0, false, claims_native_kernels, [](S s) {
             return passing(buffer_store(s), [block = s.host(stale).data()](At at) { clEnqueueNativeKernel(at.queue, do_nothing, block, 8, 0, nullptr, nullptr, WAITING); }); }},
         {"marker", "clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER, 1, 2, false, any_device, [](S s) {
             s.rely_on(Basis::marker);
             return passing(buffer_store(s), [](At at) { clEnqueueMarkerWithWaitList(at.queue, WAITING); }); }},
         {"barrier", "clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER, 1, 2, false, any_device, [](S s) {
             return passing(buffer_store(s), [](At at) { clEnqueueBarrierWithWaitList(at.queue, WAITING); }); }},
-        {"write-image", "clEnqueueWriteImage", CL_COMMAND_WRITE_IMAGE, 1, 0, true, with_images, [](S s) {
+        {"write-image", "clEnqueueWriteImage", CL_COMMAND_WRITE_IMAGE, 1, 0, true, claims_images, [](S s) {
             return writing(s, image_store, [](At at, In in, cl_uchar* host) { clEnqueueWriteImage(at.queue, in.object, at.blocking, zero, pixels, 0, 0, host, WAITING); }); }},
-        {"read-image", "clEnqueueReadImage", CL_COMMAND_READ_IMAGE, 1, 0, true, with_images, [](S s) {
+        {"read-image", "clEnqueueReadImage", CL_COMMAND_READ_IMAGE, 1, 0, true, claims_images, [](S s) {
             return reading(s, image_store, [](At at, In in, cl_uchar* host) { clEnqueueReadImage(at.queue, in.object, at.blocking, zero, pixels, 0, 0, host, WAITING); }); }},
-        {"copy-image", "clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, 1, 0, false, with_images, [](S s) {
+        {"copy-image", "clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, 1, 0, false, claims_images, [](S s) {
             return copying(s, image_store, image_store, [](At at, cl_mem from, cl_mem to) { clEnqueueCopyImage(at.queue, from, to, zero, zero, pixels, WAITING); }); }},
-        {"fill-image", "clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, 1, 2, false, with_images, [](S s) {
+        {"fill-image", "clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, 1, 2, false, claims_images, [](S s) {
             return writing(s, image_store, [](At at, In in, cl_uchar*) { clEnqueueFillImage(at.queue, in.object, rig_colour.data(), zero, pixels, WAITING); }); }},
-        {"image-to-buffer", "clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, 1, 0, false, with_images, [](S s) {
+        {"image-to-buffer", "clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, 1, 0, false, claims_images, [](S s) {
             return copying(s, image_store, buffer_store, [](At at, cl_mem from, cl_mem to) { clEnqueueCopyImageToBuffer(at.queue, from, to, zero, pixels, 0, WAITING); }); }},
-        {"buffer-to-image", "clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, 1, 0, false, with_images, [](S s) {
+        {"buffer-to-image", "clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, 1, 0, false, claims_images, [](S s) {
             return copying(s, buffer_store, image_store, [](At at, cl_mem from, cl_mem to) { clEnqueueCopyBufferToImage(at.queue, from, to, 0, zero, pixels, WAITING); }); }},
-        {"map-image", "clEnqueueMapImage", CL_COMMAND_MAP_IMAGE, 1, 0, true, with_images, [](S s) { return mapping(s, image_store, map_image); }},
+        {"map-image", "clEnqueueMapImage", CL_COMMAND_MAP_IMAGE, 1, 0, true, claims_images, [](S s) { return mapping(s, image_store, map_image); }},
         {"svm-copy", "clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, 2, 0, true, claims_svm, [](S s) {
             return reading(s, svm_store, [](At at, In in, cl_uchar* host) { clEnqueueSVMMemcpy(at.queue, at.blocking, host, in.pointer, rig_bytes, WAITING); }); }},
         {"svm-fill", "clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, 2, 0, false, claims_svm, [](S s) {

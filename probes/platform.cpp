@@ -41,8 +41,6 @@ bool has_feature(const Strings& features, const std::string& name) {
         features, [&](const std::string& feature) { return feature.starts_with("__opencl_c_" + name + " "); });
 }
 
-bool has_compiler(Session& session) { return number_of(session, CL_DEVICE_COMPILER_AVAILABLE) != 0; }
-
 } // namespace
 
 PROBE("platform.default-device", "A platform that has a device has exactly one default device", tests("clGetDeviceIDs"),
@@ -125,7 +123,7 @@ PROBE("platform.versions",
                      session.device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION));
     const Strings languages = names_with_versions(session, CL_DEVICE_OPENCL_C_ALL_VERSIONS);
     for (const std::string version : {"1.0", "1.1", "1.2", "3.0"}) {
-        expect_that(!has_compiler(session) || contains(join(languages, ","), "OpenCL C " + version + "."),
+        expect_that(!claims_compiler(session) || contains(join(languages, ","), "OpenCL C " + version + "."),
                     "OpenCL C " + version + " in CL_DEVICE_OPENCL_C_ALL_VERSIONS", listed(languages));
     }
     Strings versioned = names_with_versions(session, CL_DEVICE_EXTENSIONS_WITH_VERSION);
@@ -163,7 +161,7 @@ PROBE("platform.absent-features", "The limits of each optional feature that the 
     const std::string languages = query_text(session.device(), CL_DEVICE_IL_VERSION);
     expect_that(split(languages, " ").empty() == names_with_versions(session, CL_DEVICE_ILS_WITH_VERSION).empty(),
                 "both lists of intermediate languages to be empty, or neither", "one of each");
-    if (session.at_least(3, 1) && has_compiler(session)) {
+    if (session.at_least(3, 1) && claims_compiler(session)) {
         expect_that(sub_groups, "sub-groups, which 3.1 requires", "none");
         for (const std::string version : {"1.0", "1.1", "1.2", "1.3", "1.4"}) {
             expect_that(contains(languages, "SPIR-V_" + version), "SPIR-V " + version + ", which 3.1 requires",
@@ -204,7 +202,7 @@ PROBE("platform.absent-calls", "The calls of each optional feature that the devi
         expect_refusal("clGetDeviceAndHostTimer",
                        [&] { clGetDeviceAndHostTimer(session.device(), times.data(), &times[1]); });
     }
-    if (number_of(session, CL_DEVICE_MAX_NUM_SUB_GROUPS) == 0 && has_compiler(session)) {
+    if (number_of(session, CL_DEVICE_MAX_NUM_SUB_GROUPS) == 0 && claims_compiler(session)) {
         const cl::Kernel& kernel = session.kernel(session.program("basic"), "advance");
         std::size_t most = 0;
         expect_refusal("clGetKernelSubGroupInfo", [&] {
@@ -217,7 +215,7 @@ PROBE("platform.absent-calls", "The calls of each optional feature that the devi
 PROBE("platform.language-features",
       "Language features agree with the properties, imply what they must, and define their macros", optional_features,
       phase(Phase::beside)) {
-    session.need(has_compiler(session), "a compiler");
+    session.need(claims_compiler(session), "a compiler");
     const Strings features = names_with_versions(session, CL_DEVICE_OPENCL_C_FEATURES);
     const std::vector<std::pair<std::string, cl_device_info>> shown_by{
         {"images", CL_DEVICE_IMAGE_SUPPORT},

@@ -63,6 +63,12 @@ cl::Event enqueue(const std::function<void(const Slot&)>& command, const cl::Com
     return event;
 }
 
+bool claims_compiler(Session& session) {
+    return session.device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+}
+
+bool claims_images(Session& session) { return session.device_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE; }
+
 bool claims_svm(Session& session) {
     return session.at_least(2, 0) && session.device_info<cl_device_svm_capabilities>(CL_DEVICE_SVM_CAPABILITIES) != 0;
 }
@@ -95,7 +101,7 @@ void expect_svm_contents(Session& session, const cl_uchar* svm, const Bytes& exp
 }
 
 const cl::Image2D& image_with(Session& session, const Bytes& pixels, std::size_t width) {
-    session.need(session.device_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE, "images");
+    session.need(claims_images(session), "images");
     session.rely_on(Basis::image);
     const cl_image_format format{CL_RGBA, CL_UNSIGNED_INT8};
     constexpr cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;

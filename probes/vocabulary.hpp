@@ -60,6 +60,8 @@ struct Slot {
 cl::Event enqueue(const std::function<void(const Slot&)>& command, const cl::CommandQueue& queue,
                   const Events& wait_list = {}, bool blocking = false);
 
+bool claims_compiler(Session& session);
+bool claims_images(Session& session);
 bool claims_svm(Session& session);
 bool claims_device_enqueue(Session& session);
 

@@ -9,13 +9,7 @@
 namespace cldoctor {
 namespace {
 
-std::string printable_text(const std::string& text) {
-    std::string shown;
-    for (const std::string& line : split(text, "\n")) {
-        shown += printable(line) + "\n";
-    }
-    return shown;
-}
+std::string printable_text(const std::string& text) { return printable_lines(split(text, "\n")) + "\n"; }
 
 std::string log_of(const Report& report, const Driver& driver) {
     std::string log =

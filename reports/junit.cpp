@@ -14,12 +14,6 @@ namespace {
 
 using boost::property_tree::ptree;
 
-std::string printable_lines(const Strings& lines) {
-    Strings shown;
-    std::ranges::transform(lines, std::back_inserter(shown), printable);
-    return join(shown, "\n");
-}
-
 class Suite {
 public:
     explicit Suite(const std::string& name) : name_(printable(name)) {}

@@ -44,6 +44,7 @@ struct Survey {
 
     /// An empty one if a saved report lacks it.
     [[nodiscard]] const Platform& platform_of(const Device& device) const;
+    [[nodiscard]] bool has_gpu() const { return std::ranges::count(devices, "gpu", &Device::type) > 0; }
     [[nodiscard]] bool died() const { return state == State::crash || state == State::hang; }
 };
 BOOST_DESCRIBE_STRUCT(Survey, (),

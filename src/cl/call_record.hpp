@@ -26,6 +26,15 @@ struct alignas(8) RecordedCall {
     std::uint8_t returned;
     std::uint8_t empty_slot;
     std::array<std::uint8_t, 16> pointee_counts;
+
+    /// Does nothing if other threads have gone right round the ring while the call blocked.
+    void end(Entry own_entry, std::uint32_t own_thread, std::int32_t result, std::uint64_t object) {
+        if (thread == own_thread && entry == static_cast<std::uint16_t>(own_entry)) {
+            status = result;
+            made = object;
+            returned = 1;
+        }
+    }
 };
 
 struct alignas(8) CallRecord {

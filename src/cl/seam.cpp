@@ -62,12 +62,7 @@ public:
                 made = word_of(*reinterpret_cast<cl_event*>(static_cast<std::uintptr_t>(arguments_[index])));
             }
         }
-        // Other threads may have gone right round the ring while this call blocked.
-        if (call_->thread == system::this_thread_id() && call_->entry == static_cast<std::uint16_t>(entry_)) {
-            call_->status = status;
-            call_->made = made;
-            call_->returned = 1;
-        }
+        call_->end(entry_, system::this_thread_id(), status, made);
         note_progress();
         if (Observer* observer = current_observer) {
             observer->returned(entry_, status, made, result);
@@ -149,11 +144,9 @@ void note(Entry step, std::initializer_list<std::uint64_t> operands) {
 
 } // namespace cldoctor::seam
 
-#define CL_DECLARE(r, function, index, name) BOOST_PP_COMMA_IF(index) CL_PARAMETER_OF(function, index) name
 #define CL_ENTRY(function, major, minor, ...)                                                                          \
     extern "C" CL_RESULT_OF(function) CL_API_CALL function(CL_FOR_PARAMETERS(CL_DECLARE, function, __VA_ARGS__)) {     \
         return cldoctor::seam::pass<CL_RESULT_OF(function)>(cldoctor::Entry::function, __VA_ARGS__);                   \
     }
 #include "cl/entry_points.def"
 #undef CL_ENTRY
-#undef CL_DECLARE

@@ -26,3 +26,6 @@ template <class Returned, class... Parameters> struct Signature<Returned(CL_API_
 /// Expands `each(r, function, index, name)` for every parameter name.
 #define CL_FOR_PARAMETERS(each, function, ...)                                                                         \
     BOOST_PP_SEQ_FOR_EACH_I(each, function, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+
+/// For CL_FOR_PARAMETERS: gives a parameter list.
+#define CL_DECLARE(r, function, index, name) BOOST_PP_COMMA_IF(index) CL_PARAMETER_OF(function, index) name

@@ -6,7 +6,7 @@
 
 namespace cldoctor {
 
-/// "libpocl.so.2", or "the 32-bit libpocl.so.2" where that is not the main word size.
+/// "libpocl.so.2", or "32-bit libpocl.so.2" where that is not the main word size.
 std::string driver_name(const Case& facts, const Driver& driver);
 
 /// "/etc/OpenCL/vendors/pocl.icd registers libpocl.so.2".

@@ -40,7 +40,7 @@ Remedy install(const Case& facts, const std::string& text, const Packages& packa
         return {"Install or repair the graphics driver, which brings the loader and the OpenCL driver with it."};
     }
     if (family == "debian") {
-        Remedy remedy{text, {as_administrator(facts, "apt install " + packages.debian)}, {}};
+        Remedy remedy{text, {as_administrator(facts, "apt install " + packages.debian)}};
         if (contains(packages.debian, ":i386")) {
             remedy.commands.insert(remedy.commands.begin(), {as_administrator(facts, "dpkg --add-architecture i386"),
                                                              as_administrator(facts, "apt update")});
@@ -48,15 +48,13 @@ Remedy install(const Case& facts, const std::string& text, const Packages& packa
         return remedy;
     }
     if (family == "fedora") {
-        return {text, {as_administrator(facts, "dnf install " + packages.fedora)}, {}};
+        return {text, {as_administrator(facts, "dnf install " + packages.fedora)}};
     }
     if (family == "arch") {
-        return {text, {as_administrator(facts, "pacman -S " + packages.arch)}, {}};
+        return {text, {as_administrator(facts, "pacman -S " + packages.arch)}};
     }
     return {fmt::format("{} It is {} on Debian, {} on Fedora and {} on Arch.", text, packages.debian, packages.fedora,
-                        packages.arch),
-            {},
-            {}};
+                        packages.arch)};
 }
 
 Remedy reinstall(const Case& facts, const std::string& path, const std::string& package) {
@@ -64,11 +62,10 @@ Remedy reinstall(const Case& facts, const std::string& path, const std::string& 
         {"debian", "apt install --reinstall "}, {"fedora", "dnf reinstall "}, {"arch", "pacman -S "}};
     const auto command = commands.find(facts.report.machine.family);
     if (package.empty() || command == commands.end()) {
-        return {fmt::format("Install {} again from where it came.", path), {}, {}};
+        return {fmt::format("Install {} again from where it came.", path)};
     }
     return {fmt::format("Reinstall the package {}, which owns {}.", package, path),
-            {as_administrator(facts, command->second + shell_word(package))},
-            {}};
+            {as_administrator(facts, command->second + shell_word(package))}};
 }
 
 Remedy install_library(const Case& facts, const std::string& name, int bits) {
@@ -89,16 +86,14 @@ Remedy install_library(const Case& facts, const std::string& name, int bits) {
     const std::string& family = facts.report.machine.family;
     if (family == "debian" && packages.debian.empty()) {
         return {fmt::format("Find the package that has {}, and install it.", name),
-                {"apt-file search " + shell_word("/" + name)},
-                {}};
+                {"apt-file search " + shell_word("/" + name)}};
     }
     if (family == "arch" && packages.arch.empty()) {
         return {fmt::format("Find the package that has {}, and install it; old libraries are in the AUR.", name),
-                {"pacman -F " + shell_word(name)},
-                {}};
+                {"pacman -F " + shell_word(name)}};
     }
     const std::string text = fmt::format("Install the package that has {}.", name);
-    return family.empty() && (packages.debian.empty() || packages.arch.empty()) ? Remedy{text, {}, {}}
+    return family.empty() && (packages.debian.empty() || packages.arch.empty()) ? Remedy{text}
                                                                                 : install(facts, text, packages);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Advice, and the experiment that would prove it. Commands are for a POSIX shell, and rename where
-// others would delete.
+// Advice, and the experiment that would prove it. Commands are for a POSIX shell or, on Windows, for cmd, and
+// rename where others would delete.
 
 #include "diagnose/case.hpp"
 

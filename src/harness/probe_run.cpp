@@ -159,9 +159,7 @@ private:
             harness_.report_progress(device_ + "  " + *message.started);
         }
         for (const History& history : message.ledger) {
-            Strings lines = history_lines(history);
-            std::ranges::transform(lines, lines.begin(), printable);
-            spdlog::debug("{} {}", device_, join(lines, "\n"));
+            spdlog::debug("{} {}", device_, printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
             reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);

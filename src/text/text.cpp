@@ -40,6 +40,11 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+std::string printable_lines(Strings lines) {
+    std::ranges::transform(lines, lines.begin(), printable);
+    return join(lines, "\n");
+}
+
 std::string shell_word(std::string_view text) {
     constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
     if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) {

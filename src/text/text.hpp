@@ -11,6 +11,9 @@ using Strings = std::vector<std::string>;
 /// One line that a terminal shows literally: controls and direction marks become escapes.
 std::string printable(std::string_view text);
 
+/// Each made printable, with line feeds between them.
+std::string printable_lines(Strings lines);
+
 /// One word for a POSIX shell, whatever bytes it holds.
 std::string shell_word(std::string_view text);
 

@@ -24,13 +24,8 @@ bool hands_out_functions(cl_platform_id platform) {
 }
 
 template <class Getter, class Object>
-std::optional<std::string> query_with(Getter getter, Object object, cl_uint name) {
-    std::size_t size = 0;
-    // Wine crashes when it is asked for only the size of some small values.
-    if (std::string usual(256, '\0'); getter(object, name, 192, usual.data(), &size) == CL_SUCCESS && size <= 192) {
-        return usual.erase(size);
-    }
-    if (getter(object, name, 0, nullptr, &size) != CL_SUCCESS || size > largest_answer) {
+std::optional<std::string> query_with(Getter getter, Object object, cl_uint name, std::size_t size) {
+    if (size == 0 && (getter(object, name, 0, nullptr, &size) != CL_SUCCESS || size > largest_answer)) {
         return std::nullopt;
     }
     // The spare room absorbs a terminator that the driver forgot to count.
@@ -149,12 +144,12 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform, cl_int& status) {
     return devices;
 }
 
-std::optional<std::string> query(cl_platform_id platform, cl_uint name) {
-    return query_with(clGetPlatformInfo, platform, name);
+std::optional<std::string> query(cl_platform_id platform, cl_uint name, std::size_t size) {
+    return query_with(clGetPlatformInfo, platform, name, size);
 }
 
-std::optional<std::string> query(cl_device_id device, cl_uint name) {
-    return query_with(clGetDeviceInfo, device, name);
+std::optional<std::string> query(cl_device_id device, cl_uint name, std::size_t size) {
+    return query_with(clGetDeviceInfo, device, name, size);
 }
 
 } // namespace cldoctor

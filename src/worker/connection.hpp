@@ -33,9 +33,9 @@ private:
 /// A platform's devices. `status` is what clGetDeviceIDs returned.
 std::vector<cl_device_id> devices_of(cl_platform_id platform, cl_int& status);
 
-/// The bytes that a query returns, or nothing if it fails.
-std::optional<std::string> query(cl_platform_id platform, cl_uint name);
-std::optional<std::string> query(cl_device_id device, cl_uint name);
+/// The bytes that a query returns, or nothing if it fails. With no `size`, that is asked for first.
+std::optional<std::string> query(cl_platform_id platform, cl_uint name, std::size_t size = 0);
+std::optional<std::string> query(cl_device_id device, cl_uint name, std::size_t size = 0);
 
 template <class Object> std::string query_text(Object object, cl_uint name) {
     const std::string bytes = query(object, name).value_or("");

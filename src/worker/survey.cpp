@@ -17,7 +17,8 @@ Json properties_of(Object object, std::span<const Property> table, int version, 
     Json properties = Json::object();
     for (const Property& property : table) {
         if ((property.since != 0 && property.since <= version) || includes(extensions, property.extension)) {
-            const auto bytes = query(object, property.id);
+            // Wine crashes when it is asked for only the size of some flags.
+            const auto bytes = query(object, property.id, property.shape == Shape::flags ? sizeof(cl_bitfield) : 0);
             properties[std::string(property.name)] = bytes ? decode_property(property, *bytes) : Json();
         }
     }

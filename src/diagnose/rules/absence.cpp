@@ -23,8 +23,7 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
                 disable_registrations(facts, driver.registrations, Goal::nothing_lost, driver.bits));
             draft.remedies.back().text.insert(0, "If this machine lacks its hardware, the driver is of no use. ");
         }
-        draft.remedies.push_back(
-            {"Check that this driver supports the machine's hardware, or install one that does.", {}, {}});
+        draft.remedies.push_back({"Check that this driver supports the machine's hardware, or install one that does."});
     }
 }
 
@@ -54,7 +53,7 @@ RULE("no-driver", Rank::last, Severity::error, Blame::installation,
     }
     draft.remedies.push_back(
         bits == 32 || sandbox == "flatpak"
-            ? Remedy{"Install a driver that programs here can load.", {}, {}}
+            ? Remedy{"Install a driver that programs here can load."}
             : install(facts, "Install a driver. This one runs on the CPU.", {"pocl-opencl-icd", "pocl", "pocl"}));
 }
 
@@ -75,7 +74,7 @@ RULE("no-32-bit-opencl", Rank::last, Severity::note, Blame::installation,
     draft.finding.bits = 32;
     draft.finding.evidence = {loader->path.empty() ? loader->load_error
                                                    : loader_phrase(*loader) + ": " + loader->listing.error};
-    draft.remedies = {{"If you need it, install the 32-bit builds of the loader and of your GPU's driver.", {}, {}}};
+    draft.remedies = {{"If you need it, install the 32-bit builds of the loader and of your GPU's driver."}};
 }
 
 } // namespace cldoctor

@@ -35,9 +35,7 @@ RULE("driver-clash", Rank::variable, Severity::error, Blame::installation,
         }
         draft.remedies = remedies;
         draft.remedies.push_back(
-            {"Give each program a vendors folder of its own, through OCL_ICD_VENDORS, with only one of them in it.",
-             {},
-             {}});
+            {"Give each program a vendors folder of its own, through OCL_ICD_VENDORS, with only one of them in it."});
     }
 }
 

@@ -65,15 +65,13 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
         if (lacks_nvidia_compiler(facts.inquiry(driver))) {
             draft_for("NVIDIA's compiler library is missing",
                       {"Install the rest of NVIDIA's driver, in the same version; in a container, upgrade the NVIDIA "
-                       "Container Toolkit.",
-                       {},
-                       {}});
+                       "Container Toolkit."});
         }
         for (const Signature& signature : signatures()) {
             if (std::ranges::any_of(signature.phrases,
                                     [&](const std::string& phrase) { return contains(said, phrase); })) {
                 draft_for(signature.cause, signature.packages ? install(facts, signature.advice, *signature.packages)
-                                                              : Remedy{signature.advice, {}, {}});
+                                                              : Remedy{signature.advice});
             }
         }
     }

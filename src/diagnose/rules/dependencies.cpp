@@ -174,7 +174,7 @@ RULE("mismatched-dependency", Rank::cause, Severity::warning, Blame::installatio
                 disable_registrations(facts, driver.registrations, Goal::loader_lives, driver.bits));
         }
         draft.remedies.push_back(
-            {"Install the release of the driver that was built for this system, with its own libraries.", {}, {}});
+            {"Install the release of the driver that was built for this system, with its own libraries."});
     }
 }
 
@@ -221,7 +221,7 @@ RULE("cxx-library-clash", Rank::cause, Severity::warning, Blame::installation,
             }
         }
         draft.remedies.push_back(
-            {"Upgrade the system's libstdc++, or use a release of the driver that was built for this system.", {}, {}});
+            {"Upgrade the system's libstdc++, or use a release of the driver that was built for this system."});
     }
 }
 

@@ -129,7 +129,7 @@ void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std
         }
         append(finding.evidence,
                result.incident ? incident_evidence(*result.incident) : failure_evidence(result.failure.value()));
-        draft.remedies = {{probe.avoid + " Try another version of the driver, and report this to its makers.", {}, {}}};
+        draft.remedies = {{probe.avoid + " Try another version of the driver, and report this to its makers."}};
         if (graph != group.end()) {
             append(finding.evidence, ledger_evidence(graph->result->events));
             if (graph->result->other_join == Status::pass) {
@@ -229,9 +229,7 @@ RULE("out-of-resources", Rank::symptom, Severity::warning, Blame::undetermined,
     draft_groups(facts, drafts, with_fault({Fault::out_of_resources}), Severity::warning);
     for (Draft& draft : drafts.all()) {
         draft.remedies = {{"Close other programs that use the device and run cldoctor again. If it persists, report it "
-                           "to the driver's makers.",
-                           {},
-                           {}}};
+                           "to the driver's makers."}};
     }
 }
 
@@ -252,7 +250,7 @@ RULE("intermittent-failure", Rank::symptom, Severity::warning, Blame::undetermin
     }
     for (Draft& draft : drafts.all()) {
         draft.finding.summary = "Once, and not again: " + draft.finding.summary;
-        draft.remedies = {{"Run cldoctor a few more times to see how often it happens.", {}, {}}};
+        draft.remedies = {{"Run cldoctor a few more times to see how often it happens."}};
     }
 }
 

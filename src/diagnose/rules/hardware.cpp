@@ -92,16 +92,13 @@ std::vector<const DeviceNode*> nodes_needed(const Case& facts, const IdleGpu& id
 
 Remedy pass_into_sandbox(const Case& facts, const IdleGpu& idle) {
     if (facts.report.machine.sandbox == "flatpak") {
-        return {"Outside the sandbox, grant the application device access with `flatpak override --user --device=all`.",
-                {},
-                {}};
+        return {
+            "Outside the sandbox, grant the application device access with `flatpak override --user --device=all`."};
     }
     return {idle.vendor.key == "nvidia"
                 ? "Start the container with --gpus all, and with compute in NVIDIA_DRIVER_CAPABILITIES."
                 : fmt::format("Start the container with --device /dev/dri{}.",
-                              idle.vendor.key == "amd" ? " --device /dev/kfd" : ""),
-            {},
-            {}};
+                              idle.vendor.key == "amd" ? " --device /dev/kfd" : "")};
 }
 
 bool is_sandboxed(const Case& facts) {
@@ -128,21 +125,17 @@ RULE("device-node-denied", Rank::context, Severity::warning, Blame::installation
                 draft.remedies = {
                     is_sandboxed(facts)
                         ? pass_into_sandbox(facts, idle)
-                        : Remedy{"No group helps here: check the udev rule or the security policy for that node.",
-                                 {},
-                                 {}}};
+                        : Remedy{"No group helps here: check the udev rule or the security policy for that node."}};
             } else if (node->user_in_group) {
                 draft.remedies = {{"You have joined that group, but this session is older. Log in again, or start a "
                                    "shell that has it.",
-                                   {"newgrp " + shell_word(node->group)},
-                                   {}}};
+                                   {"newgrp " + shell_word(node->group)}}};
             } else if (is_sandboxed(facts)) {
-                draft.remedies = {{fmt::format("Start the container with --group-add {}.", node->group), {}, {}}};
+                draft.remedies = {{fmt::format("Start the container with --group-add {}.", node->group)}};
             } else {
                 draft.remedies = {
                     {"Join that group, then log in again.",
-                     {as_administrator(facts, fmt::format("usermod -aG {} \"$(id -un)\"", shell_word(node->group)))},
-                     {}}};
+                     {as_administrator(facts, fmt::format("usermod -aG {} \"$(id -un)\"", shell_word(node->group)))}}};
             }
         }
     }
@@ -164,11 +157,10 @@ RULE("device-node-missing", Rank::context, Severity::warning, Blame::installatio
                 draft.remedies = {pass_into_sandbox(facts, idle)};
             } else if (idle.vendor.key == "nvidia") {
                 draft.remedies = {
-                    {"Have NVIDIA's tool make the nodes.", {as_administrator(facts, "nvidia-modprobe -u -c 0")}, {}}};
+                    {"Have NVIDIA's tool make the nodes.", {as_administrator(facts, "nvidia-modprobe -u -c 0")}}};
             } else {
                 draft.remedies = {{"Have udev make the nodes; if that fails, dmesg says why the kernel driver did not.",
-                                   {as_administrator(facts, "udevadm trigger")},
-                                   {}}};
+                                   {as_administrator(facts, "udevadm trigger")}}};
             }
         }
     }
@@ -193,13 +185,9 @@ RULE("kernel-module-missing", Rank::context, Severity::warning, Blame::installat
                                       module, idle.name(), taken ? bound + " drives it" : "it is not loaded"));
             draft.remedies = {
                 taken ? Remedy{fmt::format(
-                                   "Keep {} from loading, with a blacklist line under /etc/modprobe.d, and reboot.",
-                                   bound),
-                               {},
-                               {}}
+                            "Keep {} from loading, with a blacklist line under /etc/modprobe.d, and reboot.", bound)}
                       : Remedy{"Load it. If that fails, dmesg says why.",
-                               {as_administrator(facts, "modprobe " + module)},
-                               {}}};
+                               {as_administrator(facts, "modprobe " + module)}}};
         }
     }
 }
@@ -220,9 +208,7 @@ RULE("kernel-module-mismatch", Rank::cause, Severity::warning, Blame::installati
             draft.finding.evidence = {"The library is " + facts.inquiry(driver).real_library + ".", driver.error};
             draft.remedies = {{is_sandboxed(facts)
                                    ? "Remove NVIDIA's libraries from the image, so that it gets the host's."
-                                   : "Reboot, so that the module of the installed driver is loaded.",
-                               {},
-                               {}}};
+                                   : "Reboot, so that the module of the installed driver is loaded."}};
         }
     }
 }
@@ -235,22 +221,17 @@ RULE("gpu-without-driver", Rank::symptom, Severity::warning, Blame::installation
             continue;
         }
         Draft& draft = about_gpu(drafts, idle, fmt::format("No OpenCL driver offers {}.", idle.name()));
-        if (std::ranges::any_of(facts.report.drivers, [](const Driver& driver) {
-                return std::ranges::find(driver.devices, "gpu", &Device::type) != driver.devices.end();
-            })) {
+        if (std::ranges::any_of(facts.report.drivers, &Driver::has_gpu)) {
             draft.finding.severity = Severity::note;
         }
         if (facts.report.machine.sandbox == "flatpak") {
             draft.remedies = {{"A Flatpak cannot use the host's drivers. It needs a runtime extension that has one, or "
-                               "run the program outside Flatpak.",
-                               {},
-                               {}}};
+                               "run the program outside Flatpak."}};
         } else if (is_sandboxed(facts) && idle.vendor.key == "nvidia") {
             draft.remedies = {pass_into_sandbox(facts, idle)};
         } else if (facts.report.machine.system.starts_with("Ubuntu") && idle.vendor.key == "nvidia") {
             draft.remedies = {{"Install NVIDIA's driver, which includes OpenCL.",
-                               {as_administrator(facts, "ubuntu-drivers install")},
-                               {}}};
+                               {as_administrator(facts, "ubuntu-drivers install")}}};
         } else {
             draft.remedies = {install(facts, fmt::format("Install an OpenCL driver for {} GPUs.", idle.vendor.name),
                                       idle.vendor.packages)};

@@ -91,7 +91,7 @@ RULE("wrong-architecture", Rank::cause, Severity::warning, Blame::installation,
             // Without a 32-bit worker, a 32-bit twin of a working driver is not known to be wrong.
             if (!file->foreign && facts.has_usable_device() && !facts.is_windows()) {
                 draft.finding.severity = Severity::note;
-                draft.remedies = {{"It may serve 32-bit programs, which were not examined.", {}, {}}};
+                draft.remedies = {{"It may serve 32-bit programs, which were not examined."}};
             }
         } else if (driver.bits != facts.report.main_bits() && driver.state == State::ok && !facts.is_windows() &&
                    facts.driver(facts.report.main_bits(), driver.id) == nullptr) {
@@ -103,7 +103,7 @@ RULE("wrong-architecture", Rank::cause, Severity::warning, Blame::installation,
             draft.finding.evidence = {fmt::format("It works in {} bits.", driver.bits)};
             draft.costs_device = true;
             draft.remedies = {
-                {fmt::format("Install the {}-bit build of the driver as well.", facts.report.main_bits()), {}, {}}};
+                {fmt::format("Install the {}-bit build of the driver as well.", facts.report.main_bits())}};
         }
     }
 }
@@ -118,7 +118,7 @@ RULE("not-a-driver", Rank::cause, Severity::warning, Blame::installation,
             draft.finding.evidence = {"The file is " + driver.library + "."};
             draft.remedies = {
                 disable_registrations(facts, driver.registrations, Goal::nothing_lost, facts.report.main_bits()),
-                {"Register the library that the driver's makers name.", {}, {}}};
+                {"Register the library that the driver's makers name."}};
         }
     }
 }

@@ -46,7 +46,7 @@ void draft_ignored(const Case& facts, Drafts& drafts, const std::string& name, c
         draft.subjects.push_back(subject_of(*driver));
     }
     if (lost.empty()) {
-        draft.remedies = {{"Nothing is lost by it here. Unset it unless another loader needs it.", {}, {}}};
+        draft.remedies = {{"Nothing is lost by it here. Unset it unless another loader needs it."}};
         return;
     }
     draft.remedies = std::move(remedies);
@@ -108,7 +108,7 @@ RULE("variable-points-nowhere", Rank::cause, Severity::warning, Blame::installat
         Draft& draft = drafts.add("variable " + name, fmt::format("{} {}.", name, what));
         draft.finding.evidence = {name + "=" + facts.variable(name).value_or("")};
         draft.remedies = {change_variables("Unset it.", {{name, std::nullopt}}, goal, bits),
-                          {"Correct the variable, or unset it.", {"unset " + name}, {}}};
+                          {"Correct the variable, or unset it.", {"unset " + name}}};
         return draft;
     };
     const bool names_nothing = std::ranges::all_of(facts.report.registrations, [](const Registration& each) {

@@ -51,14 +51,8 @@ std::vector<Remedy> ways_to_repair(const Case& facts, const Registration& regist
             disable_registrations(facts, {registration.source}, Goal::nothing_lost, facts.report.main_bits()));
     }
     remedies.push_back({"The file must hold one plain line: the name of the driver's library. Reinstalling the driver "
-                        "writes it again.",
-                        {},
-                        {}});
+                        "writes it again."});
     return remedies;
-}
-
-bool has_gpu_device(const Driver& driver) {
-    return std::ranges::find(driver.devices, "gpu", &Device::type) != driver.devices.end();
 }
 
 std::string why_dropped(const Case& facts, const Driver& driver) {
@@ -96,9 +90,8 @@ RULE("registration-unreadable", Rank::cause, Severity::warning, Blame::installat
             draft.finding.severity = Severity::error;
         }
         if (registration.flaw == Flaw::unreadable) {
-            draft.remedies = {{"Let everyone read it.",
-                               {as_administrator(facts, "chmod a+r " + shell_word(registration.source))},
-                               {}}};
+            draft.remedies = {
+                {"Let everyone read it.", {as_administrator(facts, "chmod a+r " + shell_word(registration.source))}}};
         } else {
             draft.remedies = ways_to_repair(facts, registration);
         }
@@ -199,7 +192,7 @@ RULE("driver-not-registered", Rank::cause, Severity::warning, Blame::installatio
         if (driver.registrations.empty() && !driver.reached_through && !driver.devices.empty()) {
             Draft& draft = drafts.add(driver, fmt::format("{} offers {}, but nothing registers it with the loader.",
                                                           driver.library, driver.devices.front().name));
-            draft.finding.severity = has_gpu_device(driver) ? Severity::warning : Severity::note;
+            draft.finding.severity = driver.has_gpu() ? Severity::warning : Severity::note;
             draft.finding.evidence = {fmt::format("The loader looks in {}.", facts.lookup().place)};
             draft.remedies = {register_driver(facts, driver, facts.loader())};
             if (!facts.loader().load_error.empty()) {
@@ -236,7 +229,7 @@ RULE("driver-dropped", Rank::symptom, Severity::warning, Blame::undetermined,
         }
         std::ranges::copy(switch_loader(facts, Goal::driver_listed, driver.bits, driver.id),
                           std::back_inserter(draft.remedies));
-        draft.remedies.push_back({"Try another version of the driver or of the loader.", {}, {}});
+        draft.remedies.push_back({"Try another version of the driver or of the loader."});
     }
 }
 

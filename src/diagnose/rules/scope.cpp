@@ -20,7 +20,7 @@ RULE("no-device-matches", Rank::symptom, Severity::error, Blame::undetermined,
         Draft& draft = drafts.add("device filter",
                                   fmt::format("No device matches --device {}.", shell_word(*facts.device_filter)));
         draft.finding.evidence = known.empty() ? Strings{"There are no devices."} : known;
-        draft.remedies = {{"Choose an id or part of a name from the list of devices.", {"cldoctor list"}, {}}};
+        draft.remedies = {{"Choose an id or part of a name from the list of devices.", {"cldoctor list"}}};
     }
 }
 

@@ -42,7 +42,7 @@ RULE("old-platform", Rank::symptom, Severity::warning, Blame::installation,
             draft.finding.evidence = {fmt::format("{} reports \"{}\".", platform.name, platform.version),
                                       "Programs must not call: " + join(calls, ", ") + "."};
             draft.remedies = {
-                {"Install a newer driver, or have the program check CL_PLATFORM_VERSION before these calls.", {}, {}}};
+                {"Install a newer driver, or have the program check CL_PLATFORM_VERSION before these calls."}};
         }
     }
 }
@@ -59,7 +59,7 @@ RULE("malformed-version", Rank::symptom, Severity::warning, Blame::driver,
                                                driver_name(facts, driver), platform.version.substr(0, 80)));
                 draft.finding.call = "clGetPlatformInfo";
                 draft.finding.evidence = {"Specification: \"Querying Platform Info\"."};
-                draft.remedies = {{"Report this to the driver's makers.", {}, {}}};
+                draft.remedies = {{"Report this to the driver's makers."}};
             }
         }
     }

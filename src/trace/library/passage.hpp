@@ -49,6 +49,5 @@ Result pass(Entry entry, Result(CL_API_CALL* function)(Arguments...), std::type_
 
 /// The dispatch table's function for an entry point, with the type that the headers declare for it.
 #define CL_NEXT(function) reinterpret_cast<decltype(&::function)>(cldoctor::trace::next.function)
-#define CL_DECLARE(r, function, index, name) BOOST_PP_COMMA_IF(index) CL_PARAMETER_OF(function, index) name
 
 } // namespace cldoctor::trace

@@ -191,14 +191,8 @@ void Tracer::after(Call& call) {
     if (bounds_) {
         bounds_->after(call);
     }
-    // Other threads may have gone right round the ring while this call blocked.
-    if (RecordedCall& recorded = *call.recorded;
-        recorded.thread == system::this_thread_id() && recorded.entry == static_cast<std::uint16_t>(call.entry)) {
-        recorded.status = call.status;
-        recorded.made = reinterpret_cast<std::uintptr_t>(
-            call.event() != nullptr && call.own_event == nullptr ? call.event() : call.result);
-        recorded.returned = 1;
-    }
+    void* const made = call.event() != nullptr && call.own_event == nullptr ? call.event() : call.result;
+    call.recorded->end(call.entry, system::this_thread_id(), call.status, reinterpret_cast<std::uintptr_t>(made));
     if (call.own_event != nullptr) {
         next.clReleaseEvent(call.own_event);
     }
