@@ -144,7 +144,8 @@ void survives_retain_and_release(Session& session, const ObjectKind& kind) {
                                before, retained, extra, after));
 }
 
-/// A pool or a cache grows and then stops. A leak grows in every round, however many there are.
+/// A pool or a cache grows and then stops, and a thread that frees objects catches up during a pause. A leak grows in
+/// every round, however many there are.
 void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
     constexpr int rounds = 24;
     constexpr std::int64_t least_bytes_per_cycle = 24;
@@ -176,7 +177,11 @@ void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
     bool heap_grows = true;
     bool resident_grows = true;
     int round = 0;
-    for (; round < rounds && (round < 4 || last.resident - start.resident < enough); ++round) {
+    for (bool final_round = false; !final_round; ++round) {
+        final_round = round + 1 == rounds || (round >= 3 && last.resident - start.resident >= enough);
+        if (final_round) {
+            poll_until(Referee::current().job().patience / 2, [] { return false; });
+        }
         const system::MemoryUse now = run_round();
         heap_grows = heap_grows && now.heap - last.heap >= least_bytes_per_cycle * kind.cycles;
         resident_grows = resident_grows && now.resident - last.resident >= least_bytes_per_cycle * kind.cycles;

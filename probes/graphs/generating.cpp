@@ -120,8 +120,7 @@ Graph random_graph(std::uint32_t seed, const Repertoire& repertoire) { return Ge
 PROBE(random_graphs_probe,
       "Random graphs of commands, user events, callbacks and waits keep the order and the data of a model", since(1, 1),
       composite(), tier(Tier::full), phase(Phase::last), tests("clEnqueueNDRangeKernel"), rule("Execution Model"),
-      affects("programs that order work as this graph does",
-              "Put a clFinish in place of the dependency that is lost.")) {
+      affects("programs that order work as this graph does", "Order those steps with clFinish instead.")) {
     const Job& job = Referee::current().job();
     const auto run = [&](const Graph& graph) {
         Referee::current().announce(graph);

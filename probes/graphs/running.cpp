@@ -278,11 +278,12 @@ private:
         }
         blame(position_);
         call();
-        for (std::size_t index = 0; must_wait && index < position_; ++index) {
-            if (awaited[index] && steps_[index].has_queue() && states_[index].event() != nullptr) {
-                expect_status(states_[index].event, CL_COMPLETE,
-                              fmt::format("for e{} once the call has returned", index));
-            }
+        // The gate shows whether the call waited. On NVIDIA's driver the commands' own statuses now and then trail
+        // it, which would hide all else; wait-list.finish checks those.
+        if (must_wait && late.any()) {
+            expect_status(
+                states_[first_of(late)].event, CL_COMPLETE,
+                fmt::format("for the user event e{} once a call that waits on it has returned", first_of(late)));
         }
         known_done_ |= must_wait ? awaited : StepSet();
     }
@@ -341,8 +342,9 @@ private:
                 expect_called(*counter, state.awaited_status);
                 if (relay) {
                     expect_status(state.event, CL_COMPLETE, "for a user event that a callback has set");
-                } else if (counter->action == Action::read_status) {
-                    expect_status_read(*counter, state.awaited_status);
+                } else if (counter->action == Action::read_status && state.awaited_status == CL_COMPLETE) {
+                    // A query need never show the statuses before that.
+                    expect_status_read(*counter, CL_COMPLETE);
                 }
             }
         }

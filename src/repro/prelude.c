@@ -329,5 +329,7 @@ int memory_grows(long cycle, long round_length) {
     if ((growing[0] || growing[1]) && cycle > 24 * round_length) {
         fail("memory use to level off, got growth in each of 24 rounds of %ld cycles", round_length);
     }
+    // Before the last round, a thread that frees objects gets time to catch up.
+    pause_ms(cycle == 24 * round_length ? 750 : 0);
     return growing[0] || growing[1];
 }

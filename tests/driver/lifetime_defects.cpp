@@ -103,6 +103,19 @@ DEFECT("user-event-leaks") {
     });
 }
 
+// No defect: nothing says when an object is freed. This driver does it once it has been left alone for a moment.
+DEFECT("frees-user-events-late") {
+    edit_arguments<&Calls::clReleaseEvent>([](cl_event event) {
+        static std::vector<std::string> backlog;
+        static std::chrono::steady_clock::time_point latest;
+        if (type_of(event) == CL_COMMAND_USER) {
+            const auto now = std::chrono::steady_clock::now();
+            backlog.resize(now - std::exchange(latest, now) > std::chrono::milliseconds(50) ? 0 : backlog.size());
+            backlog.emplace_back(1024, 'x');
+        }
+    });
+}
+
 // A buffer's storage is freed with its last reference.
 DEFECT("initialised-buffer-leaks") {
     edit_arguments<&Calls::clReleaseMemObject>([](cl_mem memory) {

@@ -71,6 +71,14 @@ TEST_CASE("planted defects: those over Intel's runtime are found") {
     }
 }
 
+TEST_CASE("a driver that frees objects late is not said to leak") {
+    const Sandbox box;
+    box.add_faulty("late", "frees-user-events-late");
+    const Diagnosis run = box.run("--bits 64 --probe refcount.user-event-leak");
+    CHECK(run.report.results.at(0).status == Status::pass);
+    CHECK(run.problems() == Strings{});
+}
+
 TEST_CASE("planted defects: every probe that can fail has one") {
     CHECK(planted_defects().size() >= 40);
     Strings named = fired_by_real_drivers;

@@ -216,10 +216,10 @@ RULE("driver-misbehaves", Rank::symptom, Severity::error, Blame::driver,
     draft_groups(facts, drafts, with_fault({Fault::wrong_result, Fault::never_happened, Fault::refused}));
 }
 
-RULE(
-    "driver-leak", Rank::symptom, Severity::warning, Blame::driver,
-    "The process's memory grew in proportion to the number of objects that were made, finished with and released, "
-    "round after round, and did so again in a fresh process. The driver's own reference counts play no part in this.") {
+RULE("driver-leak", Rank::symptom, Severity::warning, Blame::driver,
+     "The process's memory grew in proportion to the number of objects that were made, finished with and released, "
+     "round after round and after a pause, and did so again in a fresh process. The driver's own reference counts play "
+     "no part in this.") {
     draft_groups(facts, drafts, with_fault({Fault::leak}), Severity::warning);
 }
 
