@@ -57,8 +57,11 @@ public:
         try {
             child_.emplace(command);
         } catch (const std::system_error& error) {
-            throw WorkerUnavailable(
-                fmt::format("{} cannot be started: {}", command.program.string(), error.code().message()));
+            // The kernel gives the same error for a missing dynamic linker as for a missing program.
+            const bool lacks_linker =
+                error.code() == std::errc::no_such_file_or_directory && system::path_exists(command.program);
+            throw WorkerUnavailable(fmt::format("{} cannot be started: {}", command.program.string(),
+                                                lacks_linker ? no_c_library : error.code().message()));
         }
     }
 

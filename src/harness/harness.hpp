@@ -33,6 +33,8 @@ struct WorkerRun {
     bool interrupted = false;
 };
 
+constexpr const char* no_c_library = "the C library of its word size is not installed";
+
 /// The worker program could not be started at all.
 class WorkerUnavailable : public std::runtime_error {
     using std::runtime_error::runtime_error;

@@ -1,5 +1,6 @@
 #include "harness/probe_run.hpp"
 
+#include <climits>
 #include <mutex>
 
 #include <spdlog/spdlog.h>
@@ -13,6 +14,8 @@ namespace cldoctor {
 namespace {
 
 using Probes = std::vector<const ProbeInfo*>;
+
+constexpr double slow_context_seconds = 0.05;
 
 enum class Milestone { none, context, basic_steps };
 
@@ -67,23 +70,25 @@ public:
             last_basic_step_ = probe->proves != Basis::nothing && !probe->composite ? probe->id : last_basic_step_;
         }
         DeviceRun ahead(harness_, target_, device_, this);
-        in_parallel({[&] {
-                         const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
-                             this, [](DeviceRun* run) { run->reach(Milestone::basic_steps); });
-                         run_together(shared);
-                     },
-                     [&] {
-                         milestone_.wait(Milestone::none);
-                         ahead.run_together(beside);
-                     },
-                     [&] {
-                         milestone_.wait(Milestone::none);
-                         milestone_.wait(Milestone::context);
-                         // The other two take longest, so they never queue behind these.
-                         for_each_in_parallel(
-                             alone, [&](const ProbeInfo* probe) { ahead.run_together({probe}); },
-                             static_cast<std::size_t>(std::max(harness_.jobs() - 2, 1)));
-                     }});
+        in_parallel(
+            {[&] {
+                 const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
+                     this, [](DeviceRun* run) { run->reach(Milestone::basic_steps); });
+                 run_together(shared);
+             },
+             [&] {
+                 milestone_.wait(Milestone::none);
+                 ahead.run_together(beside);
+             },
+             [&] {
+                 milestone_.wait(Milestone::none);
+                 milestone_.wait(Milestone::context);
+                 // The other two take longest, so they never queue behind these: neither for a place, nor for
+                 // a context, which a GPU makes for one process at a time.
+                 for_each_in_parallel(
+                     alone, [&](const ProbeInfo* probe) { ahead.run_together({probe}); },
+                     static_cast<std::size_t>(std::clamp(harness_.jobs() - 2, 1, slow_contexts_ ? 2 : INT_MAX)));
+             }});
         if (!ahead.is_in_vain()) {
             results_.merge(ahead.results_);
             target_ = ahead.target_;
@@ -162,6 +167,9 @@ private:
             spdlog::debug("{} {}", device_, printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
+            if (milestone_ == Milestone::none) {
+                slow_contexts_ = message.result->seconds > slow_context_seconds;
+            }
             reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
                 leader_->shareable_ = true;
@@ -253,6 +261,7 @@ private:
     std::atomic<Milestone> milestone_{Milestone::none};
     std::atomic<bool> shut_out_{false};  ///< The device serves one process at a time, as GPUs on clusters often do.
     std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
+    std::atomic<bool> slow_contexts_{false};
     std::mutex calls_mutex_;
     Strings calls_that_worked_;
     std::map<std::string, Result> results_;

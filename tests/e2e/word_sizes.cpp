@@ -81,6 +81,11 @@ TEST_CASE("word sizes: without a 32-bit worker the run says so and goes on") {
     CHECK(run.problems() == Strings{});
     CHECK(run.finding("word-size-not-examined").severity == Severity::note);
     CHECK(box.run_basics("--bits 32").problems() == Strings{"word-size-not-examined"});
+
+    REQUIRE(box.shell("sed s/ld-linux.so.2/ld-absent.so./ " + shell_word(built("bin/cldoctor-worker-32")) +
+                      " >bin/cldoctor-worker-32 && chmod +x bin/cldoctor-worker-32")
+                .status == 0);
+    CHECK(box.run_basics().finding("word-size-not-examined").fix.text.starts_with("Install the 32-bit C library."));
 }
 
 } // namespace cldoctor::testing

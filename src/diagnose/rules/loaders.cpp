@@ -218,8 +218,8 @@ RULE("loaders-disagree", Rank::symptom, Severity::warning, Blame::installation,
         draft.finding.library = blind.path;
         draft.finding.bits = other.bits;
         draft.finding.severity = other.found_by == name_of(Origin::toolkit) ? Severity::note : Severity::warning;
-        draft.finding.evidence = {
-            fmt::format("Programs that get {} do. Most get {}.", loader_phrase(seeing), in_use->path)};
+        draft.finding.evidence = {fmt::format("Programs that get {} do, {} get that one.", loader_phrase(seeing),
+                                              other_is_blind ? "and most" : "but most do not")};
         draft.costs_device = !other_is_blind;
         draft.remedies = cures_for_blindness(facts, blind, seeing);
         if (!other_is_blind) {

@@ -2,6 +2,7 @@
 
 #include "diagnose/evidence.hpp"
 #include "diagnose/rule.hpp"
+#include "harness/harness.hpp"
 
 namespace cldoctor {
 
@@ -37,8 +38,11 @@ RULE(
             draft.finding.evidence = {size.unavailable};
             draft.costs_device = true;
             draft.remedies = {
-                install(facts, "On x86-64, install the 32-bit C library and compiler, then build cldoctor again.",
-                        {"g++-multilib", "glibc-devel.i686 libstdc++-static.i686", "lib32-glibc lib32-gcc-libs"})};
+                size.unavailable.ends_with(no_c_library)
+                    ? install(facts, "Install the 32-bit C library.", {"libc6-i386", "glibc.i686", "lib32-glibc"})
+                    : install(
+                          facts, "On x86-64, install the 32-bit C library and compiler, then build cldoctor again.",
+                          {"g++-multilib", "glibc-devel.i686 libstdc++-static.i686", "lib32-glibc lib32-gcc-libs"})};
         }
     }
 }
