@@ -7,6 +7,7 @@
 #include "inventory/drivers.hpp"
 #include "inventory/machine.hpp"
 #include "system/files.hpp"
+#include "system/library.hpp"
 #include "system/program.hpp"
 #include "system/terminal.hpp"
 
@@ -76,7 +77,7 @@ private:
         for (const std::string& library : process_.libraries) {
             for (const std::string& own : driver_.loaded_libraries) {
                 if (file_name(own) == file_name(library) && system::real_path(own) != system::real_path(library) &&
-                    !contains(file_name(own), "OpenCL.")) {
+                    !system::is_loader_file(own)) {
                     rivals[library] = own;
                 }
             }

@@ -9,6 +9,9 @@ namespace cldoctor::system {
 /// The name by which programs link to the OpenCL loader.
 std::string loader_name();
 
+/// By its name alone.
+bool is_loader_file(const std::string& path);
+
 /// The C++ run-time library, which a C++ program has loaded before any driver; empty where each library has its own.
 std::string cxx_runtime_name();
 

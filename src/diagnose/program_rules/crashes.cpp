@@ -3,6 +3,7 @@
 #include "cl/errors.hpp"
 #include "diagnose/program_rules/drafting.hpp"
 #include "system/autopsy.hpp"
+#include "system/library.hpp"
 
 namespace cldoctor {
 namespace {
@@ -60,7 +61,7 @@ trace::Place crash_place(const Case& facts, const Process& process) {
     trace::Place place{process.crashed_in_call ? process.crash->call.value_or("") : "", frames_of(*process.crash)};
     std::erase_if(place.frames, [&](const Frame& frame) {
         return frame.library.empty() || system::is_system_runtime(frame.library) ||
-               contains(file_name(frame.library), "OpenCL.") || driver_owning(facts, process, frame.library) != nullptr;
+               system::is_loader_file(frame.library) || driver_owning(facts, process, frame.library) != nullptr;
     });
     return place;
 }
@@ -112,7 +113,7 @@ Judgement judge_crash(const Case& facts, const Process& process, const Driver* d
     }
     const bool involves_driver = std::ranges::any_of(
         frames_of(crash), [&](const Frame& frame) { return driver_owning(facts, process, frame.library) != nullptr; });
-    const bool in_own_code = crash.fault && driver == nullptr && !contains(file_name(crash.fault->library), "OpenCL.");
+    const bool in_own_code = crash.fault && driver == nullptr && !system::is_loader_file(crash.fault->library);
     if (in_own_code && (!involves_driver || frames_of(crash).front().library == process.summary.program) &&
         !process.crashed_in_call) {
         return {Blame::application, "The fault is in the program's own code, outside any OpenCL call.",

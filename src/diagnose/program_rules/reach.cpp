@@ -73,7 +73,7 @@ PROGRAM_RULE(
                           traced.offered_stand_in ? ", for which a stand-in was offered" : "");
     Draft& draft = drafts.add("untraced", "No OpenCL call was seen, so the program was not traced.");
     draft.finding.evidence = {why, system::tracing_obstacles()};
-    draft.remedies = {{traced.offered_stand_in
+    draft.remedies = {{traced.offered_stand_in || facts.is_windows()
                            ? "Check that the program gets as far as using OpenCL, and keeps its environment."
                            : "If the program does use OpenCL, trace it again with --via loader."}};
 }

@@ -7,6 +7,8 @@ namespace cldoctor::system {
 
 std::string loader_name() { return "libOpenCL.so.1"; }
 
+bool is_loader_file(const std::string& path) { return file_name(path).starts_with("libOpenCL."); }
+
 std::string cxx_runtime_name() { return "libstdc++.so.6"; }
 
 Library::Library(const std::string& name, Binding binding) {

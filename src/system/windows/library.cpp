@@ -35,6 +35,8 @@ std::string load_error(const std::string& name, DWORD code) {
 
 std::string loader_name() { return "OpenCL.dll"; }
 
+bool is_loader_file(const std::string& path) { return lstrcmpiW(wide(file_name(path)).c_str(), L"OpenCL.dll") == 0; }
+
 std::string cxx_runtime_name() { return ""; }
 
 Library::Library(const std::string& name, Binding /*binding*/) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "system/library.hpp"
+
 namespace cldoctor::trace {
 namespace {
 
@@ -71,7 +73,7 @@ SiteId Journal::add_site(Entry entry, const system::CallStack& stack) {
     for (const std::uintptr_t address : std::span(stack.returns).first(stack.depth)) {
         // One byte back is inside the call, and so on its line.
         system::CodePlace place = system::locate_code(address - 1);
-        if (!places.empty() || (place.library != own_library_ && !contains(file_name(place.library), "OpenCL."))) {
+        if (!places.empty() || (place.library != own_library_ && !system::is_loader_file(place.library))) {
             places.push_back(std::move(place));
         }
     }
