@@ -8,6 +8,8 @@
 
 enum { sound, needs_module, delays_module, raises_in_main, crashes, hangs };
 
+static const int fault = FAULT;
+
 int helper(void);
 
 static cl_icd_dispatch table;
@@ -66,14 +68,15 @@ static cl_int CL_API_CALL platforms(cl_uint room, cl_platform_id* out, cl_uint* 
     helper();
 #endif
     (void)room;
-    if (FAULT == crashes) {
+    if (fault == crashes) {
         crash();
     }
-    Sleep(FAULT == hangs ? INFINITE : 0);
+    Sleep(fault == hangs ? INFINITE : 0);
     return list_one((void**)out, count);
 }
 
-__declspec(dllexport) void* CL_API_CALL clGetExtensionFunctionAddress(const char* name) {
+// With nothing marked for export, the linker exports all that is not static.
+void* CL_API_CALL clGetExtensionFunctionAddress(const char* name) {
     table.clGetPlatformInfo = platform_info;
     table.clGetDeviceIDs = devices;
     table.clGetDeviceInfo = device_info;
@@ -82,7 +85,7 @@ __declspec(dllexport) void* CL_API_CALL clGetExtensionFunctionAddress(const char
 
 BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void* reserved) {
     (void)module, (void)reserved;
-    if (FAULT == raises_in_main && reason == DLL_PROCESS_ATTACH) {
+    if (fault == raises_in_main && reason == DLL_PROCESS_ATTACH) {
         crash();
     }
     return TRUE;

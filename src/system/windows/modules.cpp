@@ -49,7 +49,7 @@ std::string find_module(const std::string& name, int bits, const std::string& fo
     Strings folders{folder, system_folder(bits)};
     std::ranges::copy(split(variable("PATH").value_or(""), ";"), std::back_inserter(folders));
     for (const std::string& each : folders) {
-        if (const std::string path = (Path(each) / Path(name)).string(); !each.empty() && path_exists(path)) {
+        if (std::string path = (Path(each) / Path(name)).string(); !each.empty() && path_exists(path)) {
             if (const int own = inspect_binary(path).bits; own == bits || own == 0) {
                 return path;
             }

@@ -125,7 +125,7 @@ Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
 Child::~Child() { close_input(); }
 
 std::optional<Exit> Child::wait(std::chrono::milliseconds longest) {
-    const auto exit = exit_of(handles_->started.process.get(), static_cast<DWORD>(longest.count()));
+    auto exit = exit_of(handles_->started.process.get(), static_cast<DWORD>(longest.count()));
     DWORD size = 0;
     for (int blocks = 0;
          blocks < 32 && PeekNamedPipe(handles_->output.get(), nullptr, 0, nullptr, &size, nullptr) != FALSE && size > 0;
