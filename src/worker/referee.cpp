@@ -114,6 +114,7 @@ void Referee::conclude_and_leave(Status status, const std::string& reason) {
 std::vector<cl_event> Referee::unset_gates() {
     const std::lock_guard lock(mutex_);
     std::vector<cl_event> gates;
+    gates.reserve(unset_gates_.size());
     for (const std::uint64_t gate : unset_gates_) {
         gates.push_back(reinterpret_cast<cl_event>(static_cast<std::uintptr_t>(gate)));
     }

@@ -191,6 +191,7 @@ void Session::open_soon(const cl::Event& gate) {
 void Session::on_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
     seam::note(Entry::on_threads, {});
     std::vector<std::jthread> threads;
+    threads.reserve(count);
     for (std::size_t index = 0; index < count; ++index) {
         threads.emplace_back([&, index] {
             system::guard_this_thread();

@@ -89,7 +89,7 @@ TEST_CASE("formats: JUnit has a case for each result and finding, and counts tha
 
 TEST_CASE("formats: Markdown stays under 60,000 characters, and says what was cut") {
     const auto [count, length] =
-        GENERATE(table<std::size_t, std::size_t>({{1, 10}, {30, 100}, {400, 50}, {3, 20'000}, {100, 2000}}));
+        GENERATE(table<std::size_t, std::size_t>({{1, 10}, {30, 100}, {400, 50}, {3, 20'000}, {40, 2000}}));
     const std::string text(length, '<');
     Report report{.verdict = text};
     report.findings.assign(

@@ -39,7 +39,7 @@ TEST_CASE("founding case 1: a driver with no newer slots is too old, and does no
 
 TEST_CASE("versions: an empty slot within the claimed version is the driver's fault") {
     const Sandbox box;
-    const std::string library = box.add_faulty("liar", "version OpenCL 1.2\nslots 93");
+    box.add_faulty("liar", "version OpenCL 1.2\nslots 93");
     const Diagnosis run = box.run("--probe marker.completes");
     CHECK(mentions(run.finding("driver-crash"), "dispatch table has no function"));
     CHECK(run.result("marker.completes", "liar/0").incident.value().threads.at(0).frames.size() > 3);

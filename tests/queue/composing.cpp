@@ -174,7 +174,11 @@ TEST_CASE_METHOD(BothJoins, "arguments: they start at launch, waiting for nothin
 }
 
 TEST_CASE_METHOD(BothJoins, "size: deep and wide queues need no stack and few threads") {
+#ifdef __SANITIZE_THREAD__
+    constexpr int count = 5'000; // It is slow, and races need no depth.
+#else
     constexpr int count = 100'000;
+#endif
     std::atomic<int> calls = 0;
     const Queue<> leaf = host([&] { ++calls; });
     Queue<> left;

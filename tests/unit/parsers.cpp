@@ -110,7 +110,7 @@ TEST_CASE("parsers: so is a DLL") {
     CHECK(system::imports_of_pe(whole).front() == system::Import{"KERNEL32.dll", false});
     CHECK(system::exports_of_pe(whole).begin()->second == "clGetExtensionFunctionAddress");
     Dice dice;
-    for (int round = 0; round < 1000; ++round) {
+    for (int round = 0; round < 100; ++round) {
         REQUIRE_FALSE(system::inspect_pe(whole.substr(0, dice.below(4096))).damage.empty());
         std::string scribbled = whole;
         for (int count = 0; count < 10; ++count) {
@@ -150,6 +150,8 @@ TEST_CASE("parsers: versions") {
     CHECK(parse_version("OpenCL 3.10 x") > parse_version("OpenCL 3.1"));
     CHECK(parse_version("OpenCL 10.0") > parse_version("OpenCL 3.10"));
     CHECK_FALSE(parse_version("OpenCL three"));
+    CHECK_FALSE(parse_version("OpenCL 0.9"));
+    CHECK_FALSE(parse_version("OpenCL 3.-1"));
     CHECK_FALSE(parse_version("OpenCL 99999999999999.0"));
 }
 

@@ -183,8 +183,9 @@ std::string Bounds::describe_arguments(const KernelState& kernel) {
     for (std::size_t index = 0; const Argument& argument : kernel.arguments) {
         const auto low = static_cast<std::uint32_t>(argument.bits);
         text += fmt::format("\n  argument {}: ", index++);
-        if (cl_mem buffer = buffer_in(argument); buffer != nullptr && guarded(buffer)) {
-            text += fmt::format("a buffer of {} bytes", guarded(buffer)->size);
+        cl_mem buffer = buffer_in(argument);
+        if (const auto state = guarded(buffer)) {
+            text += fmt::format("a buffer of {} bytes", state->size);
         } else if (buffer != nullptr || argument.is_local || argument.size == 0 ||
                    argument.size > sizeof(argument.bits)) {
             text += buffer != nullptr ? "a memory object with no guards"

@@ -119,8 +119,11 @@ std::optional<std::string> Symbols::bytes(std::span<const std::uint8_t> data, st
     if (std::ranges::adjacent_find(data, std::not_equal_to()) == data.end()) {
         return fmt::format("same({}, {})", data.size(), data.empty() ? 0 : data[0]);
     }
-    if (auto made = as_noise<cl_uint>(data); made || (made = as_noise<cl_uchar>(data))) {
-        return made;
+    if (auto words = as_noise<cl_uint>(data)) {
+        return words;
+    }
+    if (auto octets = as_noise<cl_uchar>(data)) {
+        return octets;
     }
     return data.size() > most_spelled ? std::nullopt : std::optional(constant(data));
 }
