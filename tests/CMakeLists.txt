@@ -27,4 +27,5 @@ target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e
 add_dependencies(cldoctor-tests cldoctor fixtures)
 set(properties SKIP_REGULAR_EXPRESSION "Skipping this test" TIMEOUT 600)
 catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]" PROPERTIES ${properties})
-catch_discover_tests(cldoctor-tests TEST_SPEC "[wine]" PROPERTIES ${properties} RESOURCE_LOCK wine_prefix)
+# These run one at a time, so they start first.
+catch_discover_tests(cldoctor-tests TEST_SPEC "[wine]" PROPERTIES ${properties} RESOURCE_LOCK wine_prefix COST 1000)
