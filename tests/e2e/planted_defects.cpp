@@ -1,5 +1,8 @@
-// Every probe fires on a driver that has the defect it looks for, and the finding names the call at fault.
+// Every probe fires on a driver that has the defect it looks for, and the finding names the call at fault. The
+// reproducer fails on that driver, and passes on a correct one.
 
+#include "render.hpp"
+#include "support/drivers.hpp"
 #include "support/planted.hpp"
 
 namespace cldoctor::testing {
@@ -11,36 +14,70 @@ const Strings fired_by_real_drivers{
     "callback.releases-its-user-event", "device-enqueue.host-launch",    "device-enqueue.unclaimed-queue",
     "wait-list.invalid-kernel-list",    "barrier.holds-later-marker",    "barrier.outlasts-later-barrier"};
 
+/// The planted defects that only a probe's own code can see.
+const Strings not_expressible{"wait-bound-to-thread",       "failed-build-callback-lost",
+                              "build-callback-twice",       "destructors-in-registration-order",
+                              "used-host-memory-is-copied", "log-size-one-short",
+                              "deep-queue-loses-launches",  "device-type-ignored",
+                              "stale-numeric-version",      "binary-status-unset",
+                              "doubles-without-config",     "replaceable-default-without-enqueue",
+                              "second-default-queue-is-new"};
+
+/// The loader refuses this call itself, so no program that links one meets the defect.
+const std::string hidden_by_the_loader = "wait-accepts-empty-list";
+
+void check_finding(const Diagnosis& run, const PlantedDefect& defect, const std::string& probe) {
+    INFO(probe << " in:\n" << render_text(run.report, {}));
+    if (probe == "memory.past-2-gib" && run.result(probe, "bad/0").status == Status::unsupported) {
+        WARN("This machine has too little memory for " << probe);
+        return;
+    }
+    CHECK(std::ranges::any_of(run.report.results,
+                              [&](const Result& result) { return result.probe == probe && result.failed(); }));
+    const auto finding = std::ranges::find_if(run.report.findings, [&](const Finding& each) {
+        return each.blame == Blame::driver && includes(each.probes, probe);
+    });
+    const bool found = finding != run.report.findings.end();
+    CHECK(found);
+    if (found) {
+        CHECK(finding->call.value_or("no call") == defect.call.value_or("no call"));
+        CHECK(finding->severity != Severity::note);
+        if (probe.ends_with("-leak")) {
+            CHECK(finding->id == "driver-leak");
+            CHECK(finding->severity == Severity::warning);
+        }
+    }
+}
+
+void check_reproducer(const Diagnosis& run, const PlantedDefect& defect, const Sandbox& box) {
+    INFO(run.out);
+    if (includes(not_expressible, defect.plan) || run.report.results.at(0).status == Status::unsupported) {
+        CHECK(run.status == 1);
+        CHECK(contains(run.out, "There is no reproducer"));
+        CHECK_FALSE(system::path_exists(box.path("repro.c")));
+        return;
+    }
+    CHECK(run.report.reproducers.at(0).fails_here == (defect.plan != hidden_by_the_loader));
+    box.add("bad", real_driver(defect.over == Over::intel ? "Intel" : "PoCL 3.1").library);
+    const Outcome on_correct = box.shell(build_strictly + " && ./a.out");
+    INFO(on_correct.out << on_correct.err);
+    CHECK(on_correct.status == 0);
+}
+
 void check_planted_defect(const PlantedDefect& defect) {
     CAPTURE(defect.plan);
     Sandbox box;
     if (!defect.add_to(box)) {
         return;
     }
-    const Diagnosis run = box.run(defect.arguments());
-    INFO(run.out);
+    // `repro` diagnoses its probe as well, so a defect with one probe needs no second run.
+    const Diagnosis repro =
+        box.run("repro --bits 64 --risky --seed 1 --seconds 60 -o repro.c " + defect.probes.front());
+    const Diagnosis run = defect.probes.size() == 1 ? repro : box.run(defect.arguments());
     for (const std::string& probe : defect.probes) {
-        CAPTURE(probe);
-        if (probe == "memory.past-2-gib" && run.result(probe, "bad/0").status == Status::unsupported) {
-            WARN("This machine has too little memory for " << probe);
-            continue;
-        }
-        CHECK(std::ranges::any_of(run.report.results,
-                                  [&](const Result& result) { return result.probe == probe && result.failed(); }));
-        const auto finding = std::ranges::find_if(run.report.findings, [&](const Finding& each) {
-            return each.blame == Blame::driver && includes(each.probes, probe);
-        });
-        const bool found = finding != run.report.findings.end();
-        CHECK(found);
-        if (found) {
-            CHECK(finding->call.value_or("no call") == defect.call.value_or("no call"));
-            CHECK(finding->severity != Severity::note);
-            if (probe.ends_with("-leak")) {
-                CHECK(finding->id == "driver-leak");
-                CHECK(finding->severity == Severity::warning);
-            }
-        }
+        check_finding(run, defect, probe);
     }
+    check_reproducer(repro, defect, box);
 }
 
 /// Rows are dealt out in turn, so that the quarters take about as long as each other.
@@ -81,6 +118,7 @@ TEST_CASE("a driver that frees objects late is not said to leak") {
 
 TEST_CASE("planted defects: every probe that can fail has one") {
     CHECK(planted_defects().size() >= 40);
+    CHECK((not_expressible.size() + 1) * 10 <= planted_defects().size());
     Strings named = fired_by_real_drivers;
     for (const PlantedDefect& defect : planted_defects()) {
         CAPTURE(defect.plan);

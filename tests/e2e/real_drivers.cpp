@@ -26,7 +26,7 @@ std::optional<Diagnosis> run_with_known_defects(const std::string& name, const s
     if (!real_driver(name).add_to(box)) {
         return std::nullopt;
     }
-    const Diagnosis run = box.run("--timeout 30 " + arguments);
+    Diagnosis run = box.run("--timeout 30 " + arguments);
     INFO(name << "\n" << run.out);
     CHECK(failed_probes(run.report) == defects);
     CHECK(run.status == 0);

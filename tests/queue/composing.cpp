@@ -41,6 +41,7 @@ TEST_CASE_METHOD(BothJoins, "running: again, in parallel with itself, and from s
     std::array<Ints, 4> results;
     {
         std::vector<std::jthread> threads;
+        threads.reserve(results.size());
         for (std::size_t index = 0; index < results.size(); ++index) {
             threads.emplace_back([&, index, clone = queue] {
                 for (int round = 0; round < 20; ++round) {

@@ -34,9 +34,11 @@ cl_int counting(cl_int status, const cl_event* event) {
 void change_references(cl_event event, int change) {
     event_references += change;
     const std::lock_guard lock(disguise_mutex);
-    if (const auto found = disguises.find(event);
-        found != disguises.end() && (found->second.references += change) == 0) {
-        disguises.erase(found);
+    if (const auto found = disguises.find(event); found != disguises.end()) {
+        found->second.references += change;
+        if (found->second.references == 0) {
+            disguises.erase(found);
+        }
     }
 }
 

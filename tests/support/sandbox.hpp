@@ -63,6 +63,9 @@ private:
     std::string wrapper_;
 };
 
+/// Builds repro.c, with no warning allowed.
+inline const std::string build_strictly = "cc -Wall -Wextra -Wpedantic -Werror repro.c -lOpenCL";
+
 std::string fixture(const std::string& name);
 std::string built(const std::string& name);
 
