@@ -32,8 +32,9 @@ std::map<std::uint64_t, std::string> function_names(const std::string& path,
     const auto exports = with_pe(path, exports_of_pe);
     std::map<std::uint64_t, std::string> names;
     for (const std::uint64_t offset : offsets) {
-        if (auto above = exports.upper_bound(offset); above != exports.begin() && offset - (--above)->first < nearest) {
-            names[offset] = above->second;
+        const auto above = exports.upper_bound(offset);
+        if (above != exports.begin() && offset - std::prev(above)->first < nearest) {
+            names[offset] = std::prev(above)->second;
         }
     }
     return names;
