@@ -152,6 +152,10 @@ TEST_CASE("parsers: versions") {
     CHECK_FALSE(parse_version("OpenCL three"));
     CHECK_FALSE(parse_version("OpenCL 0.9"));
     CHECK_FALSE(parse_version("OpenCL 3.-1"));
+    CHECK_FALSE(parse_version("OpenCL3.0"));
+    CHECK_FALSE(parse_version("OpenCL +3.0"));
+    CHECK_FALSE(parse_version("OpenCL 3. 0"));
+    CHECK_FALSE(parse_version("OpenCL 03.0"));
     CHECK_FALSE(parse_version("OpenCL 99999999999999.0"));
 }
 
