@@ -12,7 +12,6 @@ target_link_libraries(cldoctor_settings INTERFACE Threads::Threads ${CMAKE_DL_LI
 target_compile_definitions(cldoctor_settings INTERFACE
   _FILE_OFFSET_BITS=64
   BOOST_PROCESS_USE_STD_FS
-  FMT_HEADER_ONLY
   SPDLOG_FMT_EXTERNAL
   CL_TARGET_OPENCL_VERSION=300
   CL_HPP_TARGET_OPENCL_VERSION=300

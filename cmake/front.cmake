@@ -1,23 +1,39 @@
 # The front process.
 
-# Rules and probes register themselves, so they are object libraries: an archive would drop them.
-cldoctor_objects(cldoctor_base src/text/*.cpp src/system/*.cpp src/system/${system}/*.cpp reports/model/*.cpp)
-cldoctor_objects(cldoctor_harness src/harness/*.cpp src/cl/*.cpp EXCLUDE seam.cpp)
-cldoctor_objects(cldoctor_inventory src/inventory/*.cpp src/inventory/${system}/*.cpp)
-cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp)
-cldoctor_objects(cldoctor_repro src/repro/*.cpp)
-cldoctor_objects(cldoctor_reports reports/*.cpp src/reporting/*.cpp)
-cldoctor_embed(embedded_texts src/repro/prelude.c reports/*.css)
+target_sources(protocol${own_bits} PRIVATE reports/json/reading.cpp reports/json/writing.cpp)
+get_target_property(in_base base${own_bits} SOURCES)
+get_target_property(in_protocol protocol${own_bits} SOURCES)
+cldoctor_sources(system_sources src/system/*.cpp src/system/${system}/*.cpp src/text/pattern.cpp)
+list(REMOVE_ITEM system_sources ${in_base} ${in_protocol})
+
+# Rules register themselves, so these are object libraries: an archive would drop them.
+cldoctor_objects(cldoctor_system ${system_sources} src/inventory/*.cpp src/inventory/${system}/*.cpp src/harness/*.cpp
+  src/stress/*.cpp src/repro/*.cpp)
+cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp src/diagnose/*/*.cpp src/trace/*.cpp)
+cldoctor_objects(cldoctor_reports reports/render/*.cpp reports/compare/*.cpp reports/redaction/*.cpp)
+cldoctor_embed(embedded_texts src/repro/prelude.c reports/render/*.css)
 target_sources(cldoctor_reports PRIVATE ${embedded_texts})
-cldoctor_objects(cldoctor_rules src/diagnose/rules/*.cpp)
-cldoctor_objects(cldoctor_tracing src/trace/*.cpp src/diagnose/program_rules/*.cpp)
-set(cldoctor_front cldoctor_base cldoctor_harness cldoctor_inventory cldoctor_diagnose cldoctor_rules cldoctor_repro
-  cldoctor_reports cldoctor_tracing cldoctor_ledger)
+set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_diagnose cldoctor_reports cldoctor_ledger)
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
+
+# A precompiled header pays only if several targets have the same flags, so the 32-bit parts and the tests have none.
+file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
+add_library(cldoctor_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
+target_link_libraries(cldoctor_precompiled PRIVATE cldoctor_settings)
+target_precompile_headers(cldoctor_precompiled PRIVATE cmake/precompiled.hpp)
+foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_diagnose cldoctor_reports cldoctor_cli)
+  target_precompile_headers(${target} REUSE_FROM cldoctor_precompiled)
+endforeach()
+
 add_executable(cldoctor)
 target_link_libraries(cldoctor PRIVATE cldoctor_cli ${cldoctor_front} cldoctor_settings cldoctor_standalone)
+foreach(part cldoctor-worker-32 cldoctor-worker-64 trace32 trace64 stand_in32 stand_in64)
+  if(TARGET ${part})
+    add_dependencies(cldoctor ${part})
+  endif()
+endforeach()
 
 if(WIN32)
   enable_language(RC)

@@ -1,47 +1,54 @@
 include(CheckCXXSourceCompiles)
 
-# cldoctor_objects(NAME PATTERN... [EXCLUDE FILE_NAME...])
-function(cldoctor_objects name)
+# cldoctor_sources(RESULT PATTERN... [EXCLUDE FILE_NAME...])
+function(cldoctor_sources result)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCLUDE)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_UNPARSED_ARGUMENTS})
   foreach(excluded ${arg_EXCLUDE})
     list(FILTER sources EXCLUDE REGEX "/${excluded}$")
   endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# cldoctor_objects(NAME PATTERN... [EXCLUDE FILE_NAME...]). In a unity build each is compiled as one file.
+function(cldoctor_objects name)
+  cldoctor_sources(sources ${ARGN})
   add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PRIVATE cldoctor_settings)
 endfunction()
 
-# cldoctor_worker(BITS [FLAG...])
-function(cldoctor_worker bits)
-  set(parts worker${bits}_core worker${bits}_probes worker${bits}_graphs worker${bits}_base)
-  cldoctor_objects(worker${bits}_core src/worker/*.cpp src/worker/transcript/*.cpp src/cl/seam.cpp)
-  cldoctor_objects(worker${bits}_probes probes/*.cpp)
-  cldoctor_objects(worker${bits}_graphs probes/graphs/*.cpp)
-  target_include_directories(worker${bits}_graphs PRIVATE probes)
-  if(ARGN OR NOT TARGET cldoctor)
-    cldoctor_objects(worker${bits}_base reports/model/graph.cpp src/text/*.cpp src/cl/*.cpp src/harness/channel.cpp
-      ${in_process_system} src/system/${system}/shared_memory.cpp src/system/${system}/keeper.cpp src/system/${system}/descendants.cpp
-      EXCLUDE seam.cpp)
-    foreach(part ${parts})
-      target_compile_options(${part} PRIVATE ${ARGN})
-    endforeach()
-  else()
-    list(POP_BACK parts)
-    list(APPEND parts cldoctor_base cldoctor_harness)
-  endif()
+# These include all of fmt, which the rest must not see.
+set_source_files_properties(src/text/fmt_library.cpp src/harness/log.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+
+# cldoctor_word_size(BITS [FLAG...]) makes all that runs beside a driver: the worker and the trace library.
+function(cldoctor_word_size bits)
+  set(in_process capture environment files library modules this_process tracing)
+  list(TRANSFORM in_process REPLACE ".+" "src/system/${system}/\\0.cpp")
+  # For the front, the worker and the trace library.
+  cldoctor_objects(base${bits} src/text/*.cpp src/cl/entry_table.cpp src/cl/version.cpp src/system/files.cpp
+    src/system/pe.cpp ${in_process} EXCLUDE pattern.cpp)
+  set_target_properties(base${bits} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # For the front and the worker. All JSON code is in here, so that it is compiled once.
+  cldoctor_objects(protocol${bits} src/protocol/*.cpp reports/model/*.cpp reports/json/conversion.cpp src/cl/*.cpp
+    src/system/${system}/shared_memory.cpp src/system/${system}/reaper.cpp src/system/${system}/descendants.cpp
+    EXCLUDE seam.cpp entry_table.cpp version.cpp)
+  cldoctor_objects(worker${bits} src/worker/*.cpp src/repro/transcript/*.cpp src/cl/seam.cpp src/stress/worker/*.cpp
+    probes/*.cpp)
+
+  set(suffix "")
   if(ARGN)
+    set(suffix ${bits})
     cldoctor_library(${bits} ${ARGN} $<$<CONFIG:>:-Og>)
-    list(APPEND parts cldoctor_queue${bits})
-  else()
-    list(APPEND parts cldoctor_queue)
   endif()
   add_executable(cldoctor-worker-${bits} ${embedded_kernels})
-  target_link_libraries(cldoctor-worker-${bits} PRIVATE ${parts} cldoctor_settings cldoctor_standalone)
-  target_compile_options(cldoctor-worker-${bits} PRIVATE ${ARGN})
+  target_link_libraries(cldoctor-worker-${bits} PRIVATE base${bits} protocol${bits} worker${bits} cldoctor_queue${suffix}
+    cldoctor_settings cldoctor_standalone)
   target_link_options(cldoctor-worker-${bits} PRIVATE ${ARGN})
-  if(TARGET cldoctor)
-    add_dependencies(cldoctor cldoctor-worker-${bits})
-  endif()
+  foreach(target base${bits} protocol${bits} worker${bits} cldoctor-worker-${bits})
+    target_compile_options(${target} PRIVATE ${ARGN})
+  endforeach()
+  cldoctor_trace_library(${bits} cldoctor_ledger${suffix} ${ARGN})
 endfunction()
 
 function(cldoctor_can_build_32_bits result)

@@ -1,10 +1,11 @@
-# The library that goes into traced programs. It is a layer and, under the loader's name, a stand-in for the loader.
+# The library that goes into traced programs. Loaders open it as a layer, or it is reached through a stand-in
+# that has the loader's name.
 
 # The symbol versions that loaders give their exports, without which programs would not start.
 set(versions 1.0 1.1 1.2 2.0 2.1 2.2 3.0)
-set(tables ${PROJECT_SOURCE_DIR}/src/cl/entry_points.def ${PROJECT_SOURCE_DIR}/src/trace/library/linux/untraced.def)
+set(tables ${PROJECT_SOURCE_DIR}/src/cl/entry_points.def ${PROJECT_SOURCE_DIR}/src/trace/stand_in/untraced.def)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})
-set(script "LAYER { global: clGetLayerInfo; clInitLayer; clInitLayerWithProperties; local: *; };\n")
+set(script "")
 foreach(version ${versions})
   string(REPLACE "." ", " numbers ${version})
   string(APPEND script "OPENCL_${version} { global:\n")
@@ -17,32 +18,40 @@ foreach(version ${versions})
   endforeach()
   string(APPEND script "};\n")
 endforeach()
-set(trace_exports ${PROJECT_BINARY_DIR}/generated/trace-exports.map)
-file(CONFIGURE OUTPUT ${trace_exports} CONTENT "${script}")
+set(stand_in_exports ${PROJECT_BINARY_DIR}/generated/stand-in-exports.map)
+file(CONFIGURE OUTPUT ${stand_in_exports} CONTENT "${script}")
 
-# cldoctor_trace_library(BITS [FLAG...])
-function(cldoctor_trace_library bits)
+# cldoctor_trace_library(BITS LEDGER [FLAG...])
+function(cldoctor_trace_library bits ledger)
   set(target trace${bits})
-  set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-${bits})
-  cldoctor_objects(${target}_objects src/trace/library/*.cpp src/trace/library/${system}/*.cpp src/trace/kernel_text.cpp
-    src/ledger/*.cpp src/text/*.cpp src/cl/call_record.cpp src/cl/entry_table.cpp src/cl/version.cpp)
-  cldoctor_objects(${target}_system ${in_process_system})
-  foreach(part ${target}_objects ${target}_system)
-    set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_compile_options(${part} PRIVATE ${ARGN})
-  endforeach()
-  # It is on the path of every call.
-  set_target_properties(${target}_objects PROPERTIES CLDOCTOR_HOT ON)
-  add_library(${target} SHARED)
-  target_link_libraries(${target} PRIVATE ${target}_objects ${target}_system Threads::Threads ${CMAKE_DL_LIBS})
+  cldoctor_sources(sources src/trace/library/*.cpp src/trace/library/${system}/*.cpp src/trace/kernel_text.cpp
+    src/cl/call_record.cpp)
+  add_library(${target} SHARED ${sources})
+  if(bits EQUAL own_bits)
+    # It is on the path of every call.
+    set_target_properties(${target} PROPERTIES CLDOCTOR_HOT ON)
+  endif()
+  target_compile_options(${target} PRIVATE ${ARGN})
+  target_link_libraries(${target} PRIVATE base${bits} ${ledger} cldoctor_settings)
   target_link_options(${target} PRIVATE ${ARGN} -static-libstdc++ -static-libgcc LINKER:--gc-sections)
   if(WIN32)
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME cldoctor-trace-${bits})
     target_link_libraries(${target} PRIVATE cldoctor_standalone)
-  else()
-    set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME libOpenCL.so.1 LIBRARY_OUTPUT_DIRECTORY ${folder})
-    target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${trace_exports})
-    add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink libOpenCL.so.1 ${folder}/libOpenCL.so)
-    add_dependencies(cldoctor ${target})
+    return()
   endif()
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/trace-exports.map)
+  set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-${bits})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME cldoctor-trace LIBRARY_OUTPUT_DIRECTORY ${folder})
+
+  set(stand_in stand_in${bits})
+  add_library(${stand_in} SHARED src/trace/stand_in/stand_in.cpp)
+  set_target_properties(${stand_in} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME libOpenCL.so.1
+    LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  target_compile_options(${stand_in} PRIVATE ${ARGN} -fno-exceptions)
+  target_link_libraries(${stand_in} PRIVATE ${target} cldoctor_settings)
+  # If it were unloaded, the real loader would be the first library of its name.
+  target_link_options(${stand_in} PRIVATE ${ARGN} -static-libstdc++ -static-libgcc LINKER:--no-undefined LINKER:-z,nodelete
+    LINKER:--version-script=${stand_in_exports})
+  add_custom_command(TARGET ${stand_in} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink libOpenCL.so.1 ${folder}/libOpenCL.so)
 endfunction()

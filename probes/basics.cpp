@@ -2,21 +2,21 @@
 
 #include <random>
 
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 
 static const Trait every_program = affects("every program that uses this device", "Use another device meanwhile.");
 
 PROBE("context.create", "A context can be made for the device, and holds it", every_program, tests("clCreateContext"),
-      rule("Contexts"), proves(Basis::context)) {
+      rule("Contexts"), proves(BasicStep::context)) {
     const cl::Context& context = session.context();
     session.blame("clGetContextInfo");
     expect_info(clGetContextInfo, context(), CL_CONTEXT_DEVICES, session.device());
 }
 
 PROBE("context.command-queue", "A command queue can be made, flushed and finished", every_program,
-      tests("clCreateCommandQueue"), rule("Command-Queues"), proves(Basis::queue)) {
+      tests("clCreateCommandQueue"), rule("Command-Queues"), proves(BasicStep::queue)) {
     const cl::CommandQueue& queue = session.queue();
     queue.flush();
     queue.finish();
@@ -26,7 +26,7 @@ PROBE("context.command-queue", "A command queue can be made, flushed and finishe
 }
 
 PROBE("memory.round-trip", "What is written to a buffer is read back unchanged", every_program,
-      tests("clEnqueueReadBuffer"), rule("Reading, Writing and Copying Buffer Objects"), proves(Basis::buffer)) {
+      tests("clEnqueueReadBuffer"), rule("Reading, Writing and Copying Buffer Objects"), proves(BasicStep::buffer)) {
     const Bytes first = noise<cl_uchar>(65537, 1);
     const cl::Buffer buffer(session.context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, first.size(),
                             session.host(first).data());
@@ -46,7 +46,7 @@ PROBE("memory.round-trip", "What is written to a buffer is read back unchanged",
 }
 
 PROBE("event.completes", "A command's event reaches CL_COMPLETE and can be waited for", every_program,
-      tests("clGetEventInfo"), rule("Event Objects"), proves(Basis::event)) {
+      tests("clGetEventInfo"), rule("Event Objects"), proves(BasicStep::event)) {
     const cl::Event event = enqueue_something(session, session.queue());
     session.queue().finish();
     expect_completes(session, event);
@@ -54,7 +54,7 @@ PROBE("event.completes", "A command's event reaches CL_COMPLETE and can be waite
 }
 
 PROBE("kernel.known-answer", "A program that no cache holds builds, runs and gives the right answer", every_program,
-      tests("clEnqueueNDRangeKernel"), rule("Executing Kernels"), proves(Basis::kernel)) {
+      tests("clEnqueueNDRangeKernel"), rule("Executing Kernels"), proves(BasicStep::kernel)) {
     const cl_uint salt = std::random_device()();
     const cl::Program program =
         session.unbuilt_program(fmt::format("#define SALT {}u\n{}", salt, kernel_source("known_answer")));
@@ -75,8 +75,8 @@ PROBE("exit.clean", "A program that has released everything exits without a cras
       rule("Contexts"), phase(Phase::at_exit),
       affects("every program that uses this device, as it ends",
               "Save results before exit; leaving through _exit() skips the driver's clean-up.")) {
-    if (claims_compiler(session) && !session.is_broken(Basis::kernel)) {
-        const Tape tape(session);
+    if (claims_compiler(session) && !session.is_broken(BasicStep::kernel)) {
+        const StepBuffer data(session);
     }
     finished_event(session, session.queue());
 }

@@ -1,4 +1,4 @@
-#include "commands.hpp"
+#include "worker/command_kinds.hpp"
 
 namespace cldoctor {
 
@@ -7,7 +7,7 @@ static const Trait callback_rules =
             affects("programs that use event callbacks", "Wait for the event on a thread of your own.")});
 
 PROBE("callback.on-completion", "A callback runs once when its command completes", callback_rules,
-      proves(Basis::callback)) {
+      proves(BasicStep::callback)) {
     cl::UserEvent gate = session.gate();
     const cl::Event event = enqueue_something(session, session.queue(), {gate});
     const Counter& counter = session.count_callbacks(event, CL_COMPLETE);
@@ -22,10 +22,10 @@ static const Trait callback_failure =
             spoils_context()});
 
 PROBE("callback.not-early", "A callback does not run before its event reaches the registered status", callback_rules) {
-    Tape tape(session);
+    StepBuffer data(session);
     cl::UserEvent gate = session.gate();
     const cl::Event write = enqueue_something(session, session.queue(), {gate});
-    const cl::Event kernel = tape.step(session.queue());
+    const cl::Event kernel = data.step(session.queue());
     const std::vector<const Counter*> counters{&session.count_callbacks(gate, CL_COMPLETE),
                                                &session.count_callbacks(write, CL_COMPLETE),
                                                &session.count_callbacks(kernel, CL_COMPLETE)};
@@ -39,17 +39,17 @@ PROBE("callback.not-early", "A callback does not run before its event reaches th
 }
 
 PROBE("callback.every-command", "On every kind of command, a callback runs once and not early", callback_rules) {
-    std::vector<std::pair<std::string, Rig>> rigs;
+    std::vector<std::pair<std::string, CommandFixture>> fixtures;
     for (const CommandKind* kind : claimed_kinds(session)) {
-        rigs.emplace_back(kind->call, kind->rig(session));
+        fixtures.emplace_back(kind->call, kind->fixture(session));
     }
     // They are held by their queue's order, since wait lists are for other probes to judge.
     cl::UserEvent gate = session.gate();
     enqueue_something(session, session.queue(), {gate});
     std::vector<const Counter*> counters;
-    for (const auto& [call, rig] : rigs) {
-        enqueue(rig.earlier, session.queue());
-        counters.push_back(&session.count_callbacks(enqueue(rig.command, session.queue()), CL_COMPLETE));
+    for (const auto& [call, fixture] : fixtures) {
+        enqueue(fixture.earlier, session.queue());
+        counters.push_back(&session.count_callbacks(enqueue(fixture.command, session.queue()), CL_COMPLETE));
     }
     session.queue().flush();
     expect_calls(counters, 0, "while its command is held");
@@ -58,9 +58,9 @@ PROBE("callback.every-command", "On every kind of command, a callback runs once 
     for (const Counter* counter : counters) {
         expect_called(*counter, CL_COMPLETE);
     }
-    for (const auto& [call, rig] : rigs) {
+    for (const auto& [call, fixture] : fixtures) {
         session.blame(call);
-        rig.check("the command's result");
+        fixture.check("the command's result");
     }
 }
 
@@ -78,7 +78,7 @@ PROBE("callback.each-status",
     });
     session.need(refusal == CL_SUCCESS || session.at_least(2, 0), "callbacks for other statuses");
     if (refusal != CL_SUCCESS) {
-        Referee::current().fail_call("clSetEventCallback", refusal);
+        ProbeMonitor::current().fail_call("clSetEventCallback", refusal);
     }
     session.queue().flush();
     expect_calls({counters[1]}, 0, "for CL_RUNNING while the command is held");
@@ -117,7 +117,7 @@ PROBE("callback.many", "Each of many callbacks, on one event and on many, runs e
         const cl::Event first = enqueue_something(session, session.queue(), {gate});
         cl::Event last;
         for (int index = 0; index < 70; ++index) {
-            last = index % 2 == 0 && session.at_least(1, 2) && !session.is_broken(Basis::marker)
+            last = index % 2 == 0 && session.at_least(1, 2) && !session.is_broken(BasicStep::marker)
                        ? session.marker(session.queue())
                        : enqueue_something(session, session.queue());
             counters.push_back(&session.count_callbacks(first, CL_COMPLETE));
@@ -137,7 +137,7 @@ PROBE("callback.sees-completion", "Inside a CL_COMPLETE callback the event's own
       only_affects("programs that query an event inside its callback", "Use the callback's status argument.")) {
     cl::UserEvent gate = session.gate();
     const cl::Event event = enqueue_something(session, session.queue(), {gate});
-    const Counter& counter = session.count_callbacks(event, CL_COMPLETE, Action::read_status);
+    const Counter& counter = session.count_callbacks(event, CL_COMPLETE, CallbackAction::read_status);
     session.queue().flush();
     gate.setStatus(CL_COMPLETE);
     // A driver that calls back with the event locked would block any further call on it from here.
@@ -150,7 +150,7 @@ PROBE("callback.releases-its-event", "A callback may drop the last reference to 
     for (int round = 0; round < 8; ++round) {
         cl::UserEvent gate = session.gate();
         const Counter& counter = session.count_callbacks(enqueue_something(session, session.queue(), {gate}),
-                                                         CL_COMPLETE, Action::release_event);
+                                                         CL_COMPLETE, CallbackAction::release_event);
         gate.setStatus(CL_COMPLETE);
         session.queue().finish();
         expect_called(counter, CL_COMPLETE);
@@ -163,7 +163,7 @@ PROBE("callback.releases-its-user-event", "A callback may drop the last referenc
                    "Hold a reference to the user event until clSetUserEventStatus has returned.")) {
     for (int round = 0; round < 32; ++round) {
         cl::UserEvent gate = session.gate();
-        const Counter& counter = session.count_callbacks(gate, CL_COMPLETE, Action::release_event);
+        const Counter& counter = session.count_callbacks(gate, CL_COMPLETE, CallbackAction::release_event);
         // The callback's own reference is then the only one left.
         cl_event handle = gate();
         gate = cl::UserEvent();
@@ -180,7 +180,8 @@ PROBE("callback.sets-user-event", "A callback may set a user event, which releas
     for (std::size_t link = 0; link < 6; ++link) {
         const cl::Event command = enqueue_something(session, *queues.at(link / 2 % 2), {gates.back()});
         gates.push_back(session.gate());
-        counters.push_back(&session.count_callbacks(command, CL_COMPLETE, Action::set_user_event, gates.back()()));
+        counters.push_back(
+            &session.count_callbacks(command, CL_COMPLETE, CallbackAction::set_user_event, gates.back()()));
         queues.at(link / 2 % 2)->flush();
     }
     gates.front().setStatus(CL_COMPLETE);
@@ -222,7 +223,7 @@ PROBE("callback.on-terminated-command",
     const Counter& counter = session.count_callbacks(event, CL_COMPLETE);
     session.queue().flush();
     gate.setStatus(-5);
-    const Tolerance tolerance;
+    const ErrorsAllowed allowed;
     if (!poll_until(observation_seconds, [&] { return execution_status(event) < 0; })) {
         session.leave(Status::observed, "the command was not seen to be terminated, so no callback is owed yet");
     }

@@ -4,8 +4,8 @@
 
 #include "cl/errors.hpp"
 #include "cl/properties.hpp"
-#include "vocabulary.hpp"
 #include "worker/connection.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -37,7 +37,7 @@ const cl::CommandQueue& device_queue(Session& session, cl_queue_properties flags
 
 void need_device_enqueue(Session& session) {
     session.need(claims_device_enqueue(session), "device-side enqueue");
-    session.rely_on(Basis::device_queue);
+    session.rely_on(BasicStep::device_queue);
 }
 
 std::string language_option(Session& session) { return session.at_least(3, 0) ? "-cl-std=CL3.0" : "-cl-std=CL2.0"; }
@@ -59,8 +59,8 @@ void expect_children(Session& session, const char* name, const std::string& what
     const auto out = run_parent(
         session, session.program("device_enqueue", language_option(session) + (minimal ? "" : " -D THOROUGH")), name);
     if (out[0] != 0) {
-        Referee::current().fail(Fault::out_of_resources, "enqueue_kernel to find room in an empty queue",
-                                fmt::format("status {}", out[0]));
+        ProbeMonitor::current().fail(Fault::out_of_resources, "enqueue_kernel to find room in an empty queue",
+                                     fmt::format("status {}", out[0]));
     }
     std::vector<cl_int> expected(result_words - 8);
     std::iota(expected.begin(), expected.end(), 100);
@@ -82,7 +82,7 @@ void expect_children(Session& session, const char* name, const std::string& what
 
 PROBE("device-enqueue.claims", "The device queue's limits agree with whether the device claims the feature",
       device_queue_rules, tests("clGetDeviceInfo"), rule("Querying Devices"), phase(Phase::shared),
-      proves(Basis::device_queue)) {
+      proves(BasicStep::device_queue)) {
     const bool claimed = claims_device_enqueue(session);
     if (claimed && session.at_least(3, 0)) {
         const auto capabilities = session.device_info<cl_bitfield>(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES);
@@ -131,8 +131,8 @@ PROBE("device-enqueue.host-commands", "A device queue refuses commands from the 
       tests("clEnqueueWriteBuffer"), wrong_queue) {
     need_device_enqueue(session);
     cl_command_queue queue = device_queue(session)();
-    const cl::Buffer& buffer = session.buffer(Words(Tape::length));
-    cl_uint* data = session.host(Words(Tape::length)).data();
+    const cl::Buffer& buffer = session.buffer(Words(StepBuffer::length));
+    cl_uint* data = session.host(Words(StepBuffer::length)).data();
     const auto expect_refusal = [&](const std::string& call, const std::function<void()>& attempt) {
         session.blame(call);
         expect_error(CL_INVALID_COMMAND_QUEUE, "a device queue", attempt);
@@ -149,9 +149,9 @@ PROBE("device-enqueue.host-launch", "A device queue refuses a kernel from the ho
     need_device_enqueue(session);
     cl_command_queue queue = device_queue(session)();
     const cl::Kernel& kernel =
-        session.kernel(session.program("basic"), "advance", session.buffer(Words(Tape::length)), cl_uint{1});
+        session.kernel(session.program("basic"), "advance", session.buffer(Words(StepBuffer::length)), cl_uint{1});
     expect_error(CL_INVALID_COMMAND_QUEUE, "a device queue", [&] {
-        clEnqueueNDRangeKernel(queue, kernel(), 1, nullptr, &Tape::length, nullptr, 0, nullptr, nullptr);
+        clEnqueueNDRangeKernel(queue, kernel(), 1, nullptr, &StepBuffer::length, nullptr, 0, nullptr, nullptr);
     });
 }
 

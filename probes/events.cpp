@@ -1,4 +1,4 @@
-#include "commands.hpp"
+#include "worker/command_kinds.hpp"
 
 namespace cldoctor {
 
@@ -7,7 +7,7 @@ static const Trait event_rules = traits(
      only_affects("programs and bindings that inspect events", "Keep track of what each event stands for yourself.")});
 
 PROBE("event.pending-status", "A command that has not run is not reported complete", event_rules, since(1, 1),
-      proves(Basis::pending_status),
+      proves(BasicStep::pending_status),
       only_affects("programs that flush or poll commands which a user event holds back",
                    "Set the user event first, and then wait for the command.")) {
     const Words values = noise(16, 31);
@@ -29,13 +29,13 @@ PROBE("event.pending-status", "A command that has not run is not reported comple
 }
 
 PROBE("event.info", "Each kind of command's event has its type, its queue and its context", event_rules) {
-    session.rely_on(Basis::event);
+    session.rely_on(BasicStep::event);
     const cl::CommandQueue& queue = session.new_queue();
     for (const CommandKind* claimed : claimed_kinds(session)) {
         const CommandKind& kind = *claimed;
-        const Rig rig = kind.rig(session);
-        enqueue(rig.earlier, queue);
-        const cl::Event event = enqueue(rig.command, queue);
+        const CommandFixture fixture = kind.fixture(session);
+        enqueue(fixture.earlier, queue);
+        const cl::Event event = enqueue(fixture.command, queue);
         queue.finish();
         session.blame("clGetEventInfo");
         // A task is defined as a launch of one work-item, and before 3.0 SVM migration has no type of its own.
@@ -48,18 +48,18 @@ PROBE("event.info", "Each kind of command's event has its type, its queue and it
             expect_info(clGetEventInfo, event(), CL_EVENT_CONTEXT, session.context()());
         }
         session.blame(kind.call);
-        rig.check("the command's result");
+        fixture.check("the command's result");
     }
 }
 
 PROBE("event.status-never-goes-back", "An event's status only moves towards CL_COMPLETE, and stays there",
       event_rules) {
-    Tape tape(session);
+    StepBuffer data(session);
     const cl::Event finished = finished_event(session, session.queue());
     session.queue().flush();
     expect_status(finished, CL_COMPLETE, "to stay after another flush");
     for (int round = 0; round < 20; ++round) {
-        const cl::Event event = tape.step(session.queue());
+        const cl::Event event = data.step(session.queue());
         cl_int previous = execution_status(event);
         session.queue().flush();
         for (int look = 0; look < 8; ++look) {
@@ -95,7 +95,7 @@ PROBE("event.several-threads", "Several threads can enqueue on, wait for, retain
         queues.push_back(thread % 2 == 0 ? &shared_queue : &session.new_queue());
         buffers.push_back(&session.buffer(Words(64)));
     }
-    session.rely_on(Basis::user_event);
+    session.rely_on(BasicStep::user_event);
     const cl::Context& context = session.context();
     Session::on_threads(threads, [&](std::size_t thread) {
         for (cl_uint round = 0; round < 60; ++round) {

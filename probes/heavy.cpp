@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -96,10 +96,10 @@ PROBE("kernel.bitonic-sort", "A bitonic sort of 20 million integers gives the kn
 
 PROBE("kernel.many-launches", "Five thousand short launches all run, in order, without stalling", heavy_rules,
       affects("programs that launch many small kernels", "Call clFinish every few hundred launches.")) {
-    Tape tape(session);
+    StepBuffer data(session);
     Events slice_ends;
     for (int launch = 1; launch <= 5000; ++launch) {
-        const cl::Event event = tape.step(session.queue());
+        const cl::Event event = data.step(session.queue());
         if (launch % 50 == 0) {
             slice_ends.push_back(event);
         }
@@ -107,7 +107,7 @@ PROBE("kernel.many-launches", "Five thousand short launches all run, in order, w
     for (const cl::Event& event : slice_ends) {
         expect_completes(session, event);
     }
-    tape.expect_in_order("the result of every launch, in order");
+    data.expect_in_order("the result of every launch, in order");
 }
 
 PROBE("memory.large-buffer", "A buffer of 256 MiB is written, copied and read back whole", heavy_rules,

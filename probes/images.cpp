@@ -1,4 +1,4 @@
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -37,7 +37,7 @@ Bytes with_patch(Bytes target, Placement to, std::span<const cl_uchar> source, P
 } // namespace
 
 PROBE("memory.image-round-trip", "A 2D image holds the pixels that it was made with, and those written to it",
-      image_rules, tests("clEnqueueReadImage"), proves(Basis::image)) {
+      image_rules, tests("clEnqueueReadImage"), proves(BasicStep::image)) {
     const cl::Image2D& image = image_with(session, first_picture, image_width);
     expect_image_contents(session, image, first_picture, image_width, "the pixels that the image was made with");
     session.blame("clEnqueueWriteImage");

@@ -1,7 +1,6 @@
-#include <fmt/ranges.h>
 
-#include "plate.hpp"
-#include "vocabulary.hpp"
+#include "heat_grid.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 
@@ -59,7 +58,7 @@ void expect_grid(Session& session, const Grid& grid) {
         std::ranges::copy(record, expected.begin() + static_cast<std::ptrdiff_t>(item * fields));
     }
     const auto text = [&](const Extent& extent) {
-        return fmt::format("{}", fmt::join(std::span(extent).first(grid.dimensions), "x"));
+        return join(decimals(std::span(extent).first(grid.dimensions)), "x");
     };
     expect_contents(session, out, expected,
                     fmt::format("each work-item of {} (local size {}, offset {}) to run once and know its place",
@@ -71,16 +70,16 @@ void expect_grid(Session& session, const Grid& grid) {
 PROBE("kernel.heat-stencil", "Fourteen steps of a five-point stencil on doubles match the host", kernel_rules,
       affects("programs that compute in double precision", "Compute in single precision, or on another device.")) {
     session.need(session.has_extension("cl_khr_fp64"), "double precision");
-    constexpr std::size_t steps = Plate<double>::exact_steps;
-    Plate<double> plate;
-    const std::array buffers{session.buffer(plate.temperatures), session.buffer(plate.temperatures)};
+    constexpr std::size_t steps = HeatGrid<double>::exact_steps;
+    HeatGrid<double> grid;
+    const std::array buffers{session.buffer(grid.temperatures), session.buffer(grid.temperatures)};
     for (std::size_t step = 0; step < steps; ++step) {
         const cl::Kernel& heat =
             session.kernel(session.program("basic"), "heat", buffers[step % 2], buffers[1 - step % 2]);
-        session.queue().enqueueNDRangeKernel(heat, cl::NullRange, {plate_side, plate_side});
-        plate.step();
+        session.queue().enqueueNDRangeKernel(heat, cl::NullRange, {grid_side, grid_side});
+        grid.step();
     }
-    expect_contents(session, buffers[steps % 2], plate.temperatures, "the temperatures that the host computed");
+    expect_contents(session, buffers[steps % 2], grid.temperatures, "the temperatures that the host computed");
 }
 
 // Some drivers compile a kernel anew for each local size, so these share a few.
@@ -153,8 +152,8 @@ PROBE("kernel.argument-types", "Scalars, vectors, constant buffers and NULL arri
 
 PROBE("kernel.arguments-are-captured", "A launch keeps the arguments that it had when it was enqueued", argument_rules,
       since(1, 1)) {
-    const cl::Buffer& first = session.buffer(Words(Tape::length));
-    const cl::Buffer& second = session.buffer(Words(Tape::length));
+    const cl::Buffer& first = session.buffer(Words(StepBuffer::length));
+    const cl::Buffer& second = session.buffer(Words(StepBuffer::length));
     cl::Kernel& kernel = session.kernel(session.program("basic"), "advance", first);
     const auto step = session.host(Words{1});
     cl::UserEvent gate = session.gate();
@@ -163,42 +162,42 @@ PROBE("kernel.arguments-are-captured", "A launch keeps the arguments that it had
         overwrite(step, {value});
         kernel.setArg(1, sizeof(cl_uint), step.data());
         overwrite(step, {999});
-        session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, Tape::length);
+        session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
     };
     launch_with(1);
     launch_with(2);
     launch_with(0);
     kernel.setArg(0, second);
-    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, Tape::length);
+    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
     launch_with(0x10007);
     kernel.setArg(1, cl_uint{500});
     gate.setStatus(CL_COMPLETE);
-    expect_contents(session, first, Words(Tape::length, 15), "three launches with three values");
-    expect_contents(session, second, Words(Tape::length, 0x10007), "the launches after the buffer was changed");
+    expect_contents(session, first, Words(StepBuffer::length, 15), "three launches with three values");
+    expect_contents(session, second, Words(StepBuffer::length, 0x10007), "the launches after the buffer was changed");
 }
 
 PROBE("kernel.clone", "A cloned kernel has the original's arguments, and its own from then on", argument_rules,
       since(2, 1), tests("clCloneKernel"), rule("Copying Kernel Objects"),
       only_affects("programs that clone kernels", "Create another kernel and set its arguments.")) {
-    const cl::Buffer& data = session.buffer(Words(Tape::length));
+    const cl::Buffer& data = session.buffer(Words(StepBuffer::length));
     cl::Kernel& original = session.kernel(session.program("basic"), "advance", data, cl_uint{4});
     const cl::Kernel& clone = session.keep(original.clone());
     expect_distinct(clone(), original(), "kernel");
     original.setArg(1, cl_uint{5});
     expect_error(CL_SUCCESS, "launching a clone",
-                 [&] { session.queue().enqueueNDRangeKernel(clone, cl::NullRange, Tape::length); });
-    session.queue().enqueueNDRangeKernel(original, cl::NullRange, Tape::length);
-    expect_contents(session, data, Words(Tape::length, 17), "the clone's step and then the original's");
+                 [&] { session.queue().enqueueNDRangeKernel(clone, cl::NullRange, StepBuffer::length); });
+    session.queue().enqueueNDRangeKernel(original, cl::NullRange, StepBuffer::length);
+    expect_contents(session, data, Words(StepBuffer::length, 17), "the clone's step and then the original's");
 }
 
 PROBE("kernel.bad-launches", "Wrong names, argument indices, sizes and work sizes are refused", kernel_rules,
       only_affects("programs that launch a kernel wrongly, and are not told",
                    "Check arguments and work sizes yourself.")) {
     const cl::Program& program = session.program("basic");
-    cl::Kernel& kernel = session.kernel(program, "advance", session.buffer(Words(Tape::length * 2)));
+    cl::Kernel& kernel = session.kernel(program, "advance", session.buffer(Words(StepBuffer::length * 2)));
     const cl::CommandQueue& queue = session.queue();
     expect_error(CL_INVALID_KERNEL_ARGS, "an argument that was never set",
-                 [&] { queue.enqueueNDRangeKernel(kernel, cl::NullRange, Tape::length); });
+                 [&] { queue.enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length); });
     session.blame("clSetKernelArg");
     expect_error(CL_INVALID_ARG_INDEX, "a third argument of two", [&] { kernel.setArg(2, cl_uint{1}); });
     expect_error(CL_INVALID_ARG_SIZE, "two bytes for a uint", [&] { kernel.setArg(1, cl_ushort{1}); });
@@ -209,7 +208,7 @@ PROBE("kernel.bad-launches", "Wrong names, argument indices, sizes and work size
     expect_error(CL_INVALID_WORK_GROUP_SIZE, "a local size that does not divide the global size",
                  [&] { queue.enqueueNDRangeKernel(kernel, cl::NullRange, 10, 4); });
     expect_error(CL_INVALID_WORK_DIMENSION, "no dimensions", [&] {
-        clEnqueueNDRangeKernel(queue(), kernel(), 0, nullptr, &Tape::length, nullptr, 0, nullptr, nullptr);
+        clEnqueueNDRangeKernel(queue(), kernel(), 0, nullptr, &StepBuffer::length, nullptr, 0, nullptr, nullptr);
     });
     session.blame("clCreateKernel");
     expect_error(CL_INVALID_KERNEL_NAME, "the start of a kernel's name",

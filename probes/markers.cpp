@@ -1,7 +1,7 @@
 // Markers and barriers, in their OpenCL 1.2 and 1.1 forms.
 
 #include "cl/errors.hpp"
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -57,16 +57,16 @@ void waits_for_earlier_commands(Session& session, const cl::CommandQueue& queue,
 /// `hold` enqueues what must keep later commands behind the gate.
 void holds_later_commands(Session& session, const cl::CommandQueue& queue,
                           const std::function<void(const cl::Event& gate)>& hold) {
-    Tape tape(session);
+    StepBuffer data(session);
     cl::UserEvent gate = session.gate();
     hold(gate);
-    const Events later{tape.step(queue), enqueue_something(session, queue), enqueue_something(session, queue)};
+    const Events later{data.step(queue), enqueue_something(session, queue), enqueue_something(session, queue)};
     expect_pending(later, "the marker or barrier before it is complete");
     gate.setStatus(CL_COMPLETE);
     for (const cl::Event& command : later) {
         expect_completes(session, command);
     }
-    tape.expect_in_order("the result of the kernel behind it");
+    data.expect_in_order("the result of the kernel behind it");
 }
 
 void add_joiner_probes(const std::string& name, const Trait& rules, const Joiner& join) {
@@ -91,13 +91,13 @@ void add_joiner_probes(const std::string& name, const Trait& rules, const Joiner
 
 } // namespace
 
-PROBE("marker.completes", "A marker on an idle queue completes", marker_rules, proves(Basis::marker)) {
+PROBE("marker.completes", "A marker on an idle queue completes", marker_rules, proves(BasicStep::marker)) {
     expect_completes(session, session.marker(session.queue()));
 }
 
 PROBE("marker.mixed-wait-list", "A marker on a finished kernel and a finished user event completes", marker_rules) {
-    Tape tape(session);
-    const cl::Event kernel = tape.step(session.queue());
+    StepBuffer data(session);
+    const cl::Event kernel = data.step(session.queue());
     expect_completes(session, kernel);
     const cl::UserEvent user = finished_user_event(session);
     expect_completes(session, session.marker(session.queue(), {kernel, user}));

@@ -1,6 +1,6 @@
 // Transfers, checked byte for byte, neighbours included.
 
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -213,7 +213,7 @@ PROBE("memory.host-pointers",
       "CL_MEM_COPY_HOST_PTR copies at once, and CL_MEM_USE_HOST_PTR maps onto the host's own memory", transfer_rules,
       tests("clCreateBuffer"), rule("Creating Buffer Objects"),
       affects("programs that make buffers from host memory", "Make an empty buffer and write to it.")) {
-    session.rely_on(Basis::buffer);
+    session.rely_on(BasicStep::buffer);
     const Bytes data = noise<cl_uchar>(8191, 81);
     const Bytes other = noise<cl_uchar>(data.size(), 82);
     for (const cl_mem_flags extra :
@@ -242,22 +242,22 @@ PROBE("memory.sub-buffer", "A sub-buffer is a window onto its parent at its orig
         std::clamp<std::size_t>(session.device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 4, 1U << 20) /
         sizeof(cl_uint);
     for (const std::size_t origin : {std::size_t{0}, unit, 3 * unit, 64 * unit}) {
-        Words contents = noise(origin + Tape::length + unit, 83);
+        Words contents = noise(origin + StepBuffer::length + unit, 83);
         cl::Buffer& parent = session.keep(session.buffer(contents));
-        const cl_buffer_region region{origin * sizeof(cl_uint), Tape::bytes};
+        const cl_buffer_region region{origin * sizeof(cl_uint), StepBuffer::bytes};
         const cl::Buffer& child =
             session.keep(parent.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region));
-        const auto window = std::span(contents).subspan(origin, Tape::length);
+        const auto window = std::span(contents).subspan(origin, StepBuffer::length);
         session.blame("clCreateSubBuffer");
         expect_contents(session, child, Words(window.begin(), window.end()),
                         fmt::format("the parent's data from byte {}", region.origin));
-        const Words data = noise(Tape::length, 84);
-        session.queue().enqueueWriteBuffer(child, CL_FALSE, 0, Tape::bytes, session.host(data).data());
+        const Words data = noise(StepBuffer::length, 84);
+        session.queue().enqueueWriteBuffer(child, CL_FALSE, 0, StepBuffer::bytes, session.host(data).data());
         std::ranges::copy(data, window.begin());
         expect_contents(session, parent, contents, "a write to the sub-buffer to change its part of the parent");
         session.blame("clSetKernelArg");
         session.queue().enqueueNDRangeKernel(session.kernel(session.program("basic"), "advance", child, cl_uint{9}),
-                                             cl::NullRange, Tape::length);
+                                             cl::NullRange, StepBuffer::length);
         std::ranges::transform(window, window.begin(), [](cl_uint value) { return value * 3 + 9; });
         expect_contents(session, parent, contents, "a kernel on the sub-buffer to change its part of the parent");
         session.blame("clGetMemObjectInfo");

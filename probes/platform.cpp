@@ -4,8 +4,8 @@
 
 #include "cl/properties.hpp"
 #include "cl/version.hpp"
-#include "vocabulary.hpp"
 #include "worker/connection.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -33,7 +33,7 @@ Strings names_with_versions(Session& session, cl_device_info name) {
     const auto table = device_properties();
     return decode_property(*std::ranges::find(table.begin(), table.end(), name, &Property::id),
                            query(session.device(), name).value_or(""))
-        .get<Strings>();
+        .items;
 }
 
 bool has_feature(const Strings& features, const std::string& name) {

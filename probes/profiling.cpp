@@ -1,4 +1,4 @@
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 
@@ -11,9 +11,9 @@ static cl_ulong timestamp(const cl::Event& event, cl_profiling_info name) {
 }
 
 PROBE("profiling.order", "A command's timestamps are in the order of its states", profiling_rules) {
-    Tape tape(session);
+    StepBuffer data(session);
     const cl::CommandQueue& queue = session.new_queue(CL_QUEUE_PROFILING_ENABLE);
-    const Events events{enqueue_something(session, queue), tape.step(queue), tape.step(queue),
+    const Events events{enqueue_something(session, queue), data.step(queue), data.step(queue),
                         enqueue_something(session, queue)};
     queue.finish();
     for (const cl::Event& event : events) {
@@ -29,8 +29,8 @@ PROBE("profiling.order", "A command's timestamps are in the order of its states"
 PROBE("profiling.complete",
       "COMPLETE is no earlier than END, and equals it on a 3.0 device without device-side enqueue", profiling_rules,
       since(2, 0)) {
-    Tape tape(session);
-    const cl::Event event = tape.step(session.new_queue(CL_QUEUE_PROFILING_ENABLE));
+    StepBuffer data(session);
+    const cl::Event event = data.step(session.new_queue(CL_QUEUE_PROFILING_ENABLE));
     expect_completes(session, event);
     const bool may_differ = claims_device_enqueue(session);
     const cl_ulong ended = timestamp(event, CL_PROFILING_COMMAND_END);

@@ -1,4 +1,4 @@
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -9,7 +9,7 @@ const Trait program_rules = traits({tests("clBuildProgram"), rule("Building Prog
 
 /// Most of these probes build the same source with the same options, which drivers have in their caches.
 std::string two_options(Session& session) {
-    session.rely_on(Basis::build_options);
+    session.rely_on(BasicStep::build_options);
     return "-D FIRST=1200 -DSECOND=34";
 }
 
@@ -25,7 +25,7 @@ void expect_build_status(Session& session, const cl::Program& program, cl_build_
     cl_build_status actual = 1;
     session.blame("clGetProgramBuildInfo");
     clGetProgramBuildInfo(program(), session.device(), CL_PROGRAM_BUILD_STATUS, sizeof(actual), &actual, nullptr);
-    expect_answer(CL_PROGRAM_BUILD_STATUS, seam::word_of(actual), seam::word_of(status));
+    expect_answer(CL_PROGRAM_BUILD_STATUS, word_of(actual), word_of(status));
 }
 
 void CL_CALLBACK count_build(cl_program /*program*/, void* calls) { ++*static_cast<std::atomic<int>*>(calls); }
@@ -33,7 +33,7 @@ void CL_CALLBACK count_build(cl_program /*program*/, void* calls) { ++*static_ca
 } // namespace
 
 PROBE("program.options", "Every build option takes effect, also when the same source is built with others",
-      program_rules, proves(Basis::build_options)) {
+      program_rules, proves(BasicStep::build_options)) {
     const cl::Program& program = session.program("programs", two_options(session));
     expect_answer_of(session, program, 1234, "both -D options to take effect");
     expect_answer_of(session, session.program("programs", "-cl-mad-enable -w -D FIRST=1200 -D SECOND=56"), 1256,
@@ -88,7 +88,7 @@ PROBE("program.build-callback", "A build's callback runs once when it is done, w
         const std::string options = two_options(session);
         status_of([&] { clBuildProgram(program(), 0, nullptr, options.c_str(), count_build, &calls); });
         // The callback is owed only once the build has ended, which may take as long as any call.
-        poll_until(Referee::current().job().timeout, [&] {
+        poll_until(ProbeMonitor::current().job().timeout, [&] {
             cl_build_status status = CL_BUILD_IN_PROGRESS;
             clGetProgramBuildInfo(program(), session.device(), CL_PROGRAM_BUILD_STATUS, sizeof(status), &status,
                                   nullptr);

@@ -1,7 +1,7 @@
 // Retain and release. A driver's own counts are reported and never judged.
 
 #include "system/supervision.hpp"
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -56,7 +56,7 @@ void* make_launch_event(Session& session) {
     static const cl::Kernel& kernel =
         *new cl::Kernel(session.kernel(session.program("basic"), "advance", target, cl_uint{1}));
     cl_event event = nullptr;
-    clEnqueueNDRangeKernel(session.queue()(), kernel(), 1, nullptr, &Tape::length, nullptr, 0, nullptr, &event);
+    clEnqueueNDRangeKernel(session.queue()(), kernel(), 1, nullptr, &StepBuffer::length, nullptr, 0, nullptr, &event);
     session.queue().finish();
     return event;
 }
@@ -67,13 +67,13 @@ void* make_user_event(Session& session) {
 }
 
 void* make_buffer(Session& session) {
-    session.rely_on(Basis::buffer);
+    session.rely_on(BasicStep::buffer);
     return clCreateBuffer(session.context()(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, 256,
                           const_cast<cl_uint*>(payload.data()), nullptr);
 }
 
 void* make_queue(Session& session) {
-    session.rely_on(Basis::queue);
+    session.rely_on(BasicStep::queue);
     return clCreateCommandQueue(session.context()(), session.device(), 0, nullptr);
 }
 
@@ -126,7 +126,7 @@ void survives_retain_and_release(Session& session, const ObjectKind& kind) {
     // The counts only say which call to name if the object turns out to be gone.
     const Entry culprit = retained < before + extra ? kind.retain : kind.release;
     session.blame(std::string(info_of(culprit).name));
-    Referee::current().suspect(culprit);
+    ProbeMonitor::current().suspect(culprit);
     std::vector<void*> newcomers;
     for (int reference = 0; reference < extra; ++reference) {
         expect_error(CL_SUCCESS, "an object that is still retained", [&] { kind.drop_reference(object); });
@@ -138,7 +138,7 @@ void survives_retain_and_release(Session& session, const ObjectKind& kind) {
     cl_uint after = 0;
     expect_error(CL_SUCCESS, "an object that is still retained", [&] { after = kind.count(object); });
     kind.drop_reference(object);
-    Referee::current().suspect(std::nullopt);
+    ProbeMonitor::current().suspect(std::nullopt);
     std::ranges::for_each(newcomers, kind.drop_reference);
     session.remark(fmt::format("the driver counts {} when new, {} after {} retains, and {} after as many releases",
                                before, retained, extra, after));
@@ -161,7 +161,7 @@ void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
     // The first cycle also makes what all of them share. The second stands for the rest in a reproducer.
     run_cycle();
     session.queue().finish();
-    seam::note(Entry::cycle_begins, {seam::word_of(kind.cycles)});
+    seam::note(Entry::cycle_begins, {word_of(kind.cycles)});
     run_cycle();
     seam::note(Entry::expect_no_growth, {});
     const Transcript::Omission omission;
@@ -180,7 +180,7 @@ void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
     for (bool final_round = false; !final_round; ++round) {
         final_round = round + 1 == rounds || (round >= 3 && last.resident - start.resident >= enough);
         if (final_round) {
-            poll_until(Referee::current().job().patience / 2, [] { return false; });
+            poll_until(ProbeMonitor::current().job().patience / 2, [] { return false; });
         }
         const system::MemoryUse now = run_round();
         heap_grows = heap_grows && now.heap - last.heap >= least_bytes_per_cycle * kind.cycles;
@@ -191,11 +191,11 @@ void does_not_leak(Session& session, const ObjectKind& kind, bool shared) {
         last = now;
     }
     const std::int64_t growth = heap_grows ? last.heap - start.heap : last.resident - start.resident;
-    Referee::current().fail(Fault::leak,
-                            "memory use to level off as each " + kind.name +
-                                (shared ? " is made, retained and released" : " is made and released"),
-                            fmt::format("{} more bytes for each, in every one of {} rounds of {}",
-                                        growth / (std::int64_t{round} * kind.cycles), round, kind.cycles));
+    ProbeMonitor::current().fail(Fault::leak,
+                                 "memory use to level off as each " + kind.name +
+                                     (shared ? " is made, retained and released" : " is made and released"),
+                                 fmt::format("{} more bytes for each, in every one of {} rounds of {}",
+                                             growth / (std::int64_t{round} * kind.cycles), round, kind.cycles));
 }
 
 const bool lifetime_probes_added = [] {
@@ -268,21 +268,21 @@ PROBE("refcount.pending-event", "Releasing a pending command's event neither can
 PROBE("refcount.objects-in-use",
       "A buffer, kernel and queue that are released while commands use them last until those finish", lifetime_rules,
       tests("clReleaseCommandQueue"), rule("Flush and Finish")) {
-    Words values = noise(Tape::length, 53);
+    Words values = noise(StepBuffer::length, 53);
     const auto read = session.host(Words(values.size()));
     cl::Event reading;
     {
         const cl::CommandQueue queue(static_cast<cl_command_queue>(make_queue(session)));
-        const cl::Buffer buffer(session.context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, Tape::bytes,
+        const cl::Buffer buffer(session.context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, StepBuffer::bytes,
                                 session.host(values).data());
         cl::Kernel kernel(session.program("basic"), "advance");
         kernel.setArg(0, buffer);
         kernel.setArg(1, cl_uint{1});
         for (int step = 0; step < 200; ++step) {
-            queue.enqueueNDRangeKernel(kernel, cl::NullRange, Tape::length);
+            queue.enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
             std::ranges::transform(values, values.begin(), [](cl_uint value) { return value * 3 + 1; });
         }
-        queue.enqueueReadBuffer(buffer, CL_FALSE, 0, Tape::bytes, read.data(), nullptr, &reading);
+        queue.enqueueReadBuffer(buffer, CL_FALSE, 0, StepBuffer::bytes, read.data(), nullptr, &reading);
     }
     reading.wait();
     expect_data(read, values, "all commands of a released queue to have run");

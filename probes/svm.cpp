@@ -1,6 +1,6 @@
 // Coarse-grained shared virtual memory.
 
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 
@@ -8,7 +8,7 @@ static const Trait svm_rules = traits(
     {since(2, 0), rule("Shared Virtual Memory"), affects("programs that use shared virtual memory", "Use buffers.")});
 
 PROBE("memory.svm-round-trip", "What is copied to shared virtual memory is copied back unchanged", svm_rules,
-      tests("clEnqueueSVMMemcpy"), proves(Basis::svm)) {
+      tests("clEnqueueSVMMemcpy"), proves(BasicStep::svm)) {
     const Bytes data = noise<cl_uchar>(4099, 101);
     expect_svm_contents(session, svm_with(session, data), data, "the bytes that were copied in");
 }
@@ -48,7 +48,7 @@ PROBE("memory.svm-ranges", "Copies, fills and maps of part of an allocation touc
     std::array<void*, 4> aligned{};
     for (void*& memory : aligned) {
         memory = clSVMAlloc(session.context()(), CL_MEM_READ_WRITE, 24, 128);
-        expect_that(seam::word_of(memory) % 128 == 0, "an address aligned to the 128 bytes that were asked for",
+        expect_that(word_of(memory) % 128 == 0, "an address aligned to the 128 bytes that were asked for",
                     fmt::format("{}", memory));
     }
     for (void* memory : aligned) {
@@ -58,13 +58,13 @@ PROBE("memory.svm-ranges", "Copies, fills and maps of part of an allocation touc
 
 PROBE("memory.svm-in-kernel", "A kernel works on a pointer into the middle of an allocation", svm_rules,
       tests("clSetKernelArgSVMPointer")) {
-    Bytes expected(3 * Tape::bytes);
+    Bytes expected(3 * StepBuffer::bytes);
     cl_uchar* svm = svm_with(session, expected);
     cl::Kernel& kernel = session.kernel(session.program("basic"), "advance");
-    clSetKernelArgSVMPointer(kernel(), 0, svm + Tape::bytes);
+    clSetKernelArgSVMPointer(kernel(), 0, svm + StepBuffer::bytes);
     kernel.setArg(1, cl_uint{0x07070707});
-    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, Tape::length);
-    std::fill_n(expected.begin() + Tape::bytes, Tape::bytes, 7);
+    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
+    std::fill_n(expected.begin() + StepBuffer::bytes, StepBuffer::bytes, 7);
     expect_svm_contents(session, svm, expected, "the kernel to change the middle third only");
 }
 

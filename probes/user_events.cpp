@@ -1,5 +1,5 @@
 #include "cl/errors.hpp"
-#include "vocabulary.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 
@@ -8,7 +8,7 @@ static const Trait user_event_rules =
             affects("programs that hold work back with user events", "Enqueue the work only once it may run.")});
 
 PROBE("user-event.releases-command", "A command that waits on a user event completes once that is set",
-      user_event_rules, severity(Severity::warning), proves(Basis::user_event)) {
+      user_event_rules, severity(Severity::warning), proves(BasicStep::user_event)) {
     cl::UserEvent gate = session.gate();
     const cl::Event event = enqueue_something(session, session.queue(), {gate});
     gate.setStatus(CL_COMPLETE);
@@ -104,7 +104,7 @@ PROBE("user-event.failure-terminates", "A command that waits on a user event doe
     give_time_to({event});
     gate.setStatus(-5);
     // From here on any call may do anything, so only the data is judged.
-    const Tolerance tolerance;
+    const ErrorsAllowed allowed;
     poll_until(observation_seconds, [&] { return execution_status(event) <= CL_COMPLETE; });
     expect_data(read, Words(16), "the read that waited on a failed event not to run");
     session.leave(Status::pass, "the command is left with " + status_name(execution_status(event)));

@@ -1,6 +1,6 @@
 // Every kind of command honours its wait list, and every call that blocks does.
 
-#include "commands.hpp"
+#include "worker/command_kinds.hpp"
 #include "worker/connection.hpp"
 
 namespace cldoctor {
@@ -65,14 +65,14 @@ void honours_wait_list(Session& session, const CommandKind& kind) {
     run_unhindered(session, kind);
     const Events finished = finished_events(session);
     const std::vector<ListShape> shapes = list_shapes(session.has_out_of_order_queues());
-    std::vector<Rig> rigs;
+    std::vector<CommandFixture> fixtures;
     for (const ListShape& shape : shapes) {
-        rigs.push_back(kind.rig(session));
+        fixtures.push_back(kind.fixture(session));
         if (shape.source == Source::user_event) {
-            enqueue(rigs.back().earlier, session.queue());
+            enqueue(fixtures.back().earlier, session.queue());
         }
     }
-    const Rig doubly_held = kind.rig(session);
+    const CommandFixture doubly_held = kind.fixture(session);
     enqueue(doubly_held.earlier, session.queue());
     session.queue().finish();
 
@@ -87,11 +87,11 @@ void honours_wait_list(Session& session, const CommandKind& kind) {
         list[shape.position] =
             shape.source == Source::user_event
                 ? gate
-                : enqueue(rigs[index].earlier, shape.source == Source::own_queue ? queue : other, {gate});
+                : enqueue(fixtures[index].earlier, shape.source == Source::own_queue ? queue : other, {gate});
         if (shape.repeated) {
             list = {list[0], list[0], list[2], list[2]};
         }
-        commands.push_back(enqueue(rigs[index].command, queue, list));
+        commands.push_back(enqueue(fixtures[index].command, queue, list));
     }
     // Two events are pending, and each in turn could be mistaken for the whole list.
     std::array extra{session.gate(), session.gate()};
@@ -110,7 +110,7 @@ void honours_wait_list(Session& session, const CommandKind& kind) {
         expect_completes(session, command);
     }
     for (std::size_t index = 0; index < shapes.size(); ++index) {
-        rigs[index].check("the result of running only once " + shapes[index].text());
+        fixtures[index].check("the result of running only once " + shapes[index].text());
     }
     doubly_held.check("the command's result");
 }
@@ -119,20 +119,20 @@ void blocks_until_done(Session& session, const CommandKind& kind) {
     need_kind(session, kind);
     // Held once through its wait list, and once by what is ahead of it in its queue.
     for (const bool through_list : {true, false}) {
-        const Rig rig = kind.rig(session);
+        const CommandFixture fixture = kind.fixture(session);
         const cl::CommandQueue& queue = session.new_queue();
         const cl::CommandQueue& earlier_queue = through_list ? session.new_queue() : queue;
         const cl::UserEvent gate = session.gate();
-        const cl::Event earlier = enqueue(rig.earlier, earlier_queue, {gate});
+        const cl::Event earlier = enqueue(fixture.earlier, earlier_queue, {gate});
         if (through_list) {
             earlier_queue.flush();
         }
         session.open_soon(gate);
-        enqueue(rig.command, queue, through_list ? Events{earlier} : Events{}, true);
-        rig.on_return();
+        enqueue(fixture.command, queue, through_list ? Events{earlier} : Events{}, true);
+        fixture.on_return();
         queue.finish();
         earlier_queue.finish();
-        rig.check("the data as it was when the blocking call was made");
+        fixture.check("the data as it was when the blocking call was made");
     }
 }
 
@@ -157,7 +157,7 @@ const bool commands_added = [] {
 } // namespace
 
 PROBE("wait-list.holds-a-command", "A command does not run before the user event that it waits on is set",
-      wait_list_rules, tests("clEnqueueWriteBuffer"), proves(Basis::wait_list)) {
+      wait_list_rules, tests("clEnqueueWriteBuffer"), proves(BasicStep::wait_list)) {
     cl::UserEvent gate = session.gate();
     const cl::Event write = enqueue_something(session, session.queue(), {gate});
     expect_pending({write});
@@ -168,33 +168,33 @@ PROBE("wait-list.holds-a-command", "A command does not run before the user event
 PROBE("wait-list.in-order-queue", "In an in-order queue each command waits for the one before it", wait_list_rules,
       tests("clCreateCommandQueue"), rule("Out-of-Order Execution of Kernels and Memory Object Commands"),
       affects("nearly every program", "Give each command the previous one's event.")) {
-    Tape tape(session);
+    StepBuffer data(session);
     const cl::CommandQueue& queue = session.new_queue();
     cl::UserEvent gate = session.gate();
     enqueue_something(session, queue, {gate});
-    const Events later{enqueue_something(session, queue), tape.step(queue), tape.step(queue), tape.step(queue)};
+    const Events later{enqueue_something(session, queue), data.step(queue), data.step(queue), data.step(queue)};
     expect_pending(later, "the commands before it in its in-order queue are complete");
     gate.setStatus(CL_COMPLETE);
     expect_completes(session, later.back());
-    tape.expect_in_order("the result of three kernels in order");
+    data.expect_in_order("the result of three kernels in order");
 }
 
 PROBE("wait-list.linked-queues", "Flushed queues that wait on each other in turn make progress, in order",
       wait_list_rules, tests("clEnqueueNDRangeKernel"), rule("Flush and Finish")) {
-    Tape tape(session);
+    StepBuffer data(session);
     const std::array queues{&session.new_queue(), &session.new_queue(),
                             session.has_out_of_order_queues() ? &session.out_of_order_queue() : &session.queue()};
     cl::UserEvent gate = session.gate();
     cl::Event previous = enqueue_something(session, *queues[0], {gate});
     for (std::size_t step = 1; step <= 24; ++step) {
-        previous = tape.step(*queues.at(step % queues.size()), {previous});
+        previous = data.step(*queues.at(step % queues.size()), {previous});
     }
     for (const cl::CommandQueue* queue : queues) {
         queue->flush();
     }
     gate.setStatus(CL_COMPLETE);
     expect_completes(session, previous);
-    tape.expect_in_order("the result of 24 kernels in the order of their events");
+    data.expect_in_order("the result of 24 kernels in the order of their events");
 }
 
 PROBE("wait-list.other-device", "A command waits for an event of another device in its context", wait_list_rules,
@@ -209,7 +209,7 @@ PROBE("wait-list.other-device", "A command waits for an event of another device 
     if (status_of([&] { context = session.new_context({session.device(), others[0]}); }) != CL_SUCCESS) {
         session.end(Status::skipped, "the two devices cannot share a context");
     }
-    session.rely_on(Basis::wait_list);
+    session.rely_on(BasicStep::wait_list);
     const Words values = noise(64, 21);
     const auto read = session.host(Words(values.size()));
     const cl::Buffer buffer(context, CL_MEM_READ_WRITE, read.size_bytes());
@@ -235,17 +235,17 @@ static void refuses_invalid_lists(Session& session, const Strings& kinds) {
     foreign.setStatus(CL_COMPLETE);
     for (const CommandKind* kind : claimed_kinds(session)) {
         if (includes(kinds, kind->name)) {
-            const Rig rig = kind->rig(session);
+            const CommandFixture fixture = kind->fixture(session);
             cl_command_queue queue = session.queue()();
             session.blame(kind->call);
             expect_error(CL_INVALID_EVENT_WAIT_LIST, "a NULL list of length 1", [&] {
-                rig.command({queue, 1, nullptr});
+                fixture.command({queue, 1, nullptr});
             });
             expect_error(CL_INVALID_EVENT_WAIT_LIST, "a list of length 0 that is not NULL", [&] {
-                rig.command({queue, 0, &own()});
+                fixture.command({queue, 0, &own()});
             });
             expect_error(CL_INVALID_CONTEXT, "an event of another context", [&] {
-                rig.command({queue, 1, &foreign()});
+                fixture.command({queue, 1, &foreign()});
             });
         }
     }

@@ -1,6 +1,6 @@
 // clWaitForEvents, clFlush and clFinish.
 
-#include "commands.hpp"
+#include "worker/command_kinds.hpp"
 
 namespace cldoctor {
 
@@ -66,18 +66,18 @@ PROBE("wait-list.finish", "clFinish returns only when all of its queue's command
 PROBE("wait-list.flush", "Flushed commands of every kind run with no further prompting", tests("clFlush"),
       rule("Flush and Finish"),
       affects("programs that flush and then poll, or wait from another queue", "Call clFinish in place of clFlush.")) {
-    session.rely_on(Basis::event);
+    session.rely_on(BasicStep::event);
     for (const CommandKind* kind : claimed_kinds(session)) {
         run_unhindered(session, *kind);
-        const Rig rig = kind->rig(session);
-        enqueue(rig.earlier, session.queue());
-        const cl::Event event = enqueue(rig.command, session.queue());
+        const CommandFixture fixture = kind->fixture(session);
+        enqueue(fixture.earlier, session.queue());
+        const cl::Event event = enqueue(fixture.command, session.queue());
         session.queue().flush();
         session.blame("clFlush");
         expect_completes_unprompted(event, "a flushed " + kind->call + " to complete");
         session.queue().finish();
         session.blame(kind->call);
-        rig.check("the command's result");
+        fixture.check("the command's result");
     }
 }
 

@@ -1,7 +1,7 @@
 // What differs between 32-bit and 64-bit programs.
 
-#include "vocabulary.hpp"
 #include "worker/connection.hpp"
+#include "worker/vocabulary.hpp"
 
 namespace cldoctor {
 namespace {
@@ -65,7 +65,7 @@ PROBE("word-size.long-integers", "A 64-bit integer reaches a kernel whole and is
 PROBE("word-size.handle-argument", "A buffer argument must have the size of this program's cl_mem",
       tests("clSetKernelArg"), rule("Setting Kernel Arguments"),
       only_affects("programs that pass the wrong size for a buffer, and are not told", "Pass sizeof(cl_mem).")) {
-    const cl::Buffer& buffer = session.buffer(Words(Tape::length));
+    const cl::Buffer& buffer = session.buffer(Words(StepBuffer::length));
     const cl::Kernel& kernel = session.kernel(session.program("basic"), "advance", buffer);
     const std::array<cl_mem, 2> handles{buffer(), nullptr};
     constexpr std::size_t other_size = sizeof(void*) == 8 ? 4 : 8;

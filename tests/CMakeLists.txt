@@ -26,6 +26,6 @@ add_executable(cldoctor-tests)
 target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests ${cldoctor_front} cldoctor_settings Catch2::Catch2)
 add_dependencies(cldoctor-tests cldoctor fixtures)
 set(properties SKIP_REGULAR_EXPRESSION "Skipping this test" TIMEOUT 600)
-catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]" PROPERTIES ${properties})
+catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]~[after-all]" PROPERTIES ${properties})
 # These run one at a time, so they start first.
 catch_discover_tests(cldoctor-tests TEST_SPEC "[wine]" PROPERTIES ${properties} RESOURCE_LOCK wine_prefix COST 1000)

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include <boost/describe.hpp>
-
-#include "text/text.hpp"
+#include "text/named_enum.hpp"
 
 namespace cldoctor {
 
 /// `added` is for what the earlier report lacks, and is no worse for it.
-BOOST_DEFINE_ENUM_CLASS(Effect, worse, better, added, changed)
-BOOST_DEFINE_ENUM_CLASS(Aspect, machine, loader, driver, device, finding, result, property)
+NAMED_ENUM(Effect, worse, better, added, changed)
+NAMED_ENUM(Aspect, machine, loader, driver, device, finding, result, property)
 
 struct Difference {
     Effect effect = Effect::changed;
@@ -21,7 +19,6 @@ struct Difference {
     std::string before;  ///< Empty for absent.
     std::string after;
 };
-BOOST_DESCRIBE_STRUCT(Difference, (), (effect, aspect, device, bits, subject, before, after))
 
 struct Baseline {
     std::string file;
@@ -31,7 +28,6 @@ struct Baseline {
         return static_cast<std::size_t>(std::ranges::count(differences, effect, &Difference::effect));
     }
 };
-BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences))
 
 /// Reports that are alike.
 struct Group {
@@ -39,7 +35,6 @@ struct Group {
     std::string description;
     std::vector<Difference> differences; ///< From the first group.
 };
-BOOST_DESCRIBE_STRUCT(Group, (), (files, description, differences))
 
 /// Of two reports, each is a group. Of more, the largest group comes first.
 struct Comparison {
@@ -48,6 +43,5 @@ struct Comparison {
     std::string verdict;
     std::vector<Group> groups;
 };
-BOOST_DESCRIBE_STRUCT(Comparison, (), (schema, command, verdict, groups))
 
 } // namespace cldoctor

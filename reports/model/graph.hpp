@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/describe.hpp>
-
 #include "text/text.hpp"
 
 namespace cldoctor {
@@ -30,7 +28,6 @@ struct GraphStep {
 
     bool operator==(const GraphStep&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(GraphStep, (), (what, queue, list, variant, copies, blocking))
 
 struct Graph {
     static constexpr std::size_t most_steps = 64;
@@ -42,7 +39,6 @@ struct Graph {
     /// Such as "e0 = gate; e1 = q0.marker[e0]".
     [[nodiscard]] std::string expression() const;
 };
-BOOST_DESCRIBE_STRUCT(Graph, (), (seed, out_of_order, steps))
 
 /// A random graph that failed, made as small as it would go.
 struct Counterexample {
@@ -51,6 +47,5 @@ struct Counterexample {
     std::size_t steps_at_first = 0;
     double found_after_seconds = 0;
 };
-BOOST_DESCRIBE_STRUCT(Counterexample, (), (graph, expression, steps_at_first, found_after_seconds))
 
 } // namespace cldoctor

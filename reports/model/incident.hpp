@@ -4,9 +4,7 @@
 #include <optional>
 #include <string>
 
-#include <boost/describe.hpp>
-
-#include "text/text.hpp"
+#include "text/named_enum.hpp"
 
 namespace cldoctor {
 
@@ -17,7 +15,6 @@ struct Frame {
     std::string file; ///< With `line`, only for a traced program that has debug information.
     int line = 0;
 };
-BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function, file, line))
 
 /// The headers of OpenCL-CLHPP and the standard library, whose lines are not what a programmer looks for.
 inline bool is_wrapper_source(const std::string& file) {
@@ -33,10 +30,9 @@ struct ThreadStack {
     std::vector<Frame> frames;
     std::string no_trace; ///< Why there are no frames.
 };
-BOOST_DESCRIBE_STRUCT(ThreadStack, (), (id, name, frames, no_trace))
 
-BOOST_DEFINE_ENUM_CLASS(Ending, signal, exit, hang)
-BOOST_DEFINE_ENUM_CLASS(Stage, starting, loading, listing, probing, exiting)
+NAMED_ENUM(Ending, signal, exit, hang)
+NAMED_ENUM(Stage, starting, loading, listing, probing, exiting)
 
 /// A worker's death or hang.
 struct Incident {
@@ -58,9 +54,6 @@ struct Incident {
     std::vector<ThreadStack> threads;
     std::string output;
 };
-BOOST_DESCRIBE_STRUCT(Incident, (),
-                      (ending, stage, signal, address, exit_status, waited_seconds, stack_overflow, unkillable, call,
-                       call_text, empty_slot, gated, awaited, calls_before, fault, threads, output))
 
 /// How often something was tried, each time in a fresh worker, and how often it went wrong.
 struct Tally {
@@ -69,6 +62,5 @@ struct Tally {
 
     [[nodiscard]] bool intermittent() const { return failures == 1 && attempts > 1; }
 };
-BOOST_DESCRIBE_STRUCT(Tally, (), (attempts, failures))
 
 } // namespace cldoctor

@@ -6,7 +6,7 @@
 
 namespace cldoctor {
 
-BOOST_DEFINE_ENUM_CLASS(LoaderFamily, unknown, ocl_icd, khronos, early_khronos, wine)
+NAMED_ENUM(LoaderFamily, unknown, ocl_icd, khronos, early_khronos, wine)
 
 struct Loader {
     std::string path;
@@ -25,13 +25,10 @@ struct Loader {
     /// Such as "ocl-icd 2.3.1".
     [[nodiscard]] std::string title() const;
 };
-BOOST_DESCRIBE_STRUCT(Loader, (),
-                      (path, bits, found_by, in_use, family, name, version, load_error, missing_symbols, variables,
-                       default_folder, listing))
 
 /// What keeps a registration file from naming a library in the way that loaders read it.
-BOOST_DEFINE_ENUM_CLASS(Flaw, none, unreadable, broken_link, not_a_file, fifo, too_large, binary, empty,
-                        byte_order_mark, carriage_return, stray_text, extra_lines, wrong_name, disabled, mistyped)
+NAMED_ENUM(Flaw, none, unreadable, broken_link, not_a_file, fifo, too_large, binary, empty, byte_order_mark,
+           carriage_return, stray_text, extra_lines, wrong_name, disabled, mistyped)
 
 struct Registration {
     std::string source; ///< A file's path, or VARIABLE=LIBRARY.
@@ -46,8 +43,6 @@ struct Registration {
     std::string key;       ///< On Windows, where it is in the registry.
     std::string value;
 };
-BOOST_DESCRIBE_STRUCT(Registration, (),
-                      (source, is_file, content, library, flaw, flaw_text, in_effect, writable, bits, key, value))
 
 /// One library in one word size, examined directly and alone.
 struct Driver : Survey {
@@ -60,8 +55,6 @@ struct Driver : Survey {
     std::size_t loader_platform = 0;      ///< Its position in that loader's listing.
     std::optional<Survey> through_loader; ///< Alone, through the loader in use.
 };
-BOOST_DESCRIBE_STRUCT(Driver, (Survey),
-                      (id, bits, registered_as, registrations, reached_through, loader_platform, through_loader))
 
 struct Gpu {
     std::string address;
@@ -69,7 +62,6 @@ struct Gpu {
     std::string device_id;
     std::string kernel_driver;
 };
-BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver))
 
 struct DeviceNode {
     std::string path;
@@ -82,14 +74,11 @@ struct DeviceNode {
     bool process_in_group = false;
     bool user_in_group = false; ///< By the group database, which a new login would apply.
 };
-BOOST_DESCRIBE_STRUCT(DeviceNode, (),
-                      (path, gpu, exists, denied, group, mode, group_may_use, process_in_group, user_in_group))
 
 struct WordSize {
     int bits = 0;
     std::string unavailable; ///< Why its worker cannot run; empty if it can.
 };
-BOOST_DESCRIBE_STRUCT(WordSize, (), (bits, unavailable))
 
 using Variables = std::map<std::string, std::string>;
 
@@ -106,8 +95,5 @@ struct Machine {
     std::vector<DeviceNode> nodes;
     Variables kernel_modules; ///< Loaded GPU modules, with their versions where they have one.
 };
-BOOST_DESCRIBE_STRUCT(Machine, (),
-                      (system, kernel, architecture, family, sandbox, privileged, word_sizes, variables, gpus, nodes,
-                       kernel_modules))
 
 } // namespace cldoctor

@@ -1,5 +1,7 @@
 #include "model/report.hpp"
 
+#include <stdexcept>
+
 namespace cldoctor {
 
 std::string Loader::title() const {

@@ -2,19 +2,18 @@
 
 #include "model/comparison.hpp"
 #include "model/installation.hpp"
-#include "model/program.hpp"
 #include "model/result.hpp"
+#include "model/traced_run.hpp"
 
 namespace cldoctor {
 
-BOOST_DEFINE_ENUM_CLASS(Blame, installation, loader, driver, application, undetermined)
+NAMED_ENUM(Blame, installation, loader, driver, application, undetermined)
 
 struct Fix {
     std::string text;
     Strings commands;
     bool verified = false;
 };
-BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
 
 struct Finding {
     std::string id;
@@ -32,9 +31,6 @@ struct Finding {
     Strings evidence;
     Fix fix;
 };
-BOOST_DESCRIBE_STRUCT(Finding, (),
-                      (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
-                       evidence, fix))
 
 struct Reproducer {
     std::string probe;
@@ -45,7 +41,6 @@ struct Reproducer {
     std::optional<bool> fails_here; ///< If it was built and run.
     std::string output;
 };
-BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output))
 
 struct Report {
     int schema = 1;
@@ -76,8 +71,5 @@ struct Report {
     [[nodiscard]] std::vector<const Finding*> findings_of(const Driver& driver) const;
     [[nodiscard]] std::size_t count(Severity severity) const;
 };
-BOOST_DESCRIBE_STRUCT(Report, (),
-                      (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
-                       loaders, registrations, drivers, results, findings, reproducers, baseline, program))
 
 } // namespace cldoctor

@@ -6,21 +6,21 @@
 
 namespace cldoctor {
 
-BOOST_DEFINE_ENUM_CLASS(Severity, note, warning, error)
-BOOST_DEFINE_ENUM_CLASS(Status, pass, fail, crash, hang, unsupported, skipped, observed)
+NAMED_ENUM(Severity, note, warning, error)
+NAMED_ENUM(Status, pass, fail, crash, hang, unsupported, skipped, observed)
 
 inline bool is_failure(Status status) {
     return status == Status::fail || status == Status::crash || status == Status::hang;
 }
 
 /// Basic steps that other probes rely on, in the order in which they are proved.
-BOOST_DEFINE_ENUM_CLASS(Basis, context, queue, buffer, event, kernel, user_event, pending_status, wait_list, marker,
-                        callback, image, svm, build_options, device_queue, marker_join, callback_join, nothing)
+NAMED_ENUM(BasicStep, context, queue, buffer, event, kernel, user_event, pending_status, wait_list, marker, callback,
+           image, svm, build_options, device_queue, marker_join, callback_join, nothing)
 
-BOOST_DEFINE_ENUM_CLASS(Tier, standard, full, risky)
+NAMED_ENUM(Tier, standard, full, risky)
 
 /// When a probe runs: in the shared worker, as that worker exits, in a second worker meanwhile, or in one of its own.
-BOOST_DEFINE_ENUM_CLASS(Phase, shared, at_exit, beside, alone, last)
+NAMED_ENUM(Phase, shared, at_exit, beside, alone, last)
 
 struct ProbeInfo {
     std::string id;
@@ -33,19 +33,16 @@ struct ProbeInfo {
     Severity severity = Severity::error;
     Tier tier = Tier::standard;
     Phase phase = Phase::shared;
-    Basis proves = Basis::nothing;
+    BasicStep proves = BasicStep::nothing;
     bool open = false; ///< The specification leaves the outcome open, so even a death is only observed.
     /// It terminates a command, after which the specification promises nothing of other calls.
     bool spoils = false;
     bool composite = false; ///< It runs whole graphs, after the probes of their parts.
     std::string other_join; ///< The probe that runs the same graph with the other join strategy.
 };
-BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
-                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
-                       composite, other_join))
 
 /// Why a probe failed: a call did not do what was expected of it.
-BOOST_DEFINE_ENUM_CLASS(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
+NAMED_ENUM(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
 
 struct Failure {
     Fault fault = Fault::wrong_result;
@@ -55,7 +52,6 @@ struct Failure {
     std::string log; ///< The compiler's log, or the driver's last output.
     Strings calls_before;
 };
-BOOST_DESCRIBE_STRUCT(Failure, (), (fault, call, expected, actual, log, calls_before))
 
 struct Result {
     std::string probe;
@@ -83,8 +79,5 @@ struct Result {
         return failure && !failure->call.empty() ? std::optional(failure->call) : std::nullopt;
     }
 };
-BOOST_DESCRIBE_STRUCT(Result, (),
-                      (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
-                       events, counterexample))
 
 } // namespace cldoctor

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
+
 #include "model/incident.hpp"
-#include "model/json.hpp"
+#include "model/properties.hpp"
 
 namespace cldoctor {
 
@@ -10,9 +12,8 @@ struct Platform {
     std::string version;
     std::string library;    ///< The file that holds its dispatch table.
     int devices_status = 0; ///< What clGetDeviceIDs returned.
-    Json properties = Json::object();
+    Properties properties;
 };
-BOOST_DESCRIBE_STRUCT(Platform, (), (name, version, library, devices_status, properties))
 
 struct Device {
     std::string id;
@@ -22,11 +23,10 @@ struct Device {
     std::string driver_version;
     std::size_t platform = 0; ///< Index into the survey's platforms.
     std::size_t index = 0;    ///< Position among that platform's devices.
-    Json properties = Json::object();
+    Properties properties;
 };
-BOOST_DESCRIBE_STRUCT(Device, (), (id, name, type, version, driver_version, platform, index, properties))
 
-BOOST_DEFINE_ENUM_CLASS(State, skipped, not_loaded, not_a_driver, no_platform, no_device, crash, hang, ok)
+NAMED_ENUM(State, skipped, not_loaded, not_a_driver, no_platform, no_device, crash, hang, ok)
 
 /// What one worker saw when it asked a driver or a loader for platforms and devices.
 struct Survey {
@@ -47,8 +47,5 @@ struct Survey {
     [[nodiscard]] bool has_gpu() const { return std::ranges::count(devices, "gpu", &Device::type) > 0; }
     [[nodiscard]] bool died() const { return state == State::crash || state == State::hang; }
 };
-BOOST_DESCRIBE_STRUCT(Survey, (),
-                      (state, error, library, platforms, devices, exports_platform_info, loaded_libraries, output,
-                       incident, tally))
 
 } // namespace cldoctor

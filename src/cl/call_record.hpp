@@ -12,7 +12,7 @@
 
 namespace cldoctor {
 
-constexpr std::size_t most_arguments = 14;
+struct Call;
 
 struct alignas(8) RecordedCall {
     std::array<std::uint64_t, most_arguments> arguments;
@@ -43,7 +43,7 @@ struct alignas(8) CallRecord {
     std::atomic<std::uint32_t> progress;
     std::array<RecordedCall, 256> ring;
 
-    RecordedCall& begin(Entry entry, std::span<const std::uint64_t> arguments, std::uint32_t thread);
+    RecordedCall& begin(const Call& made, std::uint32_t thread);
 };
 
 /// What a record says once its process has stopped.

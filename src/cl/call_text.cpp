@@ -4,7 +4,7 @@
 #include <cstring>
 #include <map>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/call_record.hpp"
 #include "cl/errors.hpp"
@@ -22,12 +22,12 @@ public:
         const EntryInfo& info = info_of(static_cast<Entry>(call.entry));
         Strings arguments;
         std::span<const std::uint64_t> pointees = call.pointees;
-        for (std::size_t index = 0; index < info.parameters.size(); ++index) {
-            const Parameter& parameter = info.parameters[index];
+        for (std::size_t index = 0; index < info.parameters().size(); ++index) {
+            const Parameter& parameter = info.parameters()[index];
             const auto own = pointees.first(std::min<std::size_t>(call.pointee_counts[index], pointees.size()));
             pointees = pointees.subspan(own.size());
             const std::string value = argument(call, parameter, index, own);
-            if (parameter.name != "errcode_ret") {
+            if (parameter.kind != Kind::status_out) {
                 arguments.push_back(parameter.kind == Kind::handle ? value
                                                                    : fmt::format("{}={}", parameter.name, value));
             }
@@ -36,13 +36,13 @@ public:
     }
 
 private:
-    std::string handle(std::string_view object, std::uint64_t value, bool fresh = false) {
+    std::string handle(ObjectType object, std::uint64_t value, bool fresh = false) {
         if (value == 0) {
             return "NULL";
         }
         std::string& name = names_[value];
         if (name.empty() || fresh) {
-            name = fmt::format("{}{}", object, ++counts_[object]);
+            name = fmt::format("{}{}", object_name(object), ++counts_[object]);
         }
         return name;
     }
@@ -81,10 +81,10 @@ private:
         }
         if (parameter.kind == Kind::sizes || parameter.kind == Kind::handles) {
             return list(parameter, pointee,
-                        parameter.kind == Kind::handles && call.arguments[index - 1] > pointee.size());
+                        parameter.kind == Kind::handles && call.arguments[parameter.length] > pointee.size());
         }
         if (parameter.kind == Kind::event_out) {
-            return call.made == 0 ? "&out" : "&" + handle("event", call.made, true);
+            return call.made == 0 ? "&out" : "&" + handle(ObjectType::event, call.made, true);
         }
         return fmt::format("{:#x}", value);
     }
@@ -93,14 +93,14 @@ private:
         std::string text;
         if (call.returned != 0 && call.status != 0) {
             text = " = " + error_name(call.status);
-        } else if (call.returned != 0 && !info.makes.empty()) {
+        } else if (call.returned != 0 && info.makes != ObjectType::none) {
             text = " = " + handle(info.makes, call.made, true);
         }
         return call.repeats == 0 ? text : fmt::format("{}, {} times", text, call.repeats + 1ULL);
     }
 
     std::map<std::uint64_t, std::string> names_;
-    std::map<std::string_view, int> counts_;
+    std::map<ObjectType, int> counts_;
 };
 
 } // namespace

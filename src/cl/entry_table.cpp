@@ -4,104 +4,78 @@
 
 #include <boost/preprocessor/stringize.hpp>
 
-#include "cl/signature.hpp"
+#include "cl/entry_description.hpp"
 #include "cl/version.hpp"
 
 namespace cldoctor {
 namespace {
 
-template <class T> constexpr std::string_view object_name{};
-template <> constexpr std::string_view object_name<cl_platform_id> = "platform";
-template <> constexpr std::string_view object_name<cl_device_id> = "device";
-template <> constexpr std::string_view object_name<cl_context> = "context";
-template <> constexpr std::string_view object_name<cl_command_queue> = "queue";
-template <> constexpr std::string_view object_name<cl_mem> = "memory";
-template <> constexpr std::string_view object_name<cl_sampler> = "sampler";
-template <> constexpr std::string_view object_name<cl_program> = "program";
-template <> constexpr std::string_view object_name<cl_kernel> = "kernel";
-template <> constexpr std::string_view object_name<cl_event> = "event";
+#define CL_DESCRIBE(r, function, index, name)                                                                          \
+    parameter_of_type<CL_PARAMETER_OF(function, index)>(BOOST_PP_STRINGIZE(name)),
 
-template <class T> constexpr Parameter parameter(std::string_view name) {
-    using Pointee = std::remove_pointer_t<T>;
-    constexpr std::string_view listed = object_name<std::remove_const_t<Pointee>>;
-    if (!object_name<T>.empty()) {
-        return {name, Kind::handle, object_name<T>};
+// The enumeration lets the facts name the parameters.
+#define CL_ENTRY(function, major, minor, facts, ...)                                                                   \
+    consteval EntryInfo describe_##function() {                                                                        \
+        enum : ParameterIndex { __VA_ARGS__ };                                                                         \
+        using Types = Signature<decltype(&::function)>;                                                                \
+        return EntryDescription::of<Types::Result, Types::LastParameter>(                                              \
+                   #function, version_of(major, minor), offsetof(cl_icd_dispatch, function) / sizeof(void*),           \
+                   {CL_FOR_PARAMETERS(CL_DESCRIBE, function, __VA_ARGS__)})                                            \
+            .facts.info;                                                                                               \
     }
-    if (std::is_const_v<Pointee> && !listed.empty()) {
-        return {name, Kind::handles, listed};
-    }
-    if (std::is_same_v<T, cl_event*>) {
-        return {name, Kind::event_out, listed};
-    }
-    if (std::is_same_v<T, const char*>) {
-        return {name, Kind::text, {}};
-    }
-    if (std::is_pointer_v<T>) {
-        const bool extent =
-            name.ends_with("origin") || name == "region" || name.find("_work_") != std::string_view::npos;
-        return {name, extent ? Kind::sizes : Kind::pointer, {}};
-    }
-    if (name == "param_name") {
-        return {name, Kind::property, {}};
-    }
-    if (name.ends_with("flags") || name == "properties" || name == "device_type") {
-        return {name, Kind::flags, {}};
-    }
-    return {name, std::is_signed_v<T> ? Kind::status : Kind::number, {}};
-}
-
-EntryInfo step(std::string_view name, std::vector<Parameter> parameters) {
-    return {name, 0, 0, std::move(parameters), {}};
-}
-
-const std::vector<EntryInfo>& entry_table() {
-    constexpr Parameter event = parameter<cl_event>("event");
-    constexpr Parameter address = parameter<void*>("address");
-    constexpr Parameter size = parameter<std::size_t>("size");
-    constexpr Parameter status = parameter<cl_int>("status");
-    constexpr Parameter counter = parameter<void*>("counter");
-    static const std::vector<EntryInfo> table{
-#define CL_DESCRIBE(r, function, index, name) parameter<CL_PARAMETER_OF(function, index)>(BOOST_PP_STRINGIZE(name)),
-#define CL_ENTRY(function, major, minor, ...)                                                                          \
-    {#function,                                                                                                        \
-     version_of(major, minor),                                                                                         \
-     offsetof(cl_icd_dispatch, function) / sizeof(void*),                                                              \
-     {CL_FOR_PARAMETERS(CL_DESCRIBE, function, __VA_ARGS__)},                                                          \
-     object_name<CL_RESULT_OF(function)>},
 #include "cl/entry_points.def"
 #undef CL_ENTRY
 #undef CL_DESCRIBE
+
+consteval std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> all_entries() {
+    constexpr Parameter event = parameter_of_type<cl_event>("event");
+    constexpr Parameter address = parameter_of_type<void*>("address");
+    constexpr Parameter size = parameter_of_type<std::size_t>("size");
+    constexpr Parameter status = parameter_of_type<cl_int>("status");
+    constexpr Parameter counter = parameter_of_type<void*>("counter");
+    const auto step = [](std::string_view name, std::initializer_list<Parameter> operands) {
+        return EntryDescription::of<void, void>(name, 0, 0, operands).info;
+    };
+    return {
+#define CL_ENTRY(function, ...) describe_##function(),
+#include "cl/entry_points.def"
+#undef CL_ENTRY
         step("host_data", {address, size}),
         step("host_write", {address, size}),
-        step("counting_callback", {counter, parameter<unsigned>("action"), event, event}),
+        step("counting_callback", {counter, parameter_of_type<unsigned>("action"), event, event}),
         step("open_soon", {event}),
         step("pause", {}),
         step("on_threads", {}),
-        step("cycle_begins", {parameter<unsigned>("cycles")}),
+        step("cycle_begins", {parameter_of_type<unsigned>("cycles")}),
         step("expect_no_growth", {}),
         step("expect_error", {status}),
-        step("expect_info",
-             {parameter<unsigned>("at_least"), parameter<unsigned>("at_most"), parameter<unsigned>("actual")}),
-        step("expect_data", {address, size, parameter<void*>("expected")}),
+        step("expect_info", {parameter_of_type<unsigned>("at_least"), parameter_of_type<unsigned>("at_most"),
+                             parameter_of_type<unsigned>("actual")}),
+        step("expect_data", {address, size, parameter_of_type<void*>("expected")}),
         step("expect_pending", {event}),
         step("expect_completes", {event}),
         step("expect_unprompted", {event}),
-        step("expect_distinct", {parameter<void*>("made"), parameter<void*>("retained")}),
+        step("expect_distinct", {parameter_of_type<void*>("made"), parameter_of_type<void*>("retained")}),
         step("expect_called", {counter, status}),
-        step("expect_calls", {counter, parameter<unsigned>("times")}),
+        step("expect_calls", {counter, parameter_of_type<unsigned>("times")}),
         step("expect_status_read", {counter, status}),
         step("expect_unrecorded", {}),
     };
-    return table;
 }
 
 } // namespace
 
-const EntryInfo& info_of(Entry entry) { return entry_table().at(static_cast<std::size_t>(entry)); }
+constexpr std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> entry_table = all_entries();
+
+std::string_view object_name(ObjectType type) {
+    constexpr std::array names{"",       "platform", "device",  "context", "queue",
+                               "memory", "sampler",  "program", "kernel",  "event"};
+    return names.at(static_cast<std::size_t>(type));
+}
 
 std::optional<Entry> entry_named(std::string_view name) {
     for (std::size_t index = 0; index < call_count; ++index) {
-        if (entry_table()[index].name == name) {
+        if (entry_table[index].name == name) {
             return static_cast<Entry>(index);
         }
     }
@@ -111,7 +85,7 @@ std::optional<Entry> entry_named(std::string_view name) {
 std::vector<std::string> calls_newer_than(int version) {
     std::vector<std::string> names;
     for (int release = version + 1; release <= version_of(3, 0); ++release) {
-        for (const EntryInfo& entry : entry_table()) {
+        for (const EntryInfo& entry : entry_table) {
             if (entry.since == release) {
                 names.emplace_back(entry.name);
             }

@@ -5,7 +5,7 @@
 
 #include <CL/cl_ext.h>
 #include <CL/cl_gl.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cldoctor {
 

@@ -4,11 +4,11 @@
 #include <span>
 #include <string_view>
 
-#include "model/json.hpp"
+#include "model/properties.hpp"
 
 namespace cldoctor {
 
-enum class Shape {
+enum class PropertyType {
     number,
     boolean,
     text,
@@ -34,7 +34,7 @@ struct NamedValue {
 struct Property {
     std::uint32_t id;
     std::string_view name;
-    Shape shape;
+    PropertyType type;
     int since = 10;             ///< The version that made it core; 0 if none has.
     std::string_view extension; ///< Makes it available before that.
     std::vector<NamedValue> names;
@@ -46,7 +46,7 @@ std::span<const Property> device_properties();
 /// A query's name where it is known, else its number.
 std::string property_name(std::uint32_t id);
 
-/// The driver's answer as JSON. Null if its size does not suit the property.
-Json decode_property(const Property& property, std::string_view bytes);
+/// No answer if its size does not suit the property.
+PropertyValue decode_property(const Property& property, std::string_view bytes);
 
 } // namespace cldoctor

@@ -2,7 +2,7 @@
 // and CL_DEVICE_PARENT_DEVICE, are given by a device's place in the report.
 
 #include <CL/cl_ext.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/properties.hpp"
 
@@ -11,7 +11,7 @@
 namespace cldoctor {
 
 std::span<const Property> platform_properties() {
-    using enum Shape;
+    using enum PropertyType;
     static const std::vector<Property> table{
         {ID(CL_PLATFORM_NAME), text},
         {ID(CL_PLATFORM_VENDOR), text},
@@ -27,7 +27,7 @@ std::span<const Property> platform_properties() {
 }
 
 std::span<const Property> device_properties() {
-    using enum Shape;
+    using enum PropertyType;
     using Names = std::vector<NamedValue>;
     static const Names floating_point{{ID(CL_FP_DENORM)},           {ID(CL_FP_INF_NAN)},
                                       {ID(CL_FP_ROUND_TO_NEAREST)}, {ID(CL_FP_ROUND_TO_ZERO)},

@@ -1,8 +1,9 @@
+#include <algorithm>
 #include <array>
 #include <cstring>
 
 #include <CL/cl_ext.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/properties.hpp"
 #include "text/text.hpp"
@@ -27,32 +28,32 @@ std::string choice_name(const Property& property, std::uint64_t value) {
     return found != property.names.end() ? std::string(found->name) : fmt::format("{:#x}", value);
 }
 
-Json decode_scalar(const Property& property, std::uint64_t value) {
+PropertyValue decode_scalar(const Property& property, std::uint64_t value) {
     Strings flags;
-    switch (property.shape) {
-    case Shape::boolean:
-        return value != 0;
-    case Shape::choice:
-        return choice_name(property, value);
-    case Shape::version:
-        return dotted(static_cast<cl_version>(value));
-    case Shape::flags:
+    switch (property.type) {
+    case PropertyType::boolean:
+        return PropertyValue::of_literal(value != 0 ? "true" : "false");
+    case PropertyType::choice:
+        return PropertyValue::of_text(choice_name(property, value));
+    case PropertyType::version:
+        return PropertyValue::of_text(dotted(static_cast<cl_version>(value)));
+    case PropertyType::flags:
         for (; value != 0; value &= value - 1) {
             flags.push_back(choice_name(property, value & ~(value - 1)));
         }
-        return flags;
+        return PropertyValue::of_texts(flags);
     default:
-        return value;
+        return PropertyValue::of_literal(std::to_string(value));
     }
 }
 
-Json decode_list(const Property& property, std::string_view bytes) {
+PropertyValue decode_list(const Property& property, std::string_view bytes) {
     Strings items;
-    if (property.shape == Shape::versioned_names) {
+    if (property.type == PropertyType::versioned_names) {
         for (const auto& entry : array_of<cl_name_version>(bytes)) {
             items.push_back(until_null({entry.name, sizeof(entry.name)}) + " " + dotted(entry.version));
         }
-    } else if (property.shape == Shape::texts) {
+    } else if (property.type == PropertyType::texts) {
         for (const char* text : array_of<const char*>(bytes)) {
             items.emplace_back(text != nullptr ? text : "");
         }
@@ -63,7 +64,7 @@ Json decode_list(const Property& property, std::string_view bytes) {
             }
         }
     }
-    return items;
+    return PropertyValue::of_texts(items);
 }
 
 std::string hexadecimal(std::string_view bytes) {
@@ -75,37 +76,38 @@ std::string hexadecimal(std::string_view bytes) {
     return text;
 }
 
-Json pci_address(Shape shape, std::string_view bytes) {
+PropertyValue pci_address(PropertyType type, std::string_view bytes) {
     std::vector<cl_uint> parts = array_of<cl_uint>(bytes);
-    if (shape == Shape::amd_pci) {
+    if (type == PropertyType::amd_pci) {
         // A type word, 17 unused bytes, then bus, device and function.
         const auto raw = array_of<cl_uchar>(bytes);
         parts = raw.size() == 24 ? std::vector<cl_uint>{0, raw[21], raw[22], raw[23]} : std::vector<cl_uint>{};
     }
-    return parts.size() == 4 ? Json(fmt::format("{:04x}:{:02x}:{:02x}.{:x}", parts[0], parts[1], parts[2], parts[3]))
-                             : Json();
+    return parts.size() == 4 ? PropertyValue::of_text(
+                                   fmt::format("{:04x}:{:02x}:{:02x}.{:x}", parts[0], parts[1], parts[2], parts[3]))
+                             : PropertyValue{};
 }
 
 } // namespace
 
-Json decode_property(const Property& property, std::string_view bytes) {
-    switch (property.shape) {
-    case Shape::text:
-        return until_null(bytes);
-    case Shape::words:
-        return split(until_null(bytes), " ;");
-    case Shape::sizes:
-        return array_of<std::size_t>(bytes);
-    case Shape::numbers:
-        return array_of<cl_uint>(bytes);
-    case Shape::bytes:
-        return hexadecimal(bytes);
-    case Shape::pci:
-    case Shape::amd_pci:
-        return pci_address(property.shape, bytes);
-    case Shape::texts:
-    case Shape::choices:
-    case Shape::versioned_names:
+PropertyValue decode_property(const Property& property, std::string_view bytes) {
+    switch (property.type) {
+    case PropertyType::text:
+        return PropertyValue::of_text(until_null(bytes));
+    case PropertyType::words:
+        return PropertyValue::of_texts(split(until_null(bytes), " ;"));
+    case PropertyType::sizes:
+        return PropertyValue{decimals(array_of<std::size_t>(bytes)), true, false};
+    case PropertyType::numbers:
+        return PropertyValue{decimals(array_of<cl_uint>(bytes)), true, false};
+    case PropertyType::bytes:
+        return PropertyValue::of_text(hexadecimal(bytes));
+    case PropertyType::pci:
+    case PropertyType::amd_pci:
+        return pci_address(property.type, bytes);
+    case PropertyType::texts:
+    case PropertyType::choices:
+    case PropertyType::versioned_names:
         return decode_list(property, bytes);
     default:
         break;
@@ -113,7 +115,7 @@ Json decode_property(const Property& property, std::string_view bytes) {
     if (bytes.size() == sizeof(cl_uint)) {
         return decode_scalar(property, array_of<cl_uint>(bytes)[0]);
     }
-    return bytes.size() == sizeof(cl_ulong) ? decode_scalar(property, array_of<cl_ulong>(bytes)[0]) : Json();
+    return bytes.size() == sizeof(cl_ulong) ? decode_scalar(property, array_of<cl_ulong>(bytes)[0]) : PropertyValue{};
 }
 
 } // namespace cldoctor

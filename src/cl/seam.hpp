@@ -6,8 +6,7 @@
 #include <functional>
 #include <initializer_list>
 
-#include <CL/cl.h>
-
+#include "cl/call.hpp"
 #include "cl/call_record.hpp"
 
 namespace cldoctor::seam {
@@ -15,9 +14,8 @@ namespace cldoctor::seam {
 class Observer {
 public:
     virtual ~Observer() = default;
-    virtual void entering(Entry entry, std::span<const std::uint64_t> arguments) = 0;
-    /// `made` is the new object or event. `result` is what the call returned, unless that is a status.
-    virtual void returned(Entry entry, cl_int status, std::uint64_t made, std::uint64_t result) = 0;
+    virtual void entering(const Call& call) = 0;
+    virtual void returned(const Call& call) = 0;
     virtual void noted(Entry step, std::span<const std::uint64_t> operands) = 0;
 };
 
@@ -46,13 +44,5 @@ void note_progress();
 
 /// Records a step of the probes' vocabulary.
 void note(Entry step, std::initializer_list<std::uint64_t> operands);
-
-template <class T> std::uint64_t word_of(T value) {
-    if constexpr (std::is_pointer_v<T>) {
-        return reinterpret_cast<std::uintptr_t>(value);
-    } else {
-        return static_cast<std::uint64_t>(value);
-    }
-}
 
 } // namespace cldoctor::seam

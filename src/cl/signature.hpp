@@ -9,6 +9,8 @@
 #include <boost/preprocessor/seq/for_each_i.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 
+#include "cl/entry_table.hpp"
+
 namespace cldoctor {
 
 template <class Function> struct Signature;
@@ -16,7 +18,19 @@ template <class Function> struct Signature;
 template <class Returned, class... Parameters> struct Signature<Returned(CL_API_CALL*)(Parameters...)> {
     using Result = Returned;
     template <std::size_t index> using Parameter = std::tuple_element_t<index, std::tuple<Parameters...>>;
+    using LastParameter = Parameter<sizeof...(Parameters) - 1>;
 };
+
+template <class T> constexpr ObjectType object_type_of = ObjectType::none;
+template <> inline constexpr ObjectType object_type_of<cl_platform_id> = ObjectType::platform;
+template <> inline constexpr ObjectType object_type_of<cl_device_id> = ObjectType::device;
+template <> inline constexpr ObjectType object_type_of<cl_context> = ObjectType::context;
+template <> inline constexpr ObjectType object_type_of<cl_command_queue> = ObjectType::queue;
+template <> inline constexpr ObjectType object_type_of<cl_mem> = ObjectType::memory;
+template <> inline constexpr ObjectType object_type_of<cl_sampler> = ObjectType::sampler;
+template <> inline constexpr ObjectType object_type_of<cl_program> = ObjectType::program;
+template <> inline constexpr ObjectType object_type_of<cl_kernel> = ObjectType::kernel;
+template <> inline constexpr ObjectType object_type_of<cl_event> = ObjectType::event;
 
 } // namespace cldoctor
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdio>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cldoctor {
 

@@ -1,9 +1,9 @@
 // The commands that examine the machine.
 
 #include "cli/commands.hpp"
-#include "cli/conclusion.hpp"
+#include "cli/delivery.hpp"
+#include "render/summary.hpp"
 #include "repro/reproducer.hpp"
-#include "summary.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -24,9 +24,9 @@ Report examine(const Options& options, const Scope& scope, const std::function<v
 } // namespace
 
 int examine_command(const Options& options) {
-    const Conclusion conclusion(options);
+    const Delivery delivery(options);
     const Scope scope = scope_of(options);
-    return conclusion.deliver(examine(options, scope, [&](Harness& harness, Report& report) {
+    return delivery.deliver(examine(options, scope, [&](Harness& harness, Report& report) {
         if (wants_bundle(options)) {
             report.reproducers = reproduce_findings(harness, report, scope.probes);
         }
@@ -41,9 +41,9 @@ int repro_command(const Options& options) {
         (path.ends_with(".c") ? sources : for_reports.outputs).push_back(path);
     }
     std::ranges::for_each(sources, check_writable);
-    const Conclusion conclusion(for_reports);
+    const Delivery delivery(for_reports);
     const Scope scope = scope_of(options);
-    const Report report = conclusion.finished(examine(options, scope, [&](Harness& harness, Report& examined) {
+    const Report report = delivery.finished(examine(options, scope, [&](Harness& harness, Report& examined) {
         const auto interest = [](const Result& result) {
             return result.failed() ? 2 : result.status == Status::pass ? 1 : 0;
         };

@@ -5,16 +5,10 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "diagnose/rule.hpp"
-#include "page.hpp"
+#include "render/page.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor {
-
-struct Topic {
-    std::string id;
-    std::string kind;
-    Strings paragraphs;
-};
-BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 namespace {
 

@@ -1,7 +1,5 @@
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
-
 #include "cli/commands.hpp"
+#include "harness/log.hpp"
 
 namespace cldoctor {
 namespace {
@@ -11,9 +9,9 @@ int run_command(int argc, const char* const* argv) {
     if (!options) {
         return exit_clean;
     }
-    spdlog::set_default_logger(spdlog::stderr_logger_mt("cldoctor"));
-    spdlog::set_pattern("%H:%M:%S.%e %v");
-    spdlog::set_level(options->verbose ? spdlog::level::debug : spdlog::level::warn);
+    if (options->verbose) {
+        start_log();
+    }
     const std::map<std::string, int (*)(const Options&)> others{
         {"probes", probes_command}, {"explain", explain_command}, {"repro", repro_command},
         {"trace", trace_command},   {"render", render_command},   {"compare", compare_command}};

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "render.hpp"
+#include "render/render.hpp"
 
 namespace cldoctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/files.hpp"
 #include "system/process.hpp"

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "cli/options.hpp"
-#include "render.hpp"
+#include "render/render.hpp"
 
 namespace cldoctor {
 

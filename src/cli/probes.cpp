@@ -1,11 +1,12 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "diagnose/examination.hpp"
 #include "harness/queries.hpp"
-#include "page.hpp"
+#include "render/page.hpp"
 #include "system/files.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor {
 

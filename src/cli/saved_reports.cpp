@@ -4,9 +4,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "reporting/grouping.hpp"
-#include "reporting/reading.hpp"
-#include "reporting/redaction.hpp"
+#include "compare/grouping.hpp"
+#include "redaction/redaction.hpp"
+#include "system/host.hpp"
+#include "json/reading.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor {
 namespace {

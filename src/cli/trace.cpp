@@ -1,8 +1,8 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/conclusion.hpp"
-#include "diagnose/program.hpp"
+#include "cli/delivery.hpp"
+#include "diagnose/trace_examination.hpp"
 #include "repro/reproducer.hpp"
 #include "system/files.hpp"
 
@@ -43,7 +43,7 @@ trace::Request request_of(const Options& options) {
 } // namespace
 
 int trace_command(const Options& options) {
-    const Conclusion conclusion(options);
+    const Delivery delivery(options);
     const trace::Request request = request_of(options);
     Scope scope = scope_of(options);
     scope.list_only = true;
@@ -59,7 +59,7 @@ int trace_command(const Options& options) {
         report.reproducers = reproduce_findings(harness, report, scope.probes);
     }
     const bool failed = report.program.value().failed();
-    return std::max<int>(conclusion.deliver(std::move(report), stderr), failed ? exit_findings : exit_clean);
+    return std::max<int>(delivery.deliver(std::move(report), stderr), failed ? exit_findings : exit_clean);
 }
 
 } // namespace cldoctor

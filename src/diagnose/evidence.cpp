@@ -1,6 +1,6 @@
 #include "diagnose/evidence.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cldoctor {
 namespace {
@@ -67,12 +67,12 @@ Strings stack_evidence(const std::vector<ThreadStack>& threads) {
 
 void append(Strings& lines, const Strings& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 
-std::string driver_name(const Case& facts, const Driver& driver) {
+std::string driver_name(const Facts& facts, const Driver& driver) {
     return (driver.bits == facts.report.main_bits() ? "" : fmt::format("{}-bit ", driver.bits)) +
            file_name(driver.library);
 }
 
-std::string registered_phrase(const Case& facts, const Driver& driver) {
+std::string registered_phrase(const Facts& facts, const Driver& driver) {
     const std::string library =
         (driver.bits == facts.report.main_bits() ? "" : fmt::format("the {}-bit ", driver.bits)) + driver.registered_as;
     if (driver.registrations.empty()) {
@@ -97,8 +97,8 @@ std::string incident_phrase(const Incident& incident) {
                        incident.stack_overflow ? ", stack overflow" : "", place_of(incident));
 }
 
-std::string ailment_phrase(const Case& facts, const Driver& driver) {
-    if (const Result* failed = facts.failed_basis(driver)) {
+std::string driver_failure_phrase(const Facts& facts, const Driver& driver) {
+    if (const Result* failed = facts.failed_basic_step(driver)) {
         return failed->incident
                    ? incident_phrase(*failed->incident)
                    : fmt::format("fails in {} with {}", failed->failure.value().call, failed->failure->actual);
@@ -154,7 +154,7 @@ Strings failure_evidence(const Failure& failure) {
     return lines;
 }
 
-Strings graph_evidence(const Case& facts, const Result& result) {
+Strings graph_evidence(const Facts& facts, const Result& result) {
     if (const auto& example = result.counterexample) {
         return {fmt::format("The graph of seed {}, shrunk from {} to {}: {}", example->graph.seed,
                             counted(example->steps_at_first, "step"), example->graph.steps.size(), example->expression),
@@ -177,10 +177,10 @@ Strings ledger_evidence(const std::vector<History>& histories) {
     return under("Events involved:", lines);
 }
 
-Strings ailment_evidence(const Case& facts, const Driver& driver) {
+Strings driver_failure_evidence(const Facts& facts, const Driver& driver) {
     Strings lines;
     Strings missed;
-    for (const LibraryLookup& lookup : facts.inquiry(driver).trace.lookups) {
+    for (const LibraryLookup& lookup : facts.details(driver).trace.lookups) {
         if (!lookup.found && lookup.at_run_time && lookup.name != driver.registered_as &&
             lookup.path.ends_with(file_name(lookup.name))) {
             add_once(missed, lookup.name);
@@ -189,7 +189,7 @@ Strings ailment_evidence(const Case& facts, const Driver& driver) {
     if (!missed.empty()) {
         lines.push_back("It looked for " + listed(missed) + " and found no such library.");
     }
-    const Result* failed = facts.failed_basis(driver);
+    const Result* failed = facts.failed_basic_step(driver);
     if (const auto& incident = failed != nullptr ? failed->incident : driver.incident) {
         append(lines, incident_evidence(*incident));
     } else if (failed != nullptr) {

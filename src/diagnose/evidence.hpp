@@ -2,15 +2,15 @@
 
 // Facts put into words, for the rules to share.
 
-#include "diagnose/case.hpp"
+#include "diagnose/facts.hpp"
 
 namespace cldoctor {
 
 /// "libpocl.so.2", or "32-bit libpocl.so.2" where that is not the main word size.
-std::string driver_name(const Case& facts, const Driver& driver);
+std::string driver_name(const Facts& facts, const Driver& driver);
 
 /// "/etc/OpenCL/vendors/pocl.icd registers libpocl.so.2".
-std::string registered_phrase(const Case& facts, const Driver& driver);
+std::string registered_phrase(const Facts& facts, const Driver& driver);
 
 /// "ocl-icd 2.3.1 at /usr/lib/libOpenCL.so.1".
 std::string loader_phrase(const Loader& loader);
@@ -18,18 +18,18 @@ std::string loader_phrase(const Loader& loader);
 /// "crashes (SIGSEGV) in clFinish", "hangs while loading".
 std::string incident_phrase(const Incident& incident);
 
-/// What goes wrong with an ailing driver: "has no device", "fails kernel.known-answer".
-std::string ailment_phrase(const Case& facts, const Driver& driver);
+/// What goes wrong with a failing driver: "has no device", "fails kernel.known-answer".
+std::string driver_failure_phrase(const Facts& facts, const Driver& driver);
 
 Strings incident_evidence(const Incident& incident);
 Strings failure_evidence(const Failure& failure);
 
 /// For a graph that failed: how the other join strategy fares, or what it was shrunk to.
-Strings graph_evidence(const Case& facts, const Result& result);
+Strings graph_evidence(const Facts& facts, const Result& result);
 Strings ledger_evidence(const std::vector<History>& histories);
 
-/// The evidence of an ailment, with the libraries that the driver looked for in vain.
-Strings ailment_evidence(const Case& facts, const Driver& driver);
+/// The evidence of why a driver fails, with the libraries that the driver looked for in vain.
+Strings driver_failure_evidence(const Facts& facts, const Driver& driver);
 
 /// The last lines of what a driver printed, under a heading.
 Strings output_evidence(const std::string& heading, const std::string& output);

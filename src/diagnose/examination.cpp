@@ -1,7 +1,7 @@
 #include "diagnose/examination.hpp"
 
+#include "diagnose/driver_details.hpp"
 #include "diagnose/experiment.hpp"
-#include "diagnose/inquiry.hpp"
 #include "diagnose/known_defects.hpp"
 #include "diagnose/listings.hpp"
 #include "diagnose/verdict.hpp"
@@ -10,6 +10,7 @@
 #include "inventory/drivers.hpp"
 #include "inventory/loaders.hpp"
 #include "inventory/machine.hpp"
+#include "stress/search.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -38,7 +39,7 @@ void take_inventory_of_loaders(Harness& harness, const Scope& scope, Report& rep
     }
 }
 
-void take_inventory(Harness& harness, const Scope& scope, Case& facts) {
+void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
     Report& report = facts.report;
     report.machine = describe_machine();
     report.machine.variables = opencl_variables();
@@ -61,17 +62,17 @@ bool is_to_be_probed(const Report& report, const Driver& driver) {
            });
 }
 
-void probe_devices(Harness& harness, const Scope& scope, Case& facts) {
+void probe_devices(Harness& harness, const Scope& scope, Facts& facts) {
     std::deque<std::vector<Result>> results;
     Work work;
     for (const Driver& driver : facts.report.drivers) {
         for (const Device& device : driver.devices) {
             if (facts.is_selected(device) && is_to_be_probed(facts.report, driver)) {
                 work.emplace_back([&, &own = results.emplace_back()] {
-                    Launch launch = launch_for(driver, device);
-                    launch.job.seed = scope.seed;
-                    launch.job.seconds = scope.seconds;
-                    own = run_probes(harness, launch, device.id, facts.probes);
+                    WorkerSetup setup = setup_for(driver, device);
+                    setup.job.seed = scope.seed;
+                    setup.job.seconds = scope.seconds;
+                    own = run_probes(harness, setup, device.id, facts.probes, run_stress);
                     note_known_defects(driver.platforms.at(device.platform), device, own);
                 });
             }
@@ -85,8 +86,8 @@ void probe_devices(Harness& harness, const Scope& scope, Case& facts) {
 
 } // namespace
 
-Case take_stock(Harness& harness, const Scope& scope) {
-    Case facts{.probes = scope.probes, .device_filter = scope.device};
+Facts take_inventory_only(Harness& harness, const Scope& scope) {
+    Facts facts{.probes = scope.probes, .device_filter = scope.device};
     facts.report.command = scope.list_only ? "list" : "check";
     take_inventory(harness, scope, facts);
     inspect_files(facts);
@@ -94,13 +95,13 @@ Case take_stock(Harness& harness, const Scope& scope) {
 }
 
 Report examine_machine(Harness& harness, const Scope& scope) {
-    Case facts = take_stock(harness, scope);
+    Facts facts = take_inventory_only(harness, scope);
     Report& report = facts.report;
     Experimenter experimenter;
     if (!scope.list_only) {
         probe_devices(harness, scope, facts);
         harness.report_progress("looking for causes");
-        inquire(harness, facts);
+        gather_driver_details(harness, facts);
         find_clashes(harness, facts);
         experimenter = [&](const Trial& trial) { return succeeds(harness, facts, trial); };
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/case.hpp"
+#include "diagnose/facts.hpp"
 
 namespace cldoctor {
 
@@ -17,9 +17,9 @@ struct Scope {
 constexpr int own_bits = sizeof(void*) * 8;
 
 /// The inventory alone.
-Case take_stock(Harness& harness, const Scope& scope);
+Facts take_inventory_only(Harness& harness, const Scope& scope);
 
-/// Inventory, probes, inquiries, rules and experiments, in that order.
+/// Inventory, probes, driver_details, rules and experiments, in that order.
 Report examine_machine(Harness& harness, const Scope& scope);
 
 } // namespace cldoctor

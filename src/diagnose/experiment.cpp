@@ -1,6 +1,6 @@
 #include "diagnose/experiment.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
@@ -13,8 +13,8 @@ namespace {
 /// A cure for a hang has to work promptly, or the hang would be waited for again and again.
 constexpr double retry_timeout = 3;
 
-void copy_registrations(const Case& facts, const Change& change, Launch& launch) {
-    std::vector<VendorFile>& files = launch.vendors.emplace();
+void copy_registrations(const Facts& facts, const Change& change, WorkerSetup& setup) {
+    std::vector<VendorFile>& files = setup.vendors.emplace();
     Strings filenames;
     const auto variable = change.variables.find("OCL_ICD_FILENAMES");
     for (const Registration& registration : facts.report.registrations) {
@@ -32,21 +32,21 @@ void copy_registrations(const Case& facts, const Change& change, Launch& launch)
         files.push_back({fmt::format("added-{}.icd", files.size()), library + "\n"});
     }
     if (variable == change.variables.end()) {
-        launch.variables["OCL_ICD_FILENAMES"] = filenames.empty() ? std::nullopt : std::optional(join(filenames, ":"));
+        setup.variables["OCL_ICD_FILENAMES"] = filenames.empty() ? std::nullopt : std::optional(join(filenames, ":"));
     }
 }
 
-Launch changed(Launch launch, const Change& change) {
-    launch.variables.insert(change.variables.begin(), change.variables.end());
-    launch.fresh_folders = change.fresh_folders;
-    return launch;
+WorkerSetup changed(WorkerSetup setup, const Change& change) {
+    setup.variables.insert(change.variables.begin(), change.variables.end());
+    setup.fresh_folders = change.fresh_folders;
+    return setup;
 }
 
-bool works(Harness& harness, const Launch& launch) {
-    if (launch.job.task == Task::probe) {
-        return run_probe_alone(harness, launch, launch.job.probes.front()).status == Status::pass;
+bool works(Harness& harness, const WorkerSetup& setup) {
+    if (setup.job.task == Task::probe) {
+        return run_probe_alone(harness, setup, setup.job.probes.front()).status == Status::pass;
     }
-    const Survey survey = survey_once(harness, launch);
+    const Survey survey = survey_once(harness, setup);
     return survey.state == State::ok && !survey.incident;
 }
 
@@ -60,7 +60,7 @@ bool keeps_devices(const Survey& after, const Survey& before) {
     });
 }
 
-bool lists_the_rest(const Case& facts, const Trial& trial, const Survey& listing) {
+bool lists_the_rest(const Facts& facts, const Trial& trial, const Survey& listing) {
     return std::ranges::all_of(facts.report.drivers, [&](const Driver& driver) {
         const bool dropped = std::ranges::all_of(
             driver.registrations, [&](const std::string& source) { return includes(trial.change.drop, source); });
@@ -70,23 +70,23 @@ bool lists_the_rest(const Case& facts, const Trial& trial, const Survey& listing
     });
 }
 
-bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) {
+bool loader_meets_goal(Harness& harness, const Facts& facts, const Trial& trial) {
     // Other faults are kept out of the way, unless the change itself chooses the registrations.
     Change change = trial.change;
     if (!change.variables.contains("OCL_ICD_VENDORS") && !change.variables.contains("OPENCL_VENDOR_PATH")) {
         std::ranges::copy(deadly_registrations(facts, trial.bits, trial.goal != Goal::rest_listed),
                           std::back_inserter(change.drop));
     }
-    Launch launch = loader_launch(facts, trial.bits, change);
+    WorkerSetup setup = loader_setup(facts, trial.bits, change);
     const auto calm = facts.calm_listings.find(trial.bits);
     Survey before = calm == facts.calm_listings.end() ? Survey{} : calm->second;
     for (const Loader& loader : facts.report.loaders) {
         before = loader.path == change.loader && !loader.in_use ? loader.listing : before;
     }
     if (before.state == State::hang) {
-        launch.timeout = std::min(harness.timeout(), retry_timeout);
+        setup.timeout = std::min(harness.timeout(), retry_timeout);
     }
-    const Survey after = survey_once(harness, launch);
+    const Survey after = survey_once(harness, setup);
     if (after.incident || after.state == State::skipped || after.state == State::not_loaded) {
         return false;
     }
@@ -102,7 +102,7 @@ bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) 
         return !after.devices.empty() && lists_the_rest(facts, trial, after);
     case Goal::complete_loader:
         return nothing_lost &&
-               identify_loader(harness, launch.job.library, trial.bits, change.variables).missing_symbols.empty();
+               identify_loader(harness, setup.job.library, trial.bits, change.variables).missing_symbols.empty();
     default:
         return nothing_lost;
     }
@@ -110,7 +110,7 @@ bool loader_meets_goal(Harness& harness, const Case& facts, const Trial& trial) 
 
 } // namespace
 
-Strings deadly_registrations(const Case& facts, int bits, bool also_through_loader) {
+Strings deadly_registrations(const Facts& facts, int bits, bool also_through_loader) {
     Strings sources;
     for (const Registration& registration : facts.report.registrations) {
         // Khronos loaders open themselves for an empty name, and deadlock.
@@ -127,49 +127,50 @@ Strings deadly_registrations(const Case& facts, int bits, bool also_through_load
     return sources;
 }
 
-Launch loader_launch(const Case& facts, int bits, const Change& change) {
+WorkerSetup loader_setup(const Facts& facts, int bits, const Change& change) {
     const Loader* in_use = facts.report.loader_in_use(bits);
     const std::string usual = in_use != nullptr && in_use->found_by == "option" ? in_use->path : system::loader_name();
-    Launch launch = changed(
+    WorkerSetup setup = changed(
         {.bits = bits, .job = {.task = Task::survey, .library = change.loader.value_or(usual), .is_loader = true}},
         change);
     if (!change.drop.empty() || !change.add.empty()) {
-        copy_registrations(facts, change, launch);
+        copy_registrations(facts, change, setup);
     }
-    return launch;
+    return setup;
 }
 
-Launch failing_step(const Case& facts, const Driver& driver, double timeout) {
-    Launch launch = direct_launch(driver);
-    const Result* failed = facts.failed_basis(driver);
+WorkerSetup failing_step(const Facts& facts, const Driver& driver, double timeout) {
+    WorkerSetup setup = direct_setup(driver);
+    const Result* failed = facts.failed_basic_step(driver);
     if (failed != nullptr) {
-        launch = launch_for(driver, *std::ranges::find(driver.devices, failed->device, &Device::id));
-        launch.job.probes = {failed->probe};
+        setup = setup_for(driver, *std::ranges::find(driver.devices, failed->device, &Device::id));
+        setup.job.probes = {failed->probe};
     }
     if (failed != nullptr ? failed->status == Status::hang : driver.state == State::hang) {
-        launch.timeout = std::min(timeout, retry_timeout);
+        setup.timeout = std::min(timeout, retry_timeout);
     }
-    return launch;
+    return setup;
 }
 
-Launch cxx_program_launch(const Driver& driver) {
-    Launch launch = direct_launch(driver);
-    launch.job.program_libraries = {system::cxx_runtime_name()};
-    return launch;
+WorkerSetup cxx_program_setup(const Driver& driver) {
+    WorkerSetup setup = direct_setup(driver);
+    setup.job.program_libraries = {system::cxx_runtime_name()};
+    return setup;
 }
 
-bool succeeds(Harness& harness, const Case& facts, const Trial& trial) {
+bool succeeds(Harness& harness, const Facts& facts, const Trial& trial) {
     try {
         if (trial.goal != Goal::driver_works && trial.goal != Goal::works_in_cxx_program) {
             return loader_meets_goal(harness, facts, trial);
         }
         const Driver& driver = *facts.driver(trial.bits, trial.driver);
-        const Launch launch = changed(trial.goal == Goal::driver_works ? failing_step(facts, driver, harness.timeout())
-                                                                       : cxx_program_launch(driver),
-                                      trial.change);
+        const WorkerSetup setup =
+            changed(trial.goal == Goal::driver_works ? failing_step(facts, driver, harness.timeout())
+                                                     : cxx_program_setup(driver),
+                    trial.change);
         // Twice, so that a driver that fails only now and then does not seem cured.
-        const bool first = works(harness, launch);
-        return first && works(harness, launch);
+        const bool first = works(harness, setup);
+        return first && works(harness, setup);
     } catch (const WorkerUnavailable&) {
         return false; // The change keeps any program from starting.
     }

@@ -8,17 +8,17 @@ namespace cldoctor {
 
 /// Registrations that would kill or hang any process whose loader reads them.
 /// Those of drivers that die only when reached through the loader can be left out.
-Strings deadly_registrations(const Case& facts, int bits, bool also_through_loader = true);
+Strings deadly_registrations(const Facts& facts, int bits, bool also_through_loader = true);
 
 /// Asks a loader for its platforms. Where registrations change, it reads a private copy of the folder.
-Launch loader_launch(const Case& facts, int bits, const Change& change);
+WorkerSetup loader_setup(const Facts& facts, int bits, const Change& change);
 
-/// The step that fails for an ailing driver: its survey, or a basic probe.
-Launch failing_step(const Case& facts, const Driver& driver, double timeout);
+/// The step that fails for a failing driver: its survey, or a basic probe.
+WorkerSetup failing_step(const Facts& facts, const Driver& driver, double timeout);
 
 /// The driver's survey with the C++ library loaded first, as in any C++ program.
-Launch cxx_program_launch(const Driver& driver);
+WorkerSetup cxx_program_setup(const Driver& driver);
 
-bool succeeds(Harness& harness, const Case& facts, const Trial& trial);
+bool succeeds(Harness& harness, const Facts& facts, const Trial& trial);
 
 } // namespace cldoctor

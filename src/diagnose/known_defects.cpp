@@ -1,6 +1,6 @@
 #include "diagnose/known_defects.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/files.hpp"
 

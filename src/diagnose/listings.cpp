@@ -21,7 +21,7 @@ bool is_usable(const Loader* loader) {
     return loader != nullptr && !loader->path.empty() && loader->load_error.empty();
 }
 
-bool would_hang(const Case& facts, const Loader& loader) {
+bool would_hang(const Facts& facts, const Loader& loader) {
     const auto hangs = [&](const Driver& driver) {
         return driver.bits == loader.bits && facts.is_loaded(driver) &&
                (driver.state == State::hang || (driver.through_loader && driver.through_loader->state == State::hang));
@@ -35,11 +35,11 @@ bool would_hang(const Case& facts, const Loader& loader) {
                                                    std::ranges::any_of(facts.report.registrations, blocks));
 }
 
-void ask_for_each_driver_alone(Harness& harness, Case& facts) {
+void ask_for_each_driver_alone(Harness& harness, Facts& facts) {
     for_each_in_parallel(facts.report.drivers, [&](Driver& driver) {
         if (!driver.platforms.empty() && is_usable(facts.report.loader_in_use(driver.bits))) {
             const Change alone{.drop = all_sources(facts.report), .add = {driver.registered_as}};
-            Survey listing = survey_confirmed(harness, loader_launch(facts, driver.bits, alone));
+            Survey listing = survey_confirmed(harness, loader_setup(facts, driver.bits, alone));
             listing.loaded_libraries.clear();
             driver.through_loader = std::move(listing);
         }
@@ -47,28 +47,28 @@ void ask_for_each_driver_alone(Harness& harness, Case& facts) {
 }
 
 /// The listing with only these drivers registered, loaded in this order.
-Survey list_only(Harness& harness, const Case& facts, int bits, const Strings& ids, bool hangs) {
+Survey list_only(Harness& harness, const Facts& facts, int bits, const Strings& ids, bool hangs) {
     Change change{.drop = all_sources(facts.report)};
     for (const std::string& id : ids) {
         change.add.push_back(facts.driver(bits, id)->registered_as);
     }
-    Launch launch = loader_launch(facts, bits, change);
+    WorkerSetup setup = loader_setup(facts, bits, change);
     // A private folder's entries come in an order of their own. Khronos loaders take each driver
     // right through before the next, and can be told the order.
     if (const Loader& loader = *facts.report.loader_in_use(bits); includes(loader.variables, "OCL_ICD_FILENAMES")) {
-        launch.vendors.emplace();
-        launch.variables["OCL_ICD_FILENAMES"] = join(change.add, ":");
+        setup.vendors.emplace();
+        setup.variables["OCL_ICD_FILENAMES"] = join(change.add, ":");
     } else {
-        launch.job.drivers_first = change.add;
+        setup.job.drivers_first = change.add;
     }
     if (hangs) {
-        launch.timeout = std::min(harness.timeout(), 3.0);
+        setup.timeout = std::min(harness.timeout(), 3.0);
     }
-    return survey_once(harness, launch);
+    return survey_once(harness, setup);
 }
 
 /// Drivers that the loader reads and that survive it alone, in the order in which it loads them.
-Strings sound_drivers(const Case& facts, int bits) {
+Strings sound_drivers(const Facts& facts, int bits) {
     const Strings deadly = deadly_registrations(facts, bits);
     Strings ids;
     for (const Registration& registration : facts.report.registrations) {
@@ -82,7 +82,7 @@ Strings sound_drivers(const Case& facts, int bits) {
     return ids;
 }
 
-void bisect_clash(Harness& harness, Case& facts, int bits, const Driver* victim) {
+void bisect_clash(Harness& harness, Facts& facts, int bits, const Driver* victim) {
     const Survey& whole = facts.calm_listings.at(bits);
     Clash clash{.bits = bits, .listing = whole};
     const auto goes_wrong = [&](const Strings& ids) {
@@ -105,7 +105,7 @@ void bisect_clash(Harness& harness, Case& facts, int bits, const Driver* victim)
 
 } // namespace
 
-void ask_loaders(Harness& harness, Case& facts) {
+void ask_loaders(Harness& harness, Facts& facts) {
     harness.report_progress("asking the loaders");
     if (!facts.is_windows()) {
         ask_for_each_driver_alone(harness, facts);
@@ -121,18 +121,18 @@ void ask_loaders(Harness& harness, Case& facts) {
             loader.listing.error = "not asked: it would hang on a registration";
             facts.loader_would_hang = facts.loader_would_hang || &loader == &facts.loader();
         } else {
-            work.emplace_back([&, launch = loader_launch(facts, loader.bits, as_it_is)] {
+            work.emplace_back([&, setup = loader_setup(facts, loader.bits, as_it_is)] {
                 loader.listing = loader.in_use && deadly_registrations(facts, loader.bits).empty()
-                                     ? survey_confirmed(harness, launch)
-                                     : survey_once(harness, launch);
+                                     ? survey_confirmed(harness, setup)
+                                     : survey_once(harness, setup);
             });
         }
         if (loader.in_use && !calm.drop.empty() && facts.is_windows() && loader.family != LoaderFamily::wine) {
             facts.calm_listings[loader.bits] = {};
         } else if (loader.in_use && !calm.drop.empty() && !facts.is_windows()) {
             work.emplace_back(
-                [&, &listing = facts.calm_listings[loader.bits], launch = loader_launch(facts, loader.bits, calm)] {
-                    listing = survey_confirmed(harness, launch);
+                [&, &listing = facts.calm_listings[loader.bits], setup = loader_setup(facts, loader.bits, calm)] {
+                    listing = survey_confirmed(harness, setup);
                 });
         }
     }
@@ -144,16 +144,16 @@ void ask_loaders(Harness& harness, Case& facts) {
         }
         if (loader.in_use && !drivers_known_only_to(loader, facts.report.drivers).empty()) {
             Loader detailed = loader;
-            Launch launch = loader_launch(facts, loader.bits, {});
-            launch.job.with_properties = true;
-            detailed.listing = survey_once(harness, launch);
+            WorkerSetup setup = loader_setup(facts, loader.bits, {});
+            setup.job.with_properties = true;
+            detailed.listing = survey_once(harness, setup);
             std::ranges::copy(drivers_known_only_to(detailed, facts.report.drivers),
                               std::back_inserter(facts.report.drivers));
         }
     }
 }
 
-void find_clashes(Harness& harness, Case& facts) {
+void find_clashes(Harness& harness, Facts& facts) {
     for (const auto& [bits, listing] : facts.calm_listings) {
         if (listing.died() && !facts.is_windows()) {
             bisect_clash(harness, facts, bits, nullptr);

@@ -2,14 +2,14 @@
 
 // What loaders really list: each driver alone, all together, and the least set that clashes.
 
-#include "diagnose/case.hpp"
+#include "diagnose/facts.hpp"
 
 namespace cldoctor {
 
 /// Fills in each loader's listing, each driver's listing through the loader in use, and the calm
 /// listings. Adds the drivers that only a loader knows of.
-void ask_loaders(Harness& harness, Case& facts);
+void ask_loaders(Harness& harness, Facts& facts);
 
-void find_clashes(Harness& harness, Case& facts);
+void find_clashes(Harness& harness, Facts& facts);
 
 } // namespace cldoctor

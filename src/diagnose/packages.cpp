@@ -1,6 +1,6 @@
 // What to install, on the Debian, Fedora and Arch families.
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "diagnose/remedy.hpp"
 
@@ -28,13 +28,13 @@ const std::map<std::string, Packages>& packages_of_libraries() {
     return table;
 }
 
-bool is_foreign_word_size(const Case& facts, int bits) {
+bool is_foreign_word_size(const Facts& facts, int bits) {
     return bits == 32 && facts.report.machine.architecture == "x86_64";
 }
 
 } // namespace
 
-Remedy install(const Case& facts, const std::string& text, const Packages& packages) {
+Remedy install(const Facts& facts, const std::string& text, const Packages& packages) {
     const std::string& family = facts.report.machine.family;
     if (facts.is_windows()) {
         return {"Install or repair the graphics driver, which brings the loader and the OpenCL driver with it."};
@@ -57,7 +57,7 @@ Remedy install(const Case& facts, const std::string& text, const Packages& packa
                         packages.arch)};
 }
 
-Remedy reinstall(const Case& facts, const std::string& path, const std::string& package) {
+Remedy reinstall(const Facts& facts, const std::string& path, const std::string& package) {
     const Variables commands{
         {"debian", "apt install --reinstall "}, {"fedora", "dnf reinstall "}, {"arch", "pacman -S "}};
     const auto command = commands.find(facts.report.machine.family);
@@ -68,7 +68,7 @@ Remedy reinstall(const Case& facts, const std::string& path, const std::string& 
             {as_administrator(facts, command->second + shell_word(package))}};
 }
 
-Remedy install_library(const Case& facts, const std::string& name, int bits) {
+Remedy install_library(const Facts& facts, const std::string& name, int bits) {
     if (facts.is_windows()) {
         return {
             fmt::format("Repair the product that the driver came with, or put the {}-bit {} beside it.", bits, name)};

@@ -1,7 +1,7 @@
 // Advice for Windows, as commands for cmd. A child cannot be shown another registry, so none of it is ever tried.
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "diagnose/remedy.hpp"
 

@@ -1,6 +1,6 @@
 #include "diagnose/remedy.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/host.hpp"
 
@@ -21,20 +21,20 @@ std::string variable_command(const std::string& name, const std::optional<std::s
 /// A path that no command can take for an option.
 std::string path_word(const std::string& path) { return shell_word(path.starts_with('-') ? "./" + path : path); }
 
-std::string set_aside(const Case& facts, const Registration& registration, const std::string& suffix) {
+std::string set_aside(const Facts& facts, const Registration& registration, const std::string& suffix) {
     return as_administrator(
         facts, fmt::format("mv -b {} {}", path_word(registration.source), path_word(registration.source + suffix)),
         !registration.writable);
 }
 
-std::string write_registration(const Case& facts, const std::string& library, const std::string& file, bool writable) {
+std::string write_registration(const Facts& facts, const std::string& library, const std::string& file, bool writable) {
     // tee works under sudo, where a redirection would not.
     return fmt::format("printf '%s\\n' {} | {}", shell_word(library),
                        as_administrator(facts, "tee " + path_word(file), !writable));
 }
 
 /// The variable of a VARIABLE=LIBRARY source, with that entry replaced, or removed if `library` is empty.
-void replace_entry(const Case& facts, const Registration& registration, const std::string& library,
+void replace_entry(const Facts& facts, const Registration& registration, const std::string& library,
                    system::VariableChanges& changes) {
     const std::string name = registration.source.substr(0, registration.source.find('='));
     Strings entries =
@@ -46,7 +46,7 @@ void replace_entry(const Case& facts, const Registration& registration, const st
 
 } // namespace
 
-std::string as_administrator(const Case& facts, const std::string& command, bool needed) {
+std::string as_administrator(const Facts& facts, const std::string& command, bool needed) {
     return needed && !facts.report.machine.privileged ? "sudo " + command : command;
 }
 
@@ -59,20 +59,20 @@ Remedy change_variables(std::string text, const system::VariableChanges& variabl
     return remedy;
 }
 
-system::VariableChanges library_path_with(const Case& facts, const std::string& folder) {
+system::VariableChanges library_path_with(const Facts& facts, const std::string& folder) {
     Strings entries = split(facts.variable("LD_LIBRARY_PATH").value_or(""), ":");
     std::erase(entries, folder);
     entries.insert(entries.begin(), folder);
     return list_variable("LD_LIBRARY_PATH", entries);
 }
 
-system::VariableChanges library_path_without(const Case& facts, const std::string& folder) {
+system::VariableChanges library_path_without(const Facts& facts, const std::string& folder) {
     Strings entries = split(facts.variable("LD_LIBRARY_PATH").value_or(""), ":");
     std::erase_if(entries, [&](const std::string& entry) { return split(entry, "/") == split(folder, "/"); });
     return list_variable("LD_LIBRARY_PATH", entries);
 }
 
-Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goal, int bits) {
+Remedy disable_registrations(const Facts& facts, const Strings& sources, Goal goal, int bits) {
     std::vector<const Registration*> in_registry;
     std::ranges::transform(sources, std::back_inserter(in_registry),
                            [&](const std::string& source) { return facts.report.registration(source); });
@@ -98,7 +98,7 @@ Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goa
     return remedy;
 }
 
-Remedy rewrite_registration(const Case& facts, const Registration& registration, const std::string& library, Goal goal,
+Remedy rewrite_registration(const Facts& facts, const Registration& registration, const std::string& library, Goal goal,
                             int bits, const std::string& driver) {
     if (facts.is_windows()) {
         return {fmt::format("Register {} in its place.", library)};
@@ -114,7 +114,7 @@ Remedy rewrite_registration(const Case& facts, const Registration& registration,
             Trial{goal, bits, driver, {.drop = {registration.source}, .add = {library}}}};
 }
 
-Remedy register_driver(const Case& facts, const Driver& driver, const Loader& loader) {
+Remedy register_driver(const Facts& facts, const Driver& driver, const Loader& loader) {
     const std::string place = lookup_of(loader, facts.report.machine.variables).place;
     const bool writable = includes(facts.writable_places, place);
     std::string file = (std::filesystem::path(place) / (driver.id + ".icd")).string();
@@ -127,16 +127,16 @@ Remedy register_driver(const Case& facts, const Driver& driver, const Loader& lo
             Trial{Goal::driver_listed, driver.bits, driver.id, {.add = {driver.registered_as}}}};
 }
 
-std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver, const std::string& name_or_path) {
-    const Inquiry& inquiry = facts.inquiry(driver);
+std::vector<Remedy> ways_to_another_copy(const Facts& facts, const Driver& driver, const std::string& name_or_path) {
+    const DriverDetails& details = facts.details(driver);
     std::vector<Remedy> remedies;
-    if (const LibraryLookup* lookup = inquiry.trace.find(name_or_path);
+    if (const LibraryLookup* lookup = details.trace.find(name_or_path);
         lookup != nullptr && lookup->source == "LD_LIBRARY_PATH") {
         remedies.push_back(change_variables(fmt::format("Take {} out of LD_LIBRARY_PATH.", folder_of(lookup->path)),
                                             library_path_without(facts, folder_of(lookup->path)), Goal::driver_works,
                                             driver.bits, driver.id));
     }
-    for (const std::string& copy : facts.is_windows() ? Strings() : inquiry.copies_of(name_or_path)) {
+    for (const std::string& copy : facts.is_windows() ? Strings() : details.copies_of(name_or_path)) {
         remedies.push_back(change_variables(fmt::format("Let the driver find {}.", copy),
                                             library_path_with(facts, folder_of(copy)), Goal::driver_works, driver.bits,
                                             driver.id));
@@ -144,7 +144,7 @@ std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver
     return remedies;
 }
 
-std::vector<Remedy> switch_loader(const Case& facts, Goal goal, int bits, const std::string& driver) {
+std::vector<Remedy> switch_loader(const Facts& facts, Goal goal, int bits, const std::string& driver) {
     std::vector<Remedy> remedies;
     const Loader* in_use = facts.report.loader_in_use(bits);
     if (facts.is_windows() || (in_use != nullptr && in_use->found_by == "option")) {

@@ -3,7 +3,7 @@
 // Advice, and the experiment that would prove it. Commands are for a POSIX shell or, on Windows, for cmd, and
 // rename where others would delete.
 
-#include "diagnose/case.hpp"
+#include "diagnose/facts.hpp"
 
 namespace cldoctor {
 
@@ -45,23 +45,23 @@ Remedy change_variables(std::string text, const system::VariableChanges& variabl
                         const std::string& driver = "");
 
 /// LD_LIBRARY_PATH with a folder put first, or taken out.
-system::VariableChanges library_path_with(const Case& facts, const std::string& folder);
-system::VariableChanges library_path_without(const Case& facts, const std::string& folder);
+system::VariableChanges library_path_with(const Facts& facts, const std::string& folder);
+system::VariableChanges library_path_without(const Facts& facts, const std::string& folder);
 
-Remedy disable_registrations(const Case& facts, const Strings& sources, Goal goal, int bits);
+Remedy disable_registrations(const Facts& facts, const Strings& sources, Goal goal, int bits);
 
 /// Makes a registration name this library and nothing else, keeping the old file as a backup.
-Remedy rewrite_registration(const Case& facts, const Registration& registration, const std::string& library, Goal goal,
+Remedy rewrite_registration(const Facts& facts, const Registration& registration, const std::string& library, Goal goal,
                             int bits, const std::string& driver = "");
 
 /// Registers a driver where this loader looks.
-Remedy register_driver(const Case& facts, const Driver& driver, const Loader& loader);
+Remedy register_driver(const Facts& facts, const Driver& driver, const Loader& loader);
 
 /// Ways to make a driver get another copy of a library that it needs.
-std::vector<Remedy> ways_to_another_copy(const Case& facts, const Driver& driver, const std::string& name_or_path);
+std::vector<Remedy> ways_to_another_copy(const Facts& facts, const Driver& driver, const std::string& name_or_path);
 
 /// Ways to make programs get another of the loaders at hand.
-std::vector<Remedy> switch_loader(const Case& facts, Goal goal, int bits, const std::string& driver = "");
+std::vector<Remedy> switch_loader(const Facts& facts, Goal goal, int bits, const std::string& driver = "");
 
 /// One word for Windows' cmd.
 std::string cmd_word(const std::string& text);
@@ -75,11 +75,11 @@ struct Packages {
 };
 
 /// On an unknown distribution the text names the package for all three families.
-Remedy install(const Case& facts, const std::string& text, const Packages& packages);
-Remedy reinstall(const Case& facts, const std::string& path, const std::string& package);
-Remedy install_library(const Case& facts, const std::string& name, int bits);
+Remedy install(const Facts& facts, const std::string& text, const Packages& packages);
+Remedy reinstall(const Facts& facts, const std::string& path, const std::string& package);
+Remedy install_library(const Facts& facts, const std::string& name, int bits);
 
 /// The command, with sudo if this user needs it.
-std::string as_administrator(const Case& facts, const std::string& command, bool needed = true);
+std::string as_administrator(const Facts& facts, const std::string& command, bool needed = true);
 
 } // namespace cldoctor

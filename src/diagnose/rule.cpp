@@ -25,10 +25,10 @@ Draft& Drafts::add(const Driver& driver, std::string summary) {
     if (!driver.registrations.empty()) {
         draft.finding.registration = driver.registrations.front();
     }
-    if ((driver.died() && facts_.is_loaded(driver)) || facts_.failed_basis(driver) != nullptr) {
+    if ((driver.died() && facts_.is_loaded(driver)) || facts_.failed_basic_step(driver) != nullptr) {
         draft.finding.severity = Severity::error;
     }
-    if (const Result* failed = facts_.failed_basis(driver)) {
+    if (const Result* failed = facts_.failed_basic_step(driver)) {
         draft.finding.probe = failed->probe;
         draft.finding.call = failed->blamed_call();
     } else if (driver.incident) {

@@ -13,9 +13,9 @@
 #include <deque>
 
 #include <boost/preprocessor/cat.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "diagnose/case.hpp"
+#include "diagnose/facts.hpp"
 #include "diagnose/remedy.hpp"
 
 namespace cldoctor {
@@ -43,7 +43,7 @@ struct Rule;
 
 class Drafts {
 public:
-    Drafts(const Rule& rule, const Case& facts) : rule_(rule), facts_(facts) {}
+    Drafts(const Rule& rule, const Facts& facts) : rule_(rule), facts_(facts) {}
 
     Draft& add(std::string subject, std::string summary);
     /// A draft about why this driver does not serve programs. It is an error if the driver takes
@@ -54,7 +54,7 @@ public:
 
 private:
     const Rule& rule_;
-    const Case& facts_;
+    const Facts& facts_;
     std::deque<Draft> drafts_;
 };
 
@@ -65,7 +65,7 @@ struct Rule {
     Blame blame;
     std::string explanation;
     bool about_program; ///< It reads `facts.trace`.
-    void (*apply)(const Case& facts, Drafts& drafts);
+    void (*apply)(const Facts& facts, Drafts& drafts);
 };
 
 bool add_rule(Rule rule);
@@ -82,9 +82,9 @@ constexpr const char* no_device_subject = "no device";
 } // namespace cldoctor
 
 #define CLDOCTOR_RULE(body, ...)                                                                                       \
-    static void body(const Case& facts, Drafts& drafts);                                                               \
+    static void body(const Facts& facts, Drafts& drafts);                                                              \
     static const bool BOOST_PP_CAT(body, _added) = add_rule({__VA_ARGS__, body});                                      \
-    static void body(const Case& facts, Drafts& drafts)
+    static void body(const Facts& facts, Drafts& drafts)
 
 #define RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__, false)
 #define PROGRAM_RULE(...) CLDOCTOR_RULE(BOOST_PP_CAT(rule_, __COUNTER__), __VA_ARGS__, true)

@@ -29,7 +29,7 @@ Fix choose_fix(const Draft& draft, const Experimenter& experimenter) {
 }
 
 /// With --device, faults of other drivers are left out, unless they harm every program.
-bool is_out_of_scope(const Case& facts, const Finding& finding) {
+bool is_out_of_scope(const Facts& facts, const Finding& finding) {
     const auto has_selected = [&](const Driver& driver) {
         return std::ranges::any_of(driver.devices, [&](const Device& device) { return facts.is_selected(device); });
     };
@@ -48,7 +48,7 @@ bool works(const Report& report, const Driver& driver) {
            });
 }
 
-Strings machine_sentences(const Case& facts) {
+Strings machine_sentences(const Facts& facts) {
     const Report& report = facts.report;
     Strings sentences;
     if (report.interrupted) {
@@ -81,7 +81,7 @@ std::string program_sentence(const ProgramRun& run) {
 
 } // namespace
 
-std::vector<Finding> find_faults(const Case& facts, const Experimenter& experimenter) {
+std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experimenter) {
     const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
     std::vector<Finding> findings;
     Strings explained;
@@ -114,7 +114,7 @@ std::vector<Finding> find_faults(const Case& facts, const Experimenter& experime
     return findings;
 }
 
-std::string verdict_of(const Case& facts) {
+std::string verdict_of(const Facts& facts) {
     const Report& report = facts.report;
     Strings sentences = report.program ? Strings{program_sentence(*report.program)} : machine_sentences(facts);
     Strings counts;

@@ -8,9 +8,9 @@ namespace cldoctor {
 using Experimenter = std::function<bool(const Trial&)>;
 
 /// Applies every rule, keeps one finding for each cause, and gives each its best remedy. Worst first.
-std::vector<Finding> find_faults(const Case& facts, const Experimenter& experimenter);
+std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experimenter);
 
 /// The sentences that a report leads with.
-std::string verdict_of(const Case& facts);
+std::string verdict_of(const Facts& facts);
 
 } // namespace cldoctor

@@ -2,11 +2,12 @@
 
 #include <fstream>
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
 
-#include "harness/channel.hpp"
-#include "system/autopsy.hpp"
+#include "harness/log.hpp"
+#include "protocol/channel.hpp"
 #include "system/files.hpp"
+#include "system/post_mortem.hpp"
 #include "system/shared_memory.hpp"
 #include "system/terminal.hpp"
 
@@ -16,8 +17,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-system::VariableChanges furnish(const system::ScratchFolder& scratch, const Launch& launch) {
-    system::VariableChanges variables = launch.variables;
+system::VariableChanges furnish(const system::ScratchFolder& scratch, const WorkerSetup& setup) {
+    system::VariableChanges variables = setup.variables;
     const auto make_folder = [&](const std::string& name) {
         if (scratch.path().empty()) {
             throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
@@ -29,12 +30,12 @@ system::VariableChanges furnish(const system::ScratchFolder& scratch, const Laun
         // Whatever a killed driver leaves in its temporary folder then goes away with the worker.
         variables.try_emplace(system::temporary_folder_variable(), make_folder("tmp").string());
     }
-    for (const std::string& name : launch.fresh_folders) {
+    for (const std::string& name : setup.fresh_folders) {
         variables[name] = make_folder(name).string();
     }
-    if (launch.vendors) {
+    if (setup.vendors) {
         const auto folder = make_folder("vendors");
-        for (const VendorFile& file : *launch.vendors) {
+        for (const VendorFile& file : *setup.vendors) {
             std::ofstream(folder / file.name, std::ios::binary) << file.content;
         }
         // The CUDA toolkit's loader needs the final slash.
@@ -46,14 +47,14 @@ system::VariableChanges furnish(const system::ScratchFolder& scratch, const Laun
 /// One worker, from its start until nothing of it is left.
 class Supervision {
 public:
-    Supervision(const Launch& launch, const Harness::Listener& listener)
+    Supervision(const WorkerSetup& setup, const Harness::Listener& listener)
         : memory_(sizeof(Channel)), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
-        channel_.put_job(launch.job);
-        const system::Command command{.program = system::worker_program(launch.bits),
+        channel_.put_job(setup.job);
+        const system::Command command{.program = system::worker_program(setup.bits),
                                       .arguments = {std::to_string(memory_.handle()), scratch_.path().string()},
-                                      .variables = furnish(scratch_, launch),
+                                      .variables = furnish(scratch_, setup),
                                       .shared_handle = memory_.handle(),
-                                      .output_limit = launch.output_limit};
+                                      .output_limit = setup.output_limit};
         try {
             child_.emplace(command);
         } catch (const std::system_error& error) {
@@ -96,7 +97,7 @@ public:
         }
         if (run_.incident) {
             run_.incident->output = run_.output;
-            run_.incident->unkillable = channel_.vitals.unkillable != 0;
+            run_.incident->unkillable = channel_.crash_record.unkillable != 0;
         }
         return std::move(run_);
     }
@@ -138,25 +139,25 @@ private:
             return;
         }
         Incident& incident = begin_incident(exit.signal.empty() ? Ending::exit : Ending::signal,
-                                            read_record(channel_.record, channel_.vitals.fault.stack.thread));
+                                            read_record(channel_.record, channel_.crash_record.fault.stack.thread));
         if (exit.signal.empty()) {
             incident.exit_status = exit.status;
         } else {
             incident.signal = exit.signal;
         }
-        system::examine_death(channel_.vitals, incident);
+        system::examine_death(channel_.crash_record, incident);
     }
 
     void note_hang(double timeout) {
         const RecordReading calls = read_record(channel_.record);
         Incident& incident = begin_incident(Ending::hang, calls);
         incident.waited_seconds = timeout;
-        system::examine_hang(channel_.vitals, calls.in_progress ? calls.thread : channel_.vitals.process.load(),
-                             incident);
+        system::examine_hang(channel_.crash_record,
+                             calls.in_progress ? calls.thread : channel_.crash_record.process.load(), incident);
         stop();
     }
 
-    /// The keeper gives up on a process that is stuck in the kernel, and this gives up on the keeper.
+    /// The reaper gives up on a process that is stuck in the kernel, and this gives up on the reaper.
     void stop() {
         child_->close_input();
         const auto deadline = Clock::now() + 3s;
@@ -178,7 +179,7 @@ private:
 Harness::Harness(double timeout, int jobs, Progress progress)
     : timeout_(timeout), jobs_(jobs), places_(jobs), progress_(std::move(progress)) {}
 
-WorkerRun Harness::run(const Launch& launch, const Listener& listener) {
+WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
     places_.acquire();
     const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> place(
         &places_, [](auto* places) { places->release(); });
@@ -186,12 +187,12 @@ WorkerRun Harness::run(const Launch& launch, const Listener& listener) {
         return {.interrupted = true};
     }
     const auto start = Clock::now();
-    WorkerRun run = Supervision(launch, listener).watch(launch.timeout.value_or(timeout_));
-    spdlog::debug("{}-bit worker, {} {}: {} after {} ms", launch.bits, name_of(launch.job.task),
-                  printable(launch.job.library), run.incident ? name_of(run.incident->ending) : "done",
-                  (Clock::now() - start) / 1ms);
+    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_));
+    write_log(fmt::format("{}-bit worker, {} {}: {} after {} ms", setup.bits, name_of(setup.job.task),
+                          printable(setup.job.library), run.incident ? name_of(run.incident->ending) : "done",
+                          (Clock::now() - start) / 1ms));
     if (run.incident && run.incident->stage == Stage::starting) {
-        throw WorkerUnavailable(fmt::format("{} does not run: {}", system::worker_program(launch.bits).string(),
+        throw WorkerUnavailable(fmt::format("{} does not run: {}", system::worker_program(setup.bits).string(),
                                             join(split(run.output, "\n"), " ")));
     }
     for (const Message& message : run.messages) {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <semaphore>
 
-#include "harness/protocol.hpp"
+#include "protocol/messages.hpp"
 #include "system/process.hpp"
 
 namespace cldoctor {
@@ -14,7 +14,7 @@ struct VendorFile {
 };
 
 /// A job, and the surroundings in which a worker does it.
-struct Launch {
+struct WorkerSetup {
     int bits = 0;
     Job job;
     system::VariableChanges variables;
@@ -49,7 +49,7 @@ public:
     Harness(double timeout, int jobs, Progress progress);
 
     /// Returns once the worker and everything that it started are gone.
-    WorkerRun run(const Launch& launch, const Listener& listener = {});
+    WorkerRun run(const WorkerSetup& setup, const Listener& listener = {});
 
     [[nodiscard]] int jobs() const { return jobs_; }
     [[nodiscard]] double timeout() const { return timeout_; }

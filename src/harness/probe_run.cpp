@@ -3,12 +3,12 @@
 #include <climits>
 #include <mutex>
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
 
+#include "harness/log.hpp"
 #include "harness/parallel.hpp"
 #include "harness/queries.hpp"
 #include "harness/results.hpp"
-#include "harness/stress.hpp"
 
 namespace cldoctor {
 namespace {
@@ -28,7 +28,7 @@ bool got_no_context(const Result& result) {
 class DeviceRun {
 public:
     /// A run with a leader goes on beside it, on the assumption that the leader finds nothing broken.
-    DeviceRun(Harness& harness, Launch target, std::string device, DeviceRun* leader = nullptr)
+    DeviceRun(Harness& harness, WorkerSetup target, std::string device, DeviceRun* leader = nullptr)
         : harness_(harness), leader_(leader), target_(std::move(target)), device_(std::move(device)) {}
 
     /// Runs these in as few workers as their failures allow.
@@ -39,18 +39,18 @@ public:
             if (probes.empty()) {
                 break;
             }
-            Launch launch = current_launch();
+            WorkerSetup setup = current_setup();
             for (const ProbeInfo* probe : probes) {
-                launch.job.probes.push_back(probe->id);
+                setup.job.probes.push_back(probe->id);
             }
-            const WorkerRun run = harness_.run(launch, [&](const Message& message) { listen(message); });
-            const std::vector<Result> results = results_from(run, launch.job.probes);
+            const WorkerRun run = harness_.run(setup, [&](const Message& message) { listen(message); });
+            const std::vector<Result> results = results_from(run, setup.job.probes);
             if (leader_ != nullptr && got_no_context(results.back())) {
                 shut_out_ = true;
             }
             for (std::size_t index = 0; index < results.size() && !is_in_vain(); ++index) {
                 // No probe waits for the verdict on a wrong answer that is not about a basic step.
-                if (shareable_ && results[index].failure && probes[index]->proves == Basis::nothing) {
+                if (shareable_ && results[index].failure && probes[index]->proves == BasicStep::nothing) {
                     repeats.push_back(std::async(std::launch::async, &DeviceRun::settle, this,
                                                  std::cref(*probes[index]), results[index]));
                 } else {
@@ -67,7 +67,7 @@ public:
     /// broken.
     void run_overlapped(const Probes& shared, const Probes& beside, const Probes& alone) {
         for (const ProbeInfo* probe : shared) {
-            last_basic_step_ = probe->proves != Basis::nothing && !probe->composite ? probe->id : last_basic_step_;
+            last_basic_step_ = probe->proves != BasicStep::nothing && !probe->composite ? probe->id : last_basic_step_;
         }
         DeviceRun ahead(harness_, target_, device_, this);
         in_parallel(
@@ -104,9 +104,9 @@ public:
         }
     }
 
-    void run_random_graphs(const ProbeInfo& probe) {
+    void run_random_graphs(const ProbeInfo& probe, const GraphSearch& search) {
         if (!settle_without_running(probe)) {
-            results_[probe.id] = run_stress(harness_, current_launch(), device_);
+            results_[probe.id] = search(harness_, current_setup(), device_);
         }
     }
 
@@ -119,7 +119,7 @@ public:
         const auto other = results_.find(probe.other_join);
         result.other_join = other != results_.end()
                                 ? other->second.status
-                                : run_probe_alone(harness_, current_launch(), probe.other_join).status;
+                                : run_probe_alone(harness_, current_setup(), probe.other_join).status;
     }
 
     Result result_of(const ProbeInfo& probe) {
@@ -131,27 +131,27 @@ public:
     }
 
 private:
-    Launch current_launch() {
+    WorkerSetup current_setup() {
         const std::lock_guard lock(mutex_);
-        Launch launch = target_;
-        launch.job.patience = brief_patience;
-        launch.job.timeout = harness_.timeout();
-        launch.job.log_ledger = spdlog::should_log(spdlog::level::debug);
-        return launch;
+        WorkerSetup setup = target_;
+        setup.job.patience = brief_patience;
+        setup.job.timeout = harness_.timeout();
+        setup.job.log_ledger = is_logging();
+        return setup;
     }
 
-    [[nodiscard]] bool is_in_vain() const { return shut_out_ || (leader_ != nullptr && leader_->found_breakage()); }
+    [[nodiscard]] bool is_in_vain() const { return shut_out_ || (leader_ != nullptr && leader_->found_broken_step()); }
 
-    bool found_breakage() {
+    bool found_broken_step() {
         const std::lock_guard lock(mutex_);
         return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.bans.empty();
     }
 
-    DeviceRun& keeper() { return leader_ != nullptr ? *leader_ : *this; }
+    DeviceRun& first_run() { return leader_ != nullptr ? *leader_ : *this; }
 
     bool has_worked(const std::string& call) {
-        const std::lock_guard lock(keeper().calls_mutex_);
-        return includes(keeper().calls_that_worked_, call);
+        const std::lock_guard lock(first_run().calls_mutex_);
+        return includes(first_run().calls_that_worked_, call);
     }
 
     void reach(Milestone milestone) {
@@ -164,7 +164,7 @@ private:
             harness_.report_progress(device_ + "  " + *message.started);
         }
         for (const History& history : message.ledger) {
-            spdlog::debug("{} {}", device_, printable_lines(history_lines(history)));
+            write_log(device_ + " " + printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
             if (milestone_ == Milestone::none) {
@@ -174,9 +174,9 @@ private:
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
                 leader_->shareable_ = true;
             }
-            const std::lock_guard lock(keeper().calls_mutex_);
+            const std::lock_guard lock(first_run().calls_mutex_);
             for (const std::string& call : message.calls) {
-                add_once(keeper().calls_that_worked_, call);
+                add_once(first_run().calls_that_worked_, call);
             }
         }
     }
@@ -213,7 +213,7 @@ private:
     Result confirm(Result first) {
         first.tally = {1, 1};
         while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
-            Result again = run_probe_alone(harness_, current_launch(), first.probe);
+            Result again = run_probe_alone(harness_, current_setup(), first.probe);
             if (again.status == Status::skipped) {
                 return skipped(first.probe, again.reason);
             }
@@ -232,14 +232,14 @@ private:
     }
 
     void learn_from(const ProbeInfo& probe, const Result& result) {
-        if (probe.proves != Basis::nothing) {
+        if (probe.proves != BasicStep::nothing) {
             target_.job.broken.push_back({probe.proves, probe.id});
         }
         if (!result.incident) {
             return;
         }
         const Incident& incident = *result.incident;
-        if (incident.stage < Stage::probing || probe.proves == Basis::context) {
+        if (incident.stage < Stage::probing || probe.proves == BasicStep::context) {
             cannot_start_ = fmt::format("the device cannot be set up ({})", probe.id);
         }
         if (incident.ending == Ending::hang && incident.call) {
@@ -254,7 +254,7 @@ private:
     Harness& harness_;
     DeviceRun* leader_;
     std::mutex mutex_;
-    Launch target_;
+    WorkerSetup target_;
     std::string device_;
     std::string cannot_start_;
     std::string last_basic_step_;
@@ -269,7 +269,7 @@ private:
 
 } // namespace
 
-Launch launch_for(const Driver& driver, const Device& device) {
+WorkerSetup setup_for(const Driver& driver, const Device& device) {
     return {.bits = driver.bits,
             .job = {.task = Task::probe,
                     .library = driver.reached_through.value_or(driver.registered_as),
@@ -278,8 +278,8 @@ Launch launch_for(const Driver& driver, const Device& device) {
                     .device = device.index}};
 }
 
-std::vector<Result> run_probes(Harness& harness, const Launch& target, const std::string& device,
-                               const std::vector<ProbeInfo>& probes) {
+std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, const std::string& device,
+                               const std::vector<ProbeInfo>& probes, const GraphSearch& search_graphs) {
     std::map<Phase, Probes> phases;
     for (const ProbeInfo& probe : probes) {
         phases[probe.phase == Phase::at_exit ? Phase::shared : probe.phase].push_back(&probe);
@@ -287,7 +287,11 @@ std::vector<Result> run_probes(Harness& harness, const Launch& target, const std
     DeviceRun run(harness, target, device);
     run.run_overlapped(phases[Phase::shared], phases[Phase::beside], phases[Phase::alone]);
     for (const ProbeInfo* probe : phases[Phase::last]) {
-        probe->id == random_graphs_probe ? run.run_random_graphs(*probe) : run.run_together({probe});
+        if (probe->id == random_graphs_probe && search_graphs) {
+            run.run_random_graphs(*probe, search_graphs);
+        } else {
+            run.run_together({probe});
+        }
     }
     std::vector<Result> results;
     results.reserve(probes.size());
@@ -298,11 +302,11 @@ std::vector<Result> run_probes(Harness& harness, const Launch& target, const std
     return results;
 }
 
-Result run_probe_alone(Harness& harness, Launch launch, const std::string& probe) {
-    launch.job.probes = {probe};
-    launch.job.patience = long_patience;
-    launch.job.timeout = launch.timeout.value_or(harness.timeout());
-    return results_from(harness.run(launch), launch.job.probes).front();
+Result run_probe_alone(Harness& harness, WorkerSetup setup, const std::string& probe) {
+    setup.job.probes = {probe};
+    setup.job.patience = long_patience;
+    setup.job.timeout = setup.timeout.value_or(harness.timeout());
+    return results_from(harness.run(setup), setup.job.probes).front();
 }
 
 } // namespace cldoctor

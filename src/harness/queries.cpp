@@ -7,10 +7,10 @@ std::vector<ProbeInfo> list_probes(Harness& harness, int bits) {
     return run.messages.empty() ? std::vector<ProbeInfo>{} : run.messages.front().probes;
 }
 
-Survey survey_once(Harness& harness, const Launch& launch) {
-    WorkerRun run = harness.run(launch);
+Survey survey_once(Harness& harness, const WorkerSetup& setup) {
+    WorkerRun run = harness.run(setup);
     Survey survey;
-    survey.library = launch.job.library;
+    survey.library = setup.job.library;
     for (Message& message : run.messages) {
         if (message.survey) {
             survey = std::move(*message.survey);
@@ -30,11 +30,11 @@ Survey survey_once(Harness& harness, const Launch& launch) {
     return survey;
 }
 
-Survey survey_confirmed(Harness& harness, const Launch& launch) {
-    Survey first = survey_once(harness, launch);
+Survey survey_confirmed(Harness& harness, const WorkerSetup& setup) {
+    Survey first = survey_once(harness, setup);
     Survey latest = first;
     while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
-        Survey again = survey_once(harness, launch);
+        Survey again = survey_once(harness, setup);
         if (again.state == State::skipped) {
             return first;
         }
@@ -51,13 +51,13 @@ Survey survey_confirmed(Harness& harness, const Launch& launch) {
 }
 
 Loader identify_loader(Harness& harness, const std::string& name, int bits, const system::VariableChanges& variables) {
-    Launch launch{.bits = bits,
-                  .job = {.task = Task::identify_loader, .library = name, .is_loader = true},
-                  .variables = variables};
-    launch.vendors.emplace();
-    launch.variables["OCL_ICD_FILENAMES"] = std::nullopt;
-    launch.variables["OPENCL_LAYERS"] = std::nullopt;
-    const WorkerRun run = harness.run(launch);
+    WorkerSetup setup{.bits = bits,
+                      .job = {.task = Task::identify_loader, .library = name, .is_loader = true},
+                      .variables = variables};
+    setup.vendors.emplace();
+    setup.variables["OCL_ICD_FILENAMES"] = std::nullopt;
+    setup.variables["OPENCL_LAYERS"] = std::nullopt;
+    const WorkerRun run = harness.run(setup);
     Loader loader;
     for (const Message& message : run.messages) {
         loader = message.loader.value_or(loader);

@@ -1,6 +1,6 @@
 #include "harness/results.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cldoctor {
 namespace {

@@ -1,7 +1,5 @@
 #include "inventory/drivers.hpp"
 
-#include <regex>
-
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "harness/parallel.hpp"
@@ -9,6 +7,7 @@
 #include "inventory/libraries.hpp"
 #include "system/binary.hpp"
 #include "system/files.hpp"
+#include "text/pattern.hpp"
 
 namespace cldoctor {
 namespace {
@@ -70,9 +69,9 @@ void examine(Harness& harness, std::vector<Driver>& drivers, bool confirm) {
     merge_twins(drivers);
     for_each_in_parallel(drivers, [&](Driver& driver) {
         harness.report_progress("loading " + file_name(driver.registered_as));
-        Launch launch = direct_launch(driver);
-        launch.job.with_properties = true;
-        static_cast<Survey&>(driver) = confirm ? survey_confirmed(harness, launch) : survey_once(harness, launch);
+        WorkerSetup setup = direct_setup(driver);
+        setup.job.with_properties = true;
+        static_cast<Survey&>(driver) = confirm ? survey_confirmed(harness, setup) : survey_once(harness, setup);
     });
     for (Driver& driver : drivers) {
         // A driver that never finished loading has not said which file it is.
@@ -88,16 +87,16 @@ void examine(Harness& harness, std::vector<Driver>& drivers, bool confirm) {
 }
 
 std::string short_name(const std::string& library) {
-    static const std::regex affixes(R"(^lib|\.so(\..*)?$|\.dll$|[-_]?opencl|[-_]rt[-_]icd)");
-    static const std::regex unsafe("[^a-z0-9_.+-]+");
+    static const Pattern affixes(R"(^lib|\.so(\..*)?$|\.dll$|[-_]?opencl|[-_]rt[-_]icd)");
+    static const Pattern unsafe("[^a-z0-9_.+-]+");
     const std::string name = boost::algorithm::to_lower_copy(file_name(library).substr(0, 64));
-    const std::string id = std::regex_replace(std::regex_replace(name, affixes, ""), unsafe, "-");
+    const std::string id = unsafe.replace_all(affixes.replace_all(name, ""), "-");
     return id.empty() ? "driver" : id;
 }
 
 } // namespace
 
-Launch direct_launch(const Driver& driver) {
+WorkerSetup direct_setup(const Driver& driver) {
     return {.bits = driver.bits,
             .job = {.task = Task::survey,
                     .library = driver.reached_through.value_or(driver.registered_as),

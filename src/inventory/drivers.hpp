@@ -5,8 +5,8 @@
 
 namespace cldoctor {
 
-/// The launch that asks a driver, directly and alone, for its platforms and devices.
-Launch direct_launch(const Driver& driver);
+/// The setup that asks a driver, directly and alone, for its platforms and devices.
+WorkerSetup direct_setup(const Driver& driver);
 
 /// Examines each registered library in each word size that it exists in, one worker for each.
 /// With `confirm`, a worker that dies or hangs is tried again.

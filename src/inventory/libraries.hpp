@@ -7,7 +7,7 @@
 namespace cldoctor {
 
 /// How a library comes to be a candidate. Those before `toolkit` are on some program's search path.
-BOOST_DEFINE_ENUM_CLASS(Origin, library_path, system, conda, toolkit)
+NAMED_ENUM(Origin, library_path, system, conda, toolkit)
 
 struct FoundLibrary {
     std::string path;

@@ -26,7 +26,7 @@ struct LoadTrace {
 
 LoadTrace parse_load_trace(std::string_view output);
 
-/// Repeats a launch with the dynamic linker's tracing on.
-LoadTrace trace_loading(Harness& harness, Launch launch);
+/// Runs the worker again with the dynamic linker's tracing on.
+LoadTrace trace_loading(Harness& harness, WorkerSetup setup);
 
 } // namespace cldoctor

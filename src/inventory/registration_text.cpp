@@ -2,7 +2,7 @@
 // one final line feed.
 
 #include <boost/algorithm/string/trim.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "inventory/registrations.hpp"
 

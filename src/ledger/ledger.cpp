@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "book.hpp"
+#include "layout.hpp"
 
 namespace cldoctor {
 namespace {
@@ -32,123 +32,151 @@ public:
     /// Pages from calloc cost nothing until they are written.
     explicit Writer(std::size_t bytes)
         : own_memory_(std::calloc(bytes, 1)),
-          pages_(large_enough({static_cast<std::byte*>(own_memory_.get()), bytes})) {
+          regions_(large_enough({static_cast<std::byte*>(own_memory_.get()), bytes})) {
         open();
     }
 
-    explicit Writer(std::span<std::byte> memory) : pages_(large_enough(memory)) { open(); }
+    explicit Writer(std::span<std::byte> memory) : regions_(large_enough(memory)) { open(); }
 
     Text text(std::string_view text) {
         const std::lock_guard lock(mutex_);
         if (const auto found = texts_.find(text); found != texts_.end()) {
             return found->second;
         }
-        std::uint32_t& used = pages_.header.text_used;
-        if (text.size() >= pages_.text.size() - used) {
+        std::uint32_t& used = regions_.header.text_used;
+        if (text.size() >= regions_.text.size() - used) {
             return {};
         }
         const Text stored{used};
-        char* const place = &pages_.text[used];
+        char* const place = &regions_.text[used];
         *std::copy(text.begin(), text.end(), place) = '\0';
         used += static_cast<std::uint32_t>(text.size() + 1);
         texts_.emplace(std::string_view(place, text.size()), stored);
         return stored;
     }
 
-    void begin_life(Handle handle, const Origin& origin, const Remark& remark) {
+    void add_object(Handle handle, const Origin& origin, const Remark& remark) {
         const std::lock_guard lock(mutex_);
-        book::Life life{};
-        life.kind = origin.kind;
-        life.subject = origin.subject;
-        life.within = origin.within;
-        life.must_be_set = origin.must_be_set ? 1 : 0;
-        life.count = 1;
-        life.wait_count = static_cast<std::uint32_t>(origin.waits_on.size());
-        for (std::size_t index = 0; index < std::min(origin.waits_on.size(), life.waits_on.size()); ++index) {
-            const book::Life* const awaited = life_of(origin.waits_on[index]);
-            life.waits_on[index] = awaited != nullptr ? awaited->creation.life : 0;
+        layout::Object object{};
+        object.kind = origin.kind;
+        object.subject = origin.subject;
+        object.within = origin.within;
+        object.must_be_set = origin.must_be_set ? 1 : 0;
+        object.count = 1;
+        object.wait_count = static_cast<std::uint32_t>(origin.waits_on.size());
+        for (std::size_t index = 0; index < std::min(origin.waits_on.size(), object.waits_on.size()); ++index) {
+            const layout::Object* const awaited = object_of(origin.waits_on[index]);
+            object.waits_on[index] = awaited != nullptr ? awaited->creation.object : 0;
         }
-        life.creation = line_for(++lives_begun_, LedgerChange::created, 1, 0, remark);
-        if (book::Life* const place = free_place()) {
-            *place = life;
+        object.creation = entry_for(++objects_created_, LedgerChange::created, 1, 0, remark);
+        if (layout::Object* const place = free_place()) {
+            *place = object;
             current_[handle] = place;
+            if (!counts_without_history_.empty()) {
+                counts_without_history_.erase(handle);
+            }
         } else {
             current_.erase(handle);
-            ++pages_.header.untracked;
+            counts_without_history_[handle] = 1;
+            ++regions_.header.untracked;
         }
     }
 
     Misuse add(Handle handle, LedgerChange change, std::int32_t status, const Remark& remark) {
         const std::lock_guard lock(mutex_);
-        book::Life* const life = life_of(handle);
-        if (life == nullptr || (change == LedgerChange::used && life->count > 0)) {
+        layout::Object* const object = object_of(handle);
+        if (object == nullptr) {
+            count_without_history(handle, change);
+        }
+        if (object == nullptr || (change == LedgerChange::used && object->count > 0)) {
             return Misuse::none;
         }
         Misuse misuse = Misuse::none;
-        if (life->count <= 0) {
+        if (object->count <= 0) {
             misuse = change == LedgerChange::released ? Misuse::over_release : Misuse::use_after_release;
-            life->misuse = life->misuse == Misuse::none ? misuse : life->misuse;
-            life->count -= change == LedgerChange::released ? 1 : 0;
+            object->misuse = object->misuse == Misuse::none ? misuse : object->misuse;
+            object->count -= change == LedgerChange::released ? 1 : 0;
         } else if (change == LedgerChange::retained) {
-            ++life->count;
-        } else if (change == LedgerChange::released && --life->count == 0) {
-            ended_.emplace_back(handle, life);
+            ++object->count;
+        } else if (change == LedgerChange::released && --object->count == 0) {
+            ended_.emplace_back(handle, object);
         }
         if (change == LedgerChange::status && status <= 0) {
-            life->finished = 1;
+            object->finished = 1;
         }
-        book::Header& header = pages_.header;
-        pages_.lines[static_cast<std::size_t>(header.lines_written % pages_.lines.size())] =
-            line_for(life->creation.life, change, life->count, status, remark);
-        ++header.lines_written;
-        ++life->later_lines;
+        layout::Header& header = regions_.header;
+        regions_.entries[static_cast<std::size_t>(header.entries_written % regions_.entries.size())] =
+            entry_for(object->creation.object, change, object->count, status, remark);
+        ++header.entries_written;
+        ++object->later_entries;
         return misuse;
+    }
+
+    std::int32_t references(Handle handle) {
+        const std::lock_guard lock(mutex_);
+        if (const layout::Object* const object = object_of(handle)) {
+            return std::max(object->count, 0);
+        }
+        const auto found = counts_without_history_.find(handle);
+        return found == counts_without_history_.end() ? 0 : found->second;
     }
 
     std::vector<History> histories(bool over) {
         const std::lock_guard lock(mutex_);
-        return book::histories_in(pages_, over);
+        return layout::histories_in(regions_, over);
     }
 
     std::uint64_t entry_count() {
         const std::lock_guard lock(mutex_);
-        return pages_.header.lines_written + lives_begun_;
+        return regions_.header.entries_written + objects_created_;
     }
 
 private:
     void open() {
-        pages_.header = {};
+        regions_.header = {};
         text("");
     }
 
-    book::Life* life_of(Handle handle) const {
+    layout::Object* object_of(Handle handle) const {
         const auto found = current_.find(handle);
         return found == current_.end() ? nullptr : found->second;
     }
 
+    void count_without_history(Handle handle, LedgerChange change) {
+        const auto found = counts_without_history_.find(handle);
+        if (found == counts_without_history_.end()) {
+            return;
+        }
+        if (change == LedgerChange::retained) {
+            ++found->second;
+        } else if (change == LedgerChange::released && --found->second == 0) {
+            counts_without_history_.erase(found);
+        }
+    }
+
     /// A history that shows a misuse is never given up.
-    book::Life* free_place() {
-        if (pages_.header.lives_used < pages_.lives.size()) {
-            return &pages_.lives[pages_.header.lives_used++];
+    layout::Object* free_place() {
+        if (regions_.header.objects_used < regions_.objects.size()) {
+            return &regions_.objects[regions_.header.objects_used++];
         }
         while (!ended_.empty()) {
-            const auto [handle, life] = ended_.front();
+            const auto [handle, object] = ended_.front();
             ended_.pop_front();
-            if (life->misuse == Misuse::none && (life->must_be_set == 0 || life->finished != 0)) {
-                if (life_of(handle) == life) {
+            if (object->misuse == Misuse::none && (object->must_be_set == 0 || object->finished != 0)) {
+                if (object_of(handle) == object) {
                     current_.erase(handle);
                 }
-                return life;
+                return object;
             }
         }
         return nullptr;
     }
 
-    book::Line line_for(std::uint32_t life, LedgerChange change, std::int32_t count, std::int32_t status,
-                        const Remark& remark) const {
+    layout::Entry entry_for(std::uint32_t object, LedgerChange change, std::int32_t count, std::int32_t status,
+                            const Remark& remark) const {
         const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - opened_;
-        return {static_cast<std::uint64_t>(elapsed.count()),       life,   thread_number(), count,
-                remark.driver_count.value_or(book::unknown_count), status, remark.reason,   change};
+        return {static_cast<std::uint64_t>(elapsed.count()),         object, thread_number(), count,
+                remark.driver_count.value_or(layout::unknown_count), status, remark.reason,   change};
     }
 
     struct Free {
@@ -156,13 +184,14 @@ private:
     };
 
     std::unique_ptr<void, Free> own_memory_;
-    book::Pages pages_;
+    layout::Regions regions_;
     std::mutex mutex_;
     std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
-    std::uint32_t lives_begun_ = 0;
+    std::uint32_t objects_created_ = 0;
     std::unordered_map<std::string_view, Text> texts_;
-    std::unordered_map<Handle, book::Life*> current_;
-    std::deque<std::pair<Handle, book::Life*>> ended_;
+    std::unordered_map<Handle, layout::Object*> current_;
+    std::unordered_map<Handle, std::int32_t> counts_without_history_;
+    std::deque<std::pair<Handle, layout::Object*>> ended_;
 };
 
 Ledger::Ledger(std::size_t bytes) : writer_(std::make_unique<Writer>(bytes)) {}
@@ -174,7 +203,7 @@ Ledger::~Ledger() = default;
 Ledger::Text Ledger::text(std::string_view text) { return writer_->text(text); }
 
 void Ledger::created(Handle handle, const Origin& origin, const Remark& remark) {
-    writer_->begin_life(handle, origin, remark);
+    writer_->add_object(handle, origin, remark);
 }
 
 Misuse Ledger::retained(Handle handle, const Remark& remark) {
@@ -190,6 +219,8 @@ Misuse Ledger::status_changed(Handle handle, std::int32_t status, const Remark& 
 }
 
 Misuse Ledger::used(Handle handle, const Remark& remark) { return writer_->add(handle, LedgerChange::used, 0, remark); }
+
+std::int32_t Ledger::references(Handle handle) const { return writer_->references(handle); }
 
 std::vector<History> Ledger::histories() const { return writer_->histories(false); }
 

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "bookkeeper.hpp"
 #include "countdown.hpp"
+#include "event_references.hpp"
 
 namespace cldoctor::queue::detail {
 
@@ -86,7 +86,7 @@ private:
     void settle(Id id, cl_int status);
 
     Context context_;
-    Bookkeeper books_;
+    EventReferences books_;
     std::shared_ptr<Mailbox> mailbox_;
     Listener listener_;
     std::vector<Event> events_;

@@ -53,17 +53,17 @@ void Launch::take_ready_steps() {
 bool Launch::is_idle() const { return ready_.empty() && host_jobs_ == 0 && steps_awaiting_ == 0; }
 
 bool Launch::answer_waits() {
-    if (!switchboard_.has_waits()) {
+    if (!signal_waits_.has_waits()) {
         return false;
     }
     bool answered = false;
     if (mailbox_->is_cancelled()) {
-        for (const Id id : switchboard_.withdraw([&](Id wait) { return !steps_[wait].shielded; })) {
+        for (const Id id : signal_waits_.withdraw([&](Id wait) { return !steps_[wait].shielded; })) {
             cancellation_struck_ = answered = true;
             fail(id);
         }
     }
-    for (const Switchboard::Answer& answer : switchboard_.answers()) {
+    for (const SignalWaits::Answer& answer : signal_waits_.answers()) {
         answered = true;
         if (answer.broken != nullptr) {
             fail(answer.step, std::make_exception_ptr(BrokenSignal("the work that was to send the signal \"" +
@@ -73,8 +73,8 @@ bool Launch::answer_waits() {
             finish(answer.step);
         }
     }
-    if (!answered && is_idle() && !switchboard_.expects_others()) {
-        for (const Id id : switchboard_.withdraw([](Id) { return true; })) {
+    if (!answered && is_idle() && !signal_waits_.expects_others()) {
+        for (const Id id : signal_waits_.withdraw([](Id) { return true; })) {
             answered = true;
             fail(id, std::make_exception_ptr(BrokenSignal(steps_[id].node->name + " has no send left to wait for")));
         }
@@ -88,7 +88,7 @@ void Launch::await_news() {
         device_->flush();
         const std::size_t before = device_->pending();
         const bool sole_concern =
-            ready_.empty() && host_jobs_ == 0 && steps_awaiting_ <= 1 && !switchboard_.has_waits();
+            ready_.empty() && host_jobs_ == 0 && steps_awaiting_ <= 1 && !signal_waits_.has_waits();
         const bool moved = device_->poll();
         const bool nearly_done = moved && device_->pending() < before - device_->pending();
         pause_ = nearly_done ? 10us : std::clamp<std::chrono::microseconds>(pause_ * 2, 10us, moved ? 200us : 1000us);

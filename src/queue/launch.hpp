@@ -4,7 +4,7 @@
 
 #include "device_work.hpp"
 #include "host_threads.hpp"
-#include "switchboard.hpp"
+#include "signal_waits.hpp"
 
 namespace cldoctor::queue::detail {
 
@@ -63,7 +63,7 @@ private:
     std::vector<Step>& steps_ = plan_.steps;
     std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
     std::optional<DeviceWork> device_; ///< Only if the queue has a command.
-    Switchboard switchboard_{plan_, *mailbox_};
+    SignalWaits signal_waits_{plan_, *mailbox_};
     std::deque<Id> ready_;
     std::unordered_multimap<Id, Id> waiters_; ///< From an event to the steps that wait for it on the host.
     std::size_t steps_awaiting_ = 0;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "switchboard.hpp"
+#include "signal_waits.hpp"
 
 namespace cldoctor::queue {
 

@@ -31,7 +31,7 @@ void Launch::advance(Id id) {
         handle_errors(id);
     } else {
         if (step.op == Op::send) {
-            switchboard_.send(*step.node->signals.front(), false);
+            signal_waits_.send(*step.node->signals.front(), false);
         }
         fail(id);
     }
@@ -104,7 +104,7 @@ void Launch::perform(Id id) {
         return call_host(id, std::move(arguments));
     }
     case Op::wait:
-        return switchboard_.wait(id, *step.node);
+        return signal_waits_.wait(id, *step.node);
     case Op::command:
         issue(id);
         break;
@@ -117,7 +117,7 @@ void Launch::perform(Id id) {
         carry_event(step, inputs[0]);
         break;
     case Op::send:
-        switchboard_.send(*step.node->signals.front(), true);
+        signal_waits_.send(*step.node->signals.front(), true);
         break;
     default:
         carry_event(step, step.op == Op::pass ? step.before : none);
@@ -190,7 +190,7 @@ void Launch::handle_errors(Id id) {
 
 void Launch::call_host(Id id, std::vector<Value> arguments) {
     HostJob job{id, &steps_[id].node->function, std::move(arguments)};
-    if (is_idle() && !switchboard_.has_waits() && (!device_ || device_->pending() == 0)) {
+    if (is_idle() && !signal_waits_.has_waits() && (!device_ || device_->pending() == 0)) {
         take_outcome(job.run());
     } else {
         ++host_jobs_;

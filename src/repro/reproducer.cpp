@@ -3,7 +3,7 @@
 #include <deque>
 #include <fstream>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
@@ -85,19 +85,19 @@ Reproducer make_reproducer(Harness& harness, const Report& report, const ProbeIn
         return reproducer;
     }
     harness.report_progress(fmt::format("{}  a reproducer for {}", result.device, probe.id));
-    Launch launch = launch_for(*driver, *device);
-    launch.job.probes = {probe.id};
-    launch.job.transcribe = true;
-    launch.job.patience = result.failed() ? brief_patience : long_patience;
-    launch.job.timeout = harness.timeout();
+    WorkerSetup setup = setup_for(*driver, *device);
+    setup.job.probes = {probe.id};
+    setup.job.transcribe = true;
+    setup.job.patience = result.failed() ? brief_patience : long_patience;
+    setup.job.timeout = harness.timeout();
     if (result.counterexample) {
-        launch.job.graphs = {result.counterexample->graph};
+        setup.job.graphs = {result.counterexample->graph};
     }
     WorkerRun run;
     Result again;
     for (int attempt = 0; attempt == 0 || (attempt <= most_repeats && again.failed() != result.failed()); ++attempt) {
-        run = harness.run(launch);
-        again = results_from(run, launch.job.probes).front();
+        run = harness.run(setup);
+        again = results_from(run, setup.job.probes).front();
     }
     std::vector<SourceLine> lines;
     for (const Message& message : run.messages) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include <boost/algorithm/string.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "text/embedded.hpp"
 
@@ -79,19 +79,19 @@ std::string comment(const std::string& label, const std::string& text) {
 
 } // namespace
 
-std::string assemble_program(const std::vector<SourceLine>& lines, const Occasion& occasion) {
-    const Device& device = occasion.device;
+std::string assemble_program(const std::vector<SourceLine>& lines, const ReproducerSubject& subject) {
+    const Device& device = subject.device;
     const std::string program =
         declarations(lines) +
         fmt::format("\nint main(int argc, char** argv) {{\n    begin(argc > 1 ? argv[1] : NULL, {}, {}, {}, {}, {});\n",
-                    c_string(occasion.platform.name), c_string(device.name), c_string(device.driver_version),
-                    device.index, std::lround(std::max(occasion.timeout, 5.0))) +
+                    c_string(subject.platform.name), c_string(device.name), c_string(device.driver_version),
+                    device.index, std::lround(std::max(subject.timeout, 5.0))) +
         statements(lines) +
         "    printf(\"Passed.\\n\");\n    (void)fflush(stdout);\n    doing = NULL;\n    return 0;\n}\n";
-    return fmt::format("// The calls of cldoctor's probe {}.\n", occasion.probe.id) +
-           comment("Claim", occasion.probe.claim) + comment("Section", occasion.probe.rule) +
+    return fmt::format("// The calls of cldoctor's probe {}.\n", subject.probe.id) +
+           comment("Claim", subject.probe.claim) + comment("Section", subject.probe.rule) +
            comment("Device", device.name) + comment("Driver", device.driver_version) +
-           comment("There", occasion.outcome) +
+           comment("There", subject.outcome) +
            "//\n// cc repro.c -lOpenCL && ./a.out [PART OF A DEVICE'S NAME]\n"
            "// It exits with 0 if the driver is correct. Sizes that came from the device's limits are those of that "
            "device.\n" +

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "harness/protocol.hpp"
+#include "protocol/messages.hpp"
 
 namespace cldoctor {
 
 /// What a reproducer's heading and choice of device say.
-struct Occasion {
+struct ReproducerSubject {
     const ProbeInfo& probe;
     const Platform& platform;
     const Device& device;
@@ -14,6 +14,6 @@ struct Occasion {
 };
 
 /// A standalone C program from the lines of a transcript, none of which is an obstacle.
-std::string assemble_program(const std::vector<SourceLine>& lines, const Occasion& occasion);
+std::string assemble_program(const std::vector<SourceLine>& lines, const ReproducerSubject& subject);
 
 } // namespace cldoctor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/installation.hpp"
+#include "model/private_text.hpp"
 
 namespace cldoctor::system {
 
@@ -12,15 +13,6 @@ struct Kernel {
 Kernel running_kernel();
 
 bool is_privileged();
-
-/// Something that identifies the user or the machine.
-struct PrivateText {
-    std::string text;
-    std::string placeholder;
-    std::string in_commands; ///< What this system's shell expands to it; empty if nothing does.
-    bool is_folder = false;
-    bool any_case = false;
-};
 
 std::vector<PrivateText> private_texts();
 

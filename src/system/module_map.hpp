@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "model/incident.hpp"
-#include "system/vitals.hpp"
+#include "system/crash_record.hpp"
 
 namespace cldoctor::system {
 

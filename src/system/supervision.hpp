@@ -4,16 +4,16 @@
 
 #include <string>
 
-#include "system/vitals.hpp"
+#include "system/crash_record.hpp"
 
 namespace cldoctor::system {
 
 /// Returns in a process that is certain to be ended, along with everything that it starts, once
 /// its parent closes standard input or dies. The scratch folder is then removed.
-void submit_to_keeper(Vitals& vitals, const std::string& scratch);
+void start_reaper(CrashRecord& crash_record, const std::string& scratch);
 
 /// From now on a fatal signal or exit() leaves a dump, and the front can ask for thread stacks.
-void capture_faults(Vitals& vitals);
+void capture_faults(CrashRecord& crash_record);
 
 /// Gets in front of signal handlers that a driver has installed. They still run.
 void reclaim_fault_handlers();

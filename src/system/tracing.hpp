@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "system/vitals.hpp"
+#include "system/crash_record.hpp"
 #include "text/text.hpp"
 
 namespace cldoctor::system {
@@ -45,7 +45,7 @@ std::string own_program();
 std::uint32_t this_process_id();
 
 /// Has a fatal signal that the program does not handle itself leave a dump, and otherwise take its course.
-void witness_faults(Vitals& vitals);
+void witness_faults(CrashRecord& crash_record);
 
 /// Calls this in the child after each fork, on systems that have one.
 void after_fork(void (*handler)());

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/locale/encoding_utf.hpp>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "text/path.hpp"
 
@@ -81,13 +80,15 @@ std::string c_string(std::string_view text) {
 
 Strings split(std::string_view text, std::string_view separators) {
     Strings pieces;
-    boost::algorithm::split(pieces, text, [&](char c) { return separators.find(c) != std::string_view::npos; });
-    std::erase(pieces, "");
+    for (std::size_t end = 0, start = 0; (start = text.find_first_not_of(separators, end)) != text.npos;) {
+        end = text.find_first_of(separators, start);
+        pieces.emplace_back(text.substr(start, end - start));
+    }
     return pieces;
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-    return fmt::format("{}", fmt::join(pieces, separator));
+    return boost::algorithm::join(pieces, separator);
 }
 
 std::string listed(const Strings& items, std::size_t most) {

@@ -25,6 +25,15 @@ Strings split(std::string_view text, std::string_view separators);
 
 std::string join(const Strings& pieces, std::string_view separator);
 
+template <class Numbers> Strings decimals(const Numbers& numbers) {
+    Strings texts;
+    texts.reserve(numbers.size());
+    for (const auto number : numbers) {
+        texts.push_back(std::to_string(number));
+    }
+    return texts;
+}
+
 /// "a", "a and b", "a, b and c"; past `most` items, "a, b and 5 more".
 std::string listed(const Strings& items, std::size_t most = 6);
 

@@ -1,17 +1,15 @@
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "model/json.hpp"
 #include "trace/reading.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor::trace {
 namespace {
 
 /// Each queue is a track of its own, numbered past any thread.
 constexpr std::uint64_t first_queue_track = 1'000'000'000;
-
-std::string quoted(const std::string& text) { return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 std::span<const Span> spans_of(const Record& record) {
     return std::span(record.spans).first(std::min<std::size_t>(record.span_count, record.spans.size()));
@@ -27,10 +25,10 @@ std::string chrome_trace(const std::vector<const Record*>& records) {
     std::string events;
     const auto name_track = [&](const char* kind, std::uint32_t process, std::uint64_t track, const std::string& name) {
         events += fmt::format(R"(,{}{{"ph":"M","name":"{}_name","pid":{},"tid":{},"args":{{"name":{}}}}})", '\n', kind,
-                              process, track, quoted(name));
+                              process, track, json_string(name));
     };
     for (const Record* record : records) {
-        const std::uint32_t process = record->vitals.process;
+        const std::uint32_t process = record->crash_record.process;
         name_track("process", process, 0, file_name(text_in(*record, record->program)));
         std::set<std::uint32_t> queues;
         std::map<std::pair<std::uint32_t, TextId>, std::string> names;
@@ -41,9 +39,9 @@ std::string chrome_trace(const std::vector<const Record*>& records) {
                            fmt::format("device, queue {}", span.queue));
             }
             std::string& name = names[{span.entry, on_device ? span.kernel : 0}];
-            name = name.empty()
-                       ? quoted(on_device && span.kernel != 0 ? text_in(*record, span.kernel) : call_named(span.entry))
-                       : name;
+            name = name.empty() ? json_string(on_device && span.kernel != 0 ? text_in(*record, span.kernel)
+                                                                            : call_named(span.entry))
+                                : name;
             events += fmt::format(R"(,{}{{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
                                   '\n', on_device ? "device" : "call", name, process,
                                   on_device ? first_queue_track + span.queue : span.thread,

@@ -1,6 +1,6 @@
 #include "trace/facts.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cldoctor::trace {
 

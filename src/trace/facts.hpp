@@ -3,7 +3,7 @@
 // What a trace has shown. The rules about programs read this and nothing else of it.
 
 #include "model/history.hpp"
-#include "model/program.hpp"
+#include "model/traced_run.hpp"
 #include "system/process.hpp"
 #include "trace/record.hpp"
 

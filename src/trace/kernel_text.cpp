@@ -109,7 +109,9 @@ std::set<std::string> functions_that_enqueue(std::string_view source) {
         const auto [first, last] = mentions.equal_range(open.back());
         open.pop_back();
         std::for_each(first, last, [&](const auto& mention) {
-            found.emplace(mention.second).second ? open.push_back(mention.second) : void();
+            if (found.emplace(mention.second).second) {
+                open.push_back(mention.second);
+            }
         });
     }
     return found;

@@ -1,10 +1,9 @@
 #include "trace/reading.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
-#include "system/autopsy.hpp"
 #include "system/binary.hpp"
+#include "system/post_mortem.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -26,7 +25,7 @@ public:
     explicit Reader(const Record& record) : record_(record), histories_(Ledger::read(record.ledger)) {}
 
     Process read(const std::optional<system::Exit>& exit, std::uint64_t now) {
-        process_.summary = {record_.vitals.process,
+        process_.summary = {record_.crash_record.process,
                             text(record_.program),
                             static_cast<int>(record_.bits),
                             text(record_.loader),
@@ -126,11 +125,16 @@ private:
             process_.variables[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
         }
         const auto limit = [&](std::size_t count, const char* noun, const char* why) {
-            count > 0 ? process_.blind_spots.push_back(fmt::format("{} {}.", counted(count, noun), why)) : void();
+            if (count > 0) {
+                process_.blind_spots.push_back(fmt::format("{} {}.", counted(count, noun), why));
+            }
         };
         limit(record_.launches_unchecked, "kernel run",
               "could not be waited for, being held by a user event or made in a callback");
-        limit(record_.buffers_unguarded, "buffer", "had no guard zones, for using host memory or being too large");
+        limit(record_.launches_unguarded, "kernel run",
+              "had no guard zones, since other commands could have been using the same buffers");
+        limit(record_.buffers_unguarded, "buffer",
+              "had no guard zones, for using host memory, lying under an image or being too large");
         limit(Ledger::untracked(record_.ledger), "object", "had no room for a history");
         limit(record_.span_count - std::min<std::size_t>(record_.span_count, record_.spans.size()), "call",
               "had no room in the timeline");
@@ -141,14 +145,16 @@ private:
     }
 
     void read_end(const std::optional<system::Exit>& exit) {
-        const system::FaultDump& dump = record_.vitals.fault;
+        const system::FaultDump& dump = record_.crash_record.fault;
         const RecordReading calls = read_record(record_.calls, dump.taken != 0 ? dump.stack.thread.load() : 0);
         process_.last_calls = calls.before;
         process_.last_calls.push_back(calls.in_progress_text);
         for (std::uint32_t back = std::min<std::uint32_t>(record_.launch_count - record_.launches_awaited, 4); back > 0;
              --back) {
             const LaunchNote& launch = record_.launches[(record_.launch_count - back) % record_.launches.size()];
-            const auto sizes = [&](const auto& along) { return fmt::join(used_part(along, launch.dimensions), " x "); };
+            const auto sizes = [&](const auto& along) {
+                return join(decimals(used_part(along, launch.dimensions)), " x ");
+            };
             process_.open_launches.emplace_back(
                 wanted(launch.site),
                 fmt::format("kernel \"{}\", global size {}{}", text(launch.kernel), sizes(launch.global),
@@ -164,7 +170,7 @@ private:
                                                           .signal = signal,
                                                           .call_text = calls.in_progress_text,
                                                           .calls_before = calls.before});
-        system::examine_death(record_.vitals, crash);
+        system::examine_death(record_.crash_record, crash);
         if (calls.in_progress) {
             crash.call = info_of(*calls.in_progress).name;
             process_.crashed_in_call = dump.taken == 0 || dump.stack.thread == calls.thread;
@@ -191,10 +197,16 @@ private:
                 entry.reason = process_.place(site_in(entry.reason)).text();
             });
         };
-        std::ranges::for_each(process_.observations,
-                              [&](Observation& each) { each.object ? spell_out(*each.object) : void(); });
-        std::ranges::for_each(process_.leftovers,
-                              [&](Leftover& each) { each.example ? spell_out(*each.example) : void(); });
+        for (Observation& observation : process_.observations) {
+            if (observation.object) {
+                spell_out(*observation.object);
+            }
+        }
+        for (Leftover& leftover : process_.leftovers) {
+            if (leftover.example) {
+                spell_out(*leftover.example);
+            }
+        }
         std::ranges::for_each(process_.unset_gates, spell_out, &UnsetGate::history);
     }
 

@@ -4,7 +4,7 @@
 // same in 32 and 64 bits, and the front trusts none of it.
 
 #include "cl/call_record.hpp"
-#include "system/vitals.hpp"
+#include "system/crash_record.hpp"
 
 namespace cldoctor::trace {
 
@@ -105,7 +105,7 @@ struct alignas(8) Span {
 };
 
 struct alignas(8) Record {
-    system::Vitals vitals;
+    system::CrashRecord crash_record;
     CallRecord calls;
     std::uint32_t bits;
     std::uint32_t through_stand_in;
@@ -121,6 +121,7 @@ struct alignas(8) Record {
     std::uint32_t launch_count;
     std::uint32_t launches_awaited; ///< The count at the last wait for all of them.
     std::uint32_t launches_unchecked;
+    std::uint32_t launches_unguarded;
     std::uint32_t buffers_unguarded;
     std::uint32_t range_count;
     std::uint32_t text_used;

@@ -8,8 +8,8 @@
 #include "system/binary.hpp"
 #include "system/files.hpp"
 #include "system/library.hpp"
-#include "system/program.hpp"
 #include "system/terminal.hpp"
+#include "system/traced_process.hpp"
 #include "system/tracing.hpp"
 #include "trace/reading.hpp"
 
@@ -87,7 +87,7 @@ public:
 
     bool any_running() {
         return std::ranges::any_of(all(), [](const Record* record) {
-            return record->exited == 0 && system::is_running(record->vitals.process);
+            return record->exited == 0 && system::is_running(record->crash_record.process);
         });
     }
 
@@ -108,7 +108,7 @@ private:
 };
 
 /// Returns once the program has ended, and so has every process that it left making calls.
-ProgramEnd await(system::Program& program, Records& records, std::optional<double> timeout,
+ProgramEnd await(system::TracedProcess& program, Records& records, std::optional<double> timeout,
                  std::optional<system::Exit>& exit) {
     auto last_progress = Clock::now();
     std::uint32_t progress = 0;
@@ -154,20 +154,26 @@ Facts run_traced(const Request& request, const Report& report) {
                           {"OCL_ICD_FILENAMES", std::nullopt},
                           {"OCLGRIND_LOG", (folder / "log").string()}});
     }
-    system::Program program(request.program, request.arguments, variables);
+    system::TracedProcess program(request.program, request.arguments, variables);
     system::catch_interrupts();
     std::optional<system::Exit> exit;
     facts.run.end = await(program, records, request.timeout, exit);
     if (exit) {
-        exit->signal.empty() ? void(facts.run.exit_status = exit->status) : void(facts.run.signal = exit->signal);
+        if (exit->signal.empty()) {
+            facts.run.exit_status = exit->status;
+        } else {
+            facts.run.signal = exit->signal;
+        }
     }
     const auto now = static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
     const std::vector<const Record*> all = records.all();
     for (auto record = all.begin(); record != all.end(); ++record) {
         // After an exec, a process goes on in a new record.
-        const auto is_same = [&](const Record* other) { return other->vitals.process == (*record)->vitals.process; };
+        const auto is_same = [&](const Record* other) {
+            return other->crash_record.process == (*record)->crash_record.process;
+        };
         const bool is_program =
-            (*record)->vitals.process == program.id() && std::none_of(record + 1, all.end(), is_same);
+            (*record)->crash_record.process == program.id() && std::none_of(record + 1, all.end(), is_same);
         facts.run.processes.push_back(
             facts.processes.emplace_back(read_process(**record, is_program ? exit : std::nullopt, now)).summary);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/report.hpp"
-#include "system/program.hpp"
+#include "system/traced_process.hpp"
 #include "trace/facts.hpp"
 
 namespace cldoctor::trace {

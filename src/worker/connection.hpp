@@ -2,7 +2,7 @@
 
 #include <CL/cl.h>
 
-#include "harness/channel.hpp"
+#include "protocol/channel.hpp"
 #include "system/library.hpp"
 
 namespace cldoctor {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/errors.hpp"
 #include "cl/properties.hpp"
@@ -16,16 +16,16 @@ using namespace std::chrono_literals;
 /// Time enough for a small command that is wrongly let go to finish.
 void hold() {
     seam::note(Entry::pause, {});
-    std::this_thread::sleep_for(std::chrono::duration<double>(Referee::current().job().patience / 50));
+    std::this_thread::sleep_for(std::chrono::duration<double>(ProbeMonitor::current().job().patience / 50));
 }
 
 [[noreturn]] void disappoint(const std::string& expected, const std::string& actual,
                              Fault fault = Fault::wrong_result) {
-    Referee::current().fail(fault, expected, actual);
+    ProbeMonitor::current().fail(fault, expected, actual);
 }
 
 void await(const std::string& expected, const std::function<bool()>& condition) {
-    if (const double patience = Referee::current().job().patience; !poll_until(patience, condition)) {
+    if (const double patience = ProbeMonitor::current().job().patience; !poll_until(patience, condition)) {
         disappoint(expected, fmt::format("no sign of it in {} s", patience), Fault::never_happened);
     }
 }
@@ -74,7 +74,7 @@ void give_time_to(const Events& events) {
 }
 
 void expect_still_pending(const cl::Event& event, const std::string& until) {
-    seam::note(Entry::expect_pending, {seam::word_of(event())});
+    seam::note(Entry::expect_pending, {word_of(event())});
     if (const cl_int status = execution_status(event); status <= CL_COMPLETE) {
         disappoint("the command to wait until " + until, status_name(status) + " before that");
     }
@@ -93,7 +93,7 @@ void expect_eventually(const std::string& expected, const std::function<bool()>&
 }
 
 void expect_completes_unprompted(const cl::Event& event, const std::string& expected) {
-    seam::note(Entry::expect_unprompted, {seam::word_of(event())});
+    seam::note(Entry::expect_unprompted, {word_of(event())});
     await(expected, [&] { return execution_status(event) == CL_COMPLETE; });
 }
 
@@ -101,11 +101,11 @@ void expect_completes(Session& session, const cl::Event& event) {
     flush_queue_of(event);
     // Polling first tells a command that never finishes from a wait that never returns.
     if (!poll_until(0.05, [&] { return execution_status(event) <= CL_COMPLETE; })) {
-        Referee::current().awaiting(event());
+        ProbeMonitor::current().awaiting(event());
     }
     const cl_int waited = status_of([&] { event.wait(); });
-    Referee::current().awaiting(nullptr);
-    seam::note(Entry::expect_completes, {seam::word_of(event())});
+    ProbeMonitor::current().awaiting(nullptr);
+    seam::note(Entry::expect_completes, {word_of(event())});
     const cl_int status = execution_status(event);
     if (status < 0) {
         const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
@@ -113,7 +113,7 @@ void expect_completes(Session& session, const cl::Event& event) {
                    resources ? Fault::out_of_resources : Fault::wrong_result);
     }
     if (waited != CL_SUCCESS) {
-        Referee::current().fail_call("clWaitForEvents", waited);
+        ProbeMonitor::current().fail_call("clWaitForEvents", waited);
     }
     if (status != CL_COMPLETE) {
         session.blame("clWaitForEvents");
@@ -123,25 +123,25 @@ void expect_completes(Session& session, const cl::Event& event) {
 
 void expect_status(const cl::Event& event, cl_int status, const std::string& when) {
     const cl_int actual = execution_status(event);
-    seam::note(Entry::expect_info, {seam::word_of(status), seam::word_of(status), seam::word_of(actual)});
+    seam::note(Entry::expect_info, {word_of(status), word_of(status), word_of(actual)});
     if (actual != status) {
         disappoint(status_name(status) + " " + when, status_name(actual));
     }
 }
 
 cl_int status_of(const std::function<void()>& calls) {
-    const Tolerance tolerance;
+    const ErrorsAllowed allowed;
     try {
         calls();
     } catch (const cl::Error& error) {
         return error.err();
     }
-    return tolerance.status();
+    return allowed.status();
 }
 
 void expect_error(cl_int error, const std::string& given, const std::function<void()>& calls) {
     const cl_int status = status_of(calls);
-    seam::note(Entry::expect_error, {seam::word_of(error)});
+    seam::note(Entry::expect_error, {word_of(error)});
     if (status != error) {
         const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
         disappoint(error_name(error) + " for " + given, status == CL_SUCCESS ? "CL_SUCCESS" : error_name(status),
@@ -168,7 +168,7 @@ void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected) {
 
 void expect_bytes(const void* actual, const void* expected, std::size_t count, std::size_t element_size,
                   const std::string& what) {
-    seam::note(Entry::expect_data, {seam::word_of(actual), count * element_size, seam::word_of(expected)});
+    seam::note(Entry::expect_data, {word_of(actual), count * element_size, word_of(expected)});
     seam::note_progress();
     if (std::memcmp(actual, expected, count * element_size) == 0) {
         return;
@@ -191,8 +191,8 @@ void expect_bytes(const void* actual, const void* expected, std::size_t count, s
 }
 
 void expect_called(const Counter& counter, cl_int status) {
-    seam::note(Entry::expect_called, {seam::word_of(&counter), seam::word_of(status)});
-    const double patience = Referee::current().job().patience;
+    seam::note(Entry::expect_called, {word_of(&counter), word_of(status)});
+    const double patience = ProbeMonitor::current().job().patience;
     const std::string expected =
         fmt::format("one call of the callback, with {}", status < 0 ? "a negative status" : status_name(status));
     if (!poll_until(patience, [&] { return counter.calls > 0; })) {
@@ -216,7 +216,7 @@ void expect_calls(const std::vector<const Counter*>& counters, int times, const 
 }
 
 void expect_status_read(const Counter& counter, cl_int at_most) {
-    seam::note(Entry::expect_status_read, {seam::word_of(&counter), seam::word_of(at_most)});
+    seam::note(Entry::expect_status_read, {word_of(&counter), word_of(at_most)});
     if (const cl_int read = counter.status_read; read > at_most) {
         disappoint(fmt::format("an event to have reached {} inside its callback for that", status_name(at_most)),
                    status_name(read));
@@ -225,7 +225,7 @@ void expect_status_read(const Counter& counter, cl_int at_most) {
 
 void expect_calls_so_far(const std::vector<const Counter*>& counters, int times, const std::string& when) {
     for (const Counter* counter : counters) {
-        seam::note(Entry::expect_calls, {seam::word_of(counter), seam::word_of(times)});
+        seam::note(Entry::expect_calls, {word_of(counter), word_of(times)});
         if (const int calls = counter->calls; calls != times) {
             disappoint(fmt::format("{} of the callback {}", counted(static_cast<std::size_t>(times), "call"), when),
                        counted(static_cast<std::size_t>(calls), "call"));
@@ -234,7 +234,7 @@ void expect_calls_so_far(const std::vector<const Counter*>& counters, int times,
 }
 
 void expect_distinct(const void* made, const void* retained, const std::string& kind) {
-    seam::note(Entry::expect_distinct, {seam::word_of(made), seam::word_of(retained)});
+    seam::note(Entry::expect_distinct, {word_of(made), word_of(retained)});
     if (made == retained) {
         disappoint("a new " + kind + " to have a handle of its own", "that of one which is still held");
     }

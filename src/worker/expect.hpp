@@ -45,7 +45,7 @@ void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected);
 
 template <class T, class Getter, class Object>
 void expect_info(Getter getter, Object object, cl_uint name, T expected) {
-    expect_answer(name, seam::word_of(info<T>(getter, object, name)), seam::word_of(expected));
+    expect_answer(name, word_of(info<T>(getter, object, name)), word_of(expected));
 }
 
 void expect_bytes(const void* actual, const void* expected, std::size_t count, std::size_t element_size,
@@ -59,7 +59,7 @@ template <class T> void expect_data(std::span<T> actual, const std::vector<T>& e
 /// Changes host or mapped memory, as a recorded step.
 template <class T> void overwrite(std::span<T> memory, const std::vector<T>& values) {
     std::ranges::copy(values, memory.begin());
-    seam::note(Entry::host_write, {seam::word_of(memory.data()), values.size() * sizeof(T)});
+    seam::note(Entry::host_write, {word_of(memory.data()), values.size() * sizeof(T)});
 }
 
 /// Reads a whole buffer through the probe's queue.

@@ -12,7 +12,7 @@
 namespace cldoctor {
 namespace {
 
-Departure do_job(const Job& job, Channel& channel) {
+ExitMode do_job(const Job& job, Channel& channel) {
     switch (job.task) {
     case Task::identify_loader:
         return identify_loader_task(job, channel);
@@ -28,22 +28,22 @@ Departure do_job(const Job& job, Channel& channel) {
         message.probes.push_back(probe.info);
     }
     channel.send(message);
-    return Departure::at_once;
+    return ExitMode::at_once;
 }
 
 [[noreturn]] void work(std::intptr_t handle, const std::string& scratch) {
     system::SharedMemory memory(handle, sizeof(Channel));
     auto& channel = *static_cast<Channel*>(memory.data());
     const Job job = channel.job();
-    system::submit_to_keeper(channel.vitals, scratch);
+    system::start_reaper(channel.crash_record, scratch);
     memory.withhold_from_forks();
-    system::capture_faults(channel.vitals);
+    system::capture_faults(channel.crash_record);
     seam::record_into(channel.record);
     seam::drive_from_this_thread();
     // Nothing is caught here: an exception that escapes from a driver ends a program too.
-    const Departure departure = do_job(job, channel);
+    const ExitMode exit_mode = do_job(job, channel);
     channel.enter(Stage::exiting);
-    if (departure == Departure::through_exit) {
+    if (exit_mode == ExitMode::through_exit) {
         std::exit(0);
     }
     system::exit_at_once(0);

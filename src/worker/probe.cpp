@@ -19,9 +19,12 @@ template <class T> Trait setting(T ProbeInfo::*field, T value) {
 
 } // namespace
 
-bool add_probe(const std::string& id, const std::string& claim, const Trait& trait,
-               std::function<void(Session&)> body) {
-    ProbeInfo info{.id = id, .claim = claim};
+bool add_probe(const char* id, const char* claim, Trait (*trait)(), void (*body)(Session&)) {
+    return add_probe(id, claim, trait(), body);
+}
+
+bool add_probe(std::string_view id, std::string_view claim, const Trait& trait, std::function<void(Session&)> body) {
+    ProbeInfo info{.id = std::string(id), .claim = std::string(claim)};
     trait(info);
     declared_probes().push_back({info, std::move(body)});
     return true;
@@ -39,8 +42,8 @@ const std::vector<Probe>& probes_in_order() {
     return ordered;
 }
 
-Trait traits(std::vector<Trait> all) {
-    return [all = std::move(all)](ProbeInfo& info) {
+Trait traits(std::initializer_list<Trait> all) {
+    return [all = std::vector(all)](ProbeInfo& info) {
         for (const Trait& trait : all) {
             trait(info);
         }
@@ -49,15 +52,16 @@ Trait traits(std::vector<Trait> all) {
 
 Trait since(int major, int minor) { return setting(&ProbeInfo::since, version_of(major, minor)); }
 
-Trait tests(std::string call) { return setting(&ProbeInfo::call, std::move(call)); }
+Trait tests(std::string_view call) { return setting(&ProbeInfo::call, std::string(call)); }
 
-Trait rule(std::string section) { return setting(&ProbeInfo::rule, std::move(section)); }
+Trait rule(std::string_view section) { return setting(&ProbeInfo::rule, std::string(section)); }
 
-Trait affects(std::string programs, std::string avoid) {
-    return traits({setting(&ProbeInfo::affects, std::move(programs)), setting(&ProbeInfo::avoid, std::move(avoid))});
+Trait affects(std::string_view programs, std::string_view avoid) {
+    return traits(
+        {setting(&ProbeInfo::affects, std::string(programs)), setting(&ProbeInfo::avoid, std::string(avoid))});
 }
 
-Trait proves(Basis basis) { return setting(&ProbeInfo::proves, basis); }
+Trait proves(BasicStep step) { return setting(&ProbeInfo::proves, step); }
 
 Trait severity(Severity level) { return setting(&ProbeInfo::severity, level); }
 
@@ -65,8 +69,8 @@ Trait tier(Tier tier) { return setting(&ProbeInfo::tier, tier); }
 
 Trait phase(Phase phase) { return setting(&ProbeInfo::phase, phase); }
 
-Trait composite(std::string other_join) {
-    return traits({setting(&ProbeInfo::composite, true), setting(&ProbeInfo::other_join, std::move(other_join))});
+Trait composite(std::string_view other_join) {
+    return traits({setting(&ProbeInfo::composite, true), setting(&ProbeInfo::other_join, std::string(other_join))});
 }
 
 Trait spoils_context() { return traits({setting(&ProbeInfo::spoils, true), phase(Phase::alone)}); }

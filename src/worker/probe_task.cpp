@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/version.hpp"
 #include "system/supervision.hpp"
@@ -11,50 +11,49 @@ namespace cldoctor {
 namespace {
 
 /// Finds the job's device, or says why it is no longer there.
-std::string set_up(const Job& job, Channel& channel, Workshop& workshop) {
+std::string set_up(const Job& job, Channel& channel, OpenDevice& opened) {
     Survey survey;
     const auto connection = Connection::open(job, channel, survey);
     if (!connection || job.platform >= connection->platforms().size()) {
         return "its platform is gone: " + survey.error;
     }
-    workshop.platform = connection->platforms()[job.platform];
-    const int version = connection->select(workshop.platform);
+    opened.platform = connection->platforms()[job.platform];
+    const int version = connection->select(opened.platform);
     cl_int status = CL_SUCCESS;
-    const auto devices = devices_of(workshop.platform, status);
+    const auto devices = devices_of(opened.platform, status);
     if (job.device >= devices.size()) {
         return "the device is gone";
     }
-    workshop.device = devices[job.device];
-    workshop.version =
-        std::min(version, parse_version(query_text(workshop.device, CL_DEVICE_VERSION)).value_or(version));
+    opened.device = devices[job.device];
+    opened.version = std::min(version, parse_version(query_text(opened.device, CL_DEVICE_VERSION)).value_or(version));
     return "";
 }
 
-void run_probe(const Probe& probe, Workshop& workshop, Referee& referee) {
-    Session session(workshop, referee);
+void run_probe(const Probe& probe, OpenDevice& opened, ProbeMonitor& monitor) {
+    Session session(opened, monitor);
     EarlyEnd end{probe.info.open ? Status::observed : Status::pass, ""};
     try {
-        session.need(workshop.version >= probe.info.since, "OpenCL " + version_text(probe.info.since));
+        session.need(opened.version >= probe.info.since, "OpenCL " + version_text(probe.info.since));
         probe.body(session);
     } catch (const EarlyEnd& early) {
         end = early;
     }
     const std::string remarks = session.finish();
     if (probe.info.phase == Phase::at_exit) {
-        workshop.programs.clear();
-        workshop.context = cl::Context();
+        opened.programs.clear();
+        opened.context = cl::Context();
     }
-    referee.conclude(end.status, end.reason.empty() ? remarks : end.reason);
+    monitor.conclude(end.status, end.reason.empty() ? remarks : end.reason);
 }
 
 } // namespace
 
-Departure probe_task(const Job& job, Channel& channel) {
+ExitMode probe_task(const Job& job, Channel& channel) {
     // Never destroyed: releasing objects is the business of the probe that tests it.
-    static Workshop& workshop = *new Workshop;
-    const std::string obstacle = set_up(job, channel, workshop);
+    static OpenDevice& opened = *new OpenDevice;
+    const std::string obstacle = set_up(job, channel, opened);
     channel.enter(Stage::probing);
-    Departure departure = Departure::at_once;
+    ExitMode exit_mode = ExitMode::at_once;
     for (const std::string& id : job.probes) {
         const auto& probes = probes_in_order();
         const auto probe = std::ranges::find(probes, id, [](const Probe& each) { return each.info.id; });
@@ -63,18 +62,18 @@ Departure probe_task(const Job& job, Channel& channel) {
             break;
         }
         system::reclaim_fault_handlers();
-        Referee referee(job, channel, probe->info);
+        ProbeMonitor monitor(job, channel, probe->info);
         if (!obstacle.empty()) {
-            referee.blame("clGetDeviceIDs");
-            referee.fail(Fault::refused, "the device that was listed before", obstacle);
+            monitor.blame("clGetDeviceIDs");
+            monitor.fail(Fault::refused, "the device that was listed before", obstacle);
         }
         if (job.transcribe) {
-            referee.transcribe(workshop.platform, workshop.device);
+            monitor.transcribe(opened.platform, opened.device);
         }
-        run_probe(*probe, workshop, referee);
-        departure = probe->info.phase == Phase::at_exit ? Departure::through_exit : Departure::at_once;
+        run_probe(*probe, opened, monitor);
+        exit_mode = probe->info.phase == Phase::at_exit ? ExitMode::through_exit : ExitMode::at_once;
     }
-    return departure;
+    return exit_mode;
 }
 
 } // namespace cldoctor

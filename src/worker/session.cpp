@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/version.hpp"
 #include "system/supervision.hpp"
@@ -17,13 +17,13 @@ void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
     auto& counter = *static_cast<Counter*>(data);
     counter.status_given = status;
     counter.event_given = event;
-    if (counter.action == Action::read_status) {
+    if (counter.action == CallbackAction::read_status) {
         cl_int current = 0;
         clGetEventInfo(counter.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(current), &current, nullptr);
         counter.status_read = current;
-    } else if (counter.action == Action::release_event && counter.calls == 0) {
+    } else if (counter.action == CallbackAction::release_event && counter.calls == 0) {
         clReleaseEvent(counter.event);
-    } else if (counter.action == Action::set_user_event && counter.calls == 0) {
+    } else if (counter.action == CallbackAction::set_user_event && counter.calls == 0) {
         clSetUserEventStatus(counter.target, CL_COMPLETE);
     }
     ++counter.calls;
@@ -33,7 +33,7 @@ void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
 
 std::string kernel_source(const std::string& name) { return std::string(embedded_file(name + ".cl")); }
 
-bool Session::at_least(int major, int minor) const { return workshop_.version >= version_of(major, minor); }
+bool Session::at_least(int major, int minor) const { return opened_.version >= version_of(major, minor); }
 
 bool Session::has_extension(const std::string& name) const {
     return includes(split(query_text(device(), CL_DEVICE_EXTENSIONS), " "), name);
@@ -45,14 +45,14 @@ void Session::need(bool claimed, const std::string& feature) {
     }
 }
 
-bool Session::is_broken(Basis basis) const {
-    return std::ranges::find(referee_.job().broken, basis, &Breakage::basis) != referee_.job().broken.end();
+bool Session::is_broken(BasicStep step) const {
+    return std::ranges::find(monitor_.job().broken, step, &BrokenStep::step) != monitor_.job().broken.end();
 }
 
-void Session::rely_on(Basis basis) {
-    for (const Breakage& breakage : referee_.job().broken) {
-        if (breakage.basis == basis) {
-            end(Status::skipped, fmt::format("it relies on {}, which failed", breakage.shown_by));
+void Session::rely_on(BasicStep step) {
+    for (const BrokenStep& broken : monitor_.job().broken) {
+        if (broken.step == step) {
+            end(Status::skipped, fmt::format("it relies on {}, which failed", broken.shown_by));
         }
     }
 }
@@ -66,14 +66,14 @@ void Session::end(Status status, const std::string& reason) {
 void Session::remark(const std::string& text) { remarks_.push_back(text); }
 
 const cl::Context& Session::context() {
-    if (workshop_.context() == nullptr) {
-        workshop_.context = new_context();
+    if (opened_.context() == nullptr) {
+        opened_.context = new_context();
     }
-    return workshop_.context;
+    return opened_.context;
 }
 
 cl::Context Session::new_context(const std::vector<cl_device_id>& devices) {
-    rely_on(Basis::context);
+    rely_on(BasicStep::context);
     const std::vector<cl_device_id> members = devices.empty() ? std::vector{device()} : devices;
     const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
                                                           reinterpret_cast<cl_context_properties>(platform()), 0};
@@ -103,7 +103,7 @@ const cl::CommandQueue& Session::new_queue(cl_command_queue_properties propertie
 
 const cl::CommandQueue& Session::new_queue(const cl::Context& context, cl_device_id device,
                                            cl_command_queue_properties properties) {
-    rely_on(Basis::queue);
+    rely_on(BasicStep::queue);
     return queues_.emplace_back(clCreateCommandQueue(context(), device, properties, nullptr));
 }
 
@@ -114,13 +114,13 @@ void* Session::host_bytes(const void* contents, std::size_t size) {
     auto* memory = static_cast<std::byte*>(::operator new(size + 256, alignment));
     host_memory_.emplace_back(memory, [](std::byte* bytes) { ::operator delete(bytes, alignment); });
     std::memcpy(memory, contents, size);
-    seam::note(Entry::host_data, {seam::word_of(memory), size});
+    seam::note(Entry::host_data, {word_of(memory), size});
     seam::note_progress();
     return memory;
 }
 
 cl::Buffer Session::buffer_of_bytes(const void* contents, std::size_t size) {
-    rely_on(Basis::buffer);
+    rely_on(BasicStep::buffer);
     cl::Buffer buffer(context(), CL_MEM_READ_WRITE, size);
     queue().enqueueWriteBuffer(buffer, CL_TRUE, 0, size, contents);
     // A blocking write only promises that the host's copy may be reused.
@@ -129,8 +129,8 @@ cl::Buffer Session::buffer_of_bytes(const void* contents, std::size_t size) {
 }
 
 const cl::Program& Session::program(const std::string& name, const std::string& options) {
-    rely_on(Basis::kernel);
-    cl::Program& cached = workshop_.programs[name + options];
+    rely_on(BasicStep::kernel);
+    cl::Program& cached = opened_.programs[name + options];
     if (cached() == nullptr) {
         cl::Program fresh = unbuilt_program(kernel_source(name));
         build(fresh, options);
@@ -141,17 +141,17 @@ const cl::Program& Session::program(const std::string& name, const std::string& 
 
 cl::Program Session::unbuilt_program(const std::string& source) {
     need(device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE, "a compiler");
-    rely_on(Basis::kernel);
+    rely_on(BasicStep::kernel);
     return {context(), source};
 }
 
 void Session::build(const cl::Program& program, const std::string& options) {
-    const Tolerance tolerance;
-    const cl_int status = clBuildProgram(program(), 1, &workshop_.device, options.c_str(), nullptr, nullptr);
+    const ErrorsAllowed allowed;
+    const cl_int status = clBuildProgram(program(), 1, &opened_.device, options.c_str(), nullptr, nullptr);
     system::reclaim_fault_handlers();
     seam::note(Entry::expect_error, {0});
     if (status != CL_SUCCESS) {
-        referee_.fail_call("clBuildProgram", status, build_log(program));
+        monitor_.fail_call("clBuildProgram", status, build_log(program));
     }
 }
 
@@ -166,20 +166,20 @@ std::string Session::build_log(const cl::Program& program) const {
 
 cl::UserEvent Session::gate() {
     need(at_least(1, 1), "OpenCL 1.1, which added user events");
-    rely_on(Basis::event);
-    rely_on(Basis::user_event);
-    rely_on(Basis::pending_status);
-    rely_on(Basis::wait_list);
+    rely_on(BasicStep::event);
+    rely_on(BasicStep::user_event);
+    rely_on(BasicStep::pending_status);
+    rely_on(BasicStep::wait_list);
     return {context()};
 }
 
 void Session::open_soon(const cl::Event& gate) {
     opener_ = {};
-    seam::note(Entry::open_soon, {seam::word_of(gate())});
+    seam::note(Entry::open_soon, {word_of(gate())});
     const Transcript::Omission of_the_copy;
     // NOLINTNEXTLINE(bugprone-exception-escape): moving a cl::Event into an empty one cannot throw
     opener_ = std::jthread(
-        [gate = cl::Event(gate), delay = std::chrono::duration<double>(referee_.job().patience / 30)]() mutable {
+        [gate = cl::Event(gate), delay = std::chrono::duration<double>(monitor_.job().patience / 30)]() mutable {
             system::guard_this_thread();
             const Transcript::Omission omission;
             std::this_thread::sleep_for(delay);
@@ -203,32 +203,31 @@ void Session::on_threads(std::size_t count, const std::function<void(std::size_t
 
 cl::Event Session::marker(const cl::CommandQueue& queue, const Events& wait_list) {
     need(at_least(1, 2), "OpenCL 1.2, which added markers with wait lists");
-    rely_on(Basis::event);
-    rely_on(Basis::marker);
+    rely_on(BasicStep::event);
+    rely_on(BasicStep::marker);
     cl::Event event;
     queue.enqueueMarkerWithWaitList(&wait_list, &event);
     return event;
 }
 
-Counter& Session::count_callbacks(const cl::Event& event, cl_int status, Action action, cl_event target) {
-    rely_on(Basis::callback);
+Counter& Session::count_callbacks(const cl::Event& event, cl_int status, CallbackAction action, cl_event target) {
+    rely_on(BasicStep::callback);
     // Never freed: a driver may call back at any time, even while the process exits.
     static auto& counters = *new std::deque<Counter>;
     Counter& counter = counters.emplace_back();
     counter.event = event();
     counter.action = action;
     counter.target = target;
-    if (action == Action::release_event) {
+    if (action == CallbackAction::release_event) {
         clRetainEvent(event());
     }
-    seam::note(Entry::counting_callback,
-               {seam::word_of(&counter), seam::word_of(action), seam::word_of(target), seam::word_of(event())});
+    seam::note(Entry::counting_callback, {word_of(&counter), word_of(action), word_of(target), word_of(event())});
     clSetEventCallback(event(), status, count_call, &counter);
     return counter;
 }
 
 void Session::open_gates() {
-    for (cl_event gate : referee_.unset_gates()) {
+    for (cl_event gate : monitor_.unset_gates()) {
         clSetUserEventStatus(gate, CL_COMPLETE);
     }
 }

@@ -9,7 +9,8 @@
 
 #include <CL/opencl.hpp>
 
-#include "worker/referee.hpp"
+#include "repro/transcript/noise.hpp"
+#include "worker/probe_monitor.hpp"
 
 namespace cldoctor {
 
@@ -18,7 +19,7 @@ using Bytes = std::vector<cl_uchar>;
 using Events = std::vector<cl::Event>;
 
 /// What a counting callback does before it counts.
-enum class Action { nothing, read_status, release_event, set_user_event };
+enum class CallbackAction { nothing, read_status, release_event, set_user_event };
 
 /// The calls that one registered callback has received.
 struct Counter {
@@ -27,12 +28,12 @@ struct Counter {
     std::atomic<cl_event> event_given{nullptr};
     std::atomic<cl_int> status_read{0};
     cl_event event = nullptr;
-    Action action = Action::nothing;
+    CallbackAction action = CallbackAction::nothing;
     cl_event target = nullptr;
 };
 
 /// What the probes of one worker share, since contexts and builds are slow.
-struct Workshop {
+struct OpenDevice {
     cl_platform_id platform = nullptr;
     cl_device_id device = nullptr;
     int version = 0; ///< The lower of the platform's and the device's.
@@ -48,10 +49,10 @@ struct EarlyEnd {
 
 class Session {
 public:
-    Session(Workshop& workshop, Referee& referee) : workshop_(workshop), referee_(referee) {}
+    Session(OpenDevice& opened, ProbeMonitor& monitor) : opened_(opened), monitor_(monitor) {}
 
-    [[nodiscard]] cl_platform_id platform() const { return workshop_.platform; }
-    [[nodiscard]] cl_device_id device() const { return workshop_.device; }
+    [[nodiscard]] cl_platform_id platform() const { return opened_.platform; }
+    [[nodiscard]] cl_device_id device() const { return opened_.device; }
     [[nodiscard]] bool at_least(int major, int minor) const;
     [[nodiscard]] bool has_extension(const std::string& name) const;
 
@@ -64,15 +65,15 @@ public:
     /// Ends the probe as unsupported unless the device claims the feature.
     void need(bool claimed, const std::string& feature);
     /// Ends the probe as skipped if another has shown that this step fails.
-    void rely_on(Basis basis);
-    [[nodiscard]] bool is_broken(Basis basis) const;
+    void rely_on(BasicStep step);
+    [[nodiscard]] bool is_broken(BasicStep step) const;
     [[noreturn]] void end(Status status, const std::string& reason);
     /// Ends the probe and the worker without another call, since the context may be dead.
-    [[noreturn]] void leave(Status status, const std::string& reason) { referee_.conclude_and_leave(status, reason); }
+    [[noreturn]] void leave(Status status, const std::string& reason) { monitor_.conclude_and_leave(status, reason); }
     /// Adds to the result's text without judging.
     void remark(const std::string& text);
     /// The call that failed expectations are blamed on from now on.
-    void blame(const std::string& call) { referee_.blame(call); }
+    void blame(const std::string& call) { monitor_.blame(call); }
 
     const cl::Context& context();
     cl::Context new_context(const std::vector<cl_device_id>& devices = {});
@@ -125,11 +126,11 @@ public:
     cl::Event marker(const cl::CommandQueue& queue, const Events& wait_list = {});
 
     /// Registers a callback that counts its calls. `target` is the user event that the action sets.
-    Counter& count_callbacks(const cl::Event& event, cl_int status, Action action = Action::nothing,
+    Counter& count_callbacks(const cl::Event& event, cl_int status, CallbackAction action = CallbackAction::nothing,
                              cl_event target = nullptr);
 
     /// Another session on the same device, for work whose objects should not pile up.
-    [[nodiscard]] Session afresh() const { return {workshop_, referee_}; }
+    [[nodiscard]] Session afresh() const { return {opened_, monitor_}; }
 
     /// Finishes and releases the queues, and returns the remarks.
     std::string finish();
@@ -139,8 +140,8 @@ private:
     cl::Buffer buffer_of_bytes(const void* contents, std::size_t size);
     void open_gates();
 
-    Workshop& workshop_;
-    Referee& referee_;
+    OpenDevice& opened_;
+    ProbeMonitor& monitor_;
     std::vector<std::shared_ptr<std::byte>> host_memory_;
     std::vector<std::shared_ptr<void>> kept_;
     std::deque<cl::CommandQueue> queues_;
@@ -151,16 +152,5 @@ private:
 
 /// The text of kernels/NAME.cl.
 std::string kernel_source(const std::string& name);
-
-/// Values with no pattern that a wrong offset or a stale buffer could imitate. The same for the same seed.
-template <class T = cl_uint> std::vector<T> noise(std::size_t count, std::uint32_t seed) {
-    std::vector<T> values(count);
-    std::uint32_t state = seed * 2654435761U + 1;
-    for (T& value : values) {
-        state = state * 1664525U + 1013904223U;
-        value = static_cast<T>(state ^ (state >> 16));
-    }
-    return values;
-}
 
 } // namespace cldoctor

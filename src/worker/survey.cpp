@@ -12,14 +12,16 @@ namespace {
 
 /// Asks only for what the object's version or extensions promise.
 template <class Object>
-Json properties_of(Object object, std::span<const Property> table, int version, cl_uint extensions_query) {
+Properties properties_of(Object object, std::span<const Property> table, int version, cl_uint extensions_query) {
     const Strings extensions = split(query_text(object, extensions_query), " ");
-    Json properties = Json::object();
+    Properties properties;
     for (const Property& property : table) {
         if ((property.since != 0 && property.since <= version) || includes(extensions, property.extension)) {
             // Wine crashes when it is asked for only the size of some flags.
-            const auto bytes = query(object, property.id, property.shape == Shape::flags ? sizeof(cl_bitfield) : 0);
-            properties[std::string(property.name)] = bytes ? decode_property(property, *bytes) : Json();
+            const auto bytes =
+                query(object, property.id, property.type == PropertyType::flags ? sizeof(cl_bitfield) : 0);
+            const PropertyValue value = bytes ? decode_property(property, *bytes) : PropertyValue{};
+            properties.emplace_back(property.name, value);
         }
     }
     return properties;
@@ -80,7 +82,7 @@ void add_properties(const Connection& connection, const std::vector<cl_device_id
 
 } // namespace
 
-Departure survey_task(const Job& job, Channel& channel) {
+ExitMode survey_task(const Job& job, Channel& channel) {
     Survey survey;
     if (const auto connection = Connection::open(job, channel, survey)) {
         const auto handles = list_devices(*connection, survey);
@@ -93,17 +95,17 @@ Departure survey_task(const Job& job, Channel& channel) {
     survey.loaded_libraries = system::loaded_libraries();
     channel.send({.survey = survey});
     // No probe will see how a driver without devices exits, yet every program loads it.
-    return job.with_properties && survey.devices.empty() ? Departure::through_exit : Departure::at_once;
+    return job.with_properties && survey.devices.empty() ? ExitMode::through_exit : ExitMode::at_once;
 }
 
-Departure identify_loader_task(const Job& job, Channel& channel) {
+ExitMode identify_loader_task(const Job& job, Channel& channel) {
     channel.enter(Stage::loading);
     const system::Library library(job.library, system::Binding::lazy);
     Loader loader;
     if (!library.loaded()) {
         loader.load_error = library.error();
         channel.send({.loader = loader});
-        return Departure::at_once;
+        return ExitMode::at_once;
     }
     loader.path = library.path();
     seam::forward_by_name([&](const char* name) {
@@ -125,7 +127,7 @@ Departure identify_loader_task(const Job& job, Channel& channel) {
         loader.name = text(3);
         channel.send({.loader = loader});
     }
-    return Departure::at_once;
+    return ExitMode::at_once;
 }
 
 } // namespace cldoctor

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "harness/channel.hpp"
+#include "protocol/channel.hpp"
 
 namespace cldoctor {
 
 /// Whether a worker leaves through exit(), which runs the driver's own clean-up.
-enum class Departure { at_once, through_exit };
+enum class ExitMode { at_once, through_exit };
 
-Departure identify_loader_task(const Job& job, Channel& channel);
-Departure survey_task(const Job& job, Channel& channel);
-Departure probe_task(const Job& job, Channel& channel);
+ExitMode identify_loader_task(const Job& job, Channel& channel);
+ExitMode survey_task(const Job& job, Channel& channel);
+ExitMode probe_task(const Job& job, Channel& channel);
 
 } // namespace cldoctor

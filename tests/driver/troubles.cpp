@@ -148,8 +148,18 @@ void cause_trouble(const std::string& kind, const std::string& argument) {
         {"say", [&] { (void)std::printf("%s\n", argument.c_str()); }},
         {"log", [&] { std::ofstream(argument, std::ios::app) << getpid() << "\n"; }},
         {"litter", [] { std::ofstream(std::string(std::getenv("TMPDIR")) + "/litter") << "x"; }},
-        {"segv-once", [&] { open(argument.c_str(), O_CREAT | O_EXCL, 0600) >= 0 ? touch_bad_address() : void(); }},
-        {"segv-if-set", [&] { std::getenv(argument.c_str()) != nullptr ? touch_bad_address() : void(); }},
+        {"segv-once",
+         [&] {
+             if (open(argument.c_str(), O_CREAT | O_EXCL, 0600) >= 0) {
+                 touch_bad_address();
+             }
+         }},
+        {"segv-if-set",
+         [&] {
+             if (std::getenv(argument.c_str()) != nullptr) {
+                 touch_bad_address();
+             }
+         }},
         {"claim", [&] { claim_shared_name(argument); }},
         {"exclusive", [&] { serve_one_process(argument); }},
         {"need", [&] { need_module(argument); }},

@@ -73,10 +73,10 @@ TEST_CASE("command line: list prints a tree and runs no probe") {
     CHECK(contains(run.out, "└─ crashes"));
     CHECK_FALSE(contains(run.out, "CL_DEVICE_MAX_COMPUTE_UNITS"));
     CHECK(contains(box.shell("cldoctor list -v").out, "CL_DEVICE_MAX_COMPUTE_UNITS"));
-    const Json& properties = run.driver("pocl").devices.at(0).properties;
-    CHECK(properties["CL_DEVICE_TYPE"] == Json{"CL_DEVICE_TYPE_CPU"});
-    CHECK(properties["CL_DEVICE_ADDRESS_BITS"] == 64);
-    CHECK(properties["CL_DEVICE_MAX_WORK_ITEM_SIZES"].size() == 3);
+    const Properties& properties = run.driver("pocl").devices.at(0).properties;
+    CHECK(property_value(properties, "CL_DEVICE_TYPE") == PropertyValue::of_texts({"CL_DEVICE_TYPE_CPU"}));
+    CHECK(property_value(properties, "CL_DEVICE_ADDRESS_BITS") == PropertyValue::of_literal("64"));
+    CHECK(property_value(properties, "CL_DEVICE_MAX_WORK_ITEM_SIZES").items.size() == 3);
 }
 
 TEST_CASE("command line: explain knows findings, probes and errors") {

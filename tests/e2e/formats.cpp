@@ -1,6 +1,6 @@
 // Each format, read by a program that is not ours.
 
-#include "render.hpp"
+#include "render/render.hpp"
 #include "support/sandbox.hpp"
 
 namespace cldoctor::testing {
@@ -96,7 +96,7 @@ TEST_CASE("formats: Markdown stays under 60,000 characters, and says what was cu
         count, {.id = text, .summary = text, .evidence = Strings(count, text), .fix = {text, Strings(count, text)}});
     report.results.assign(count, {.probe = text, .device = text, .reason = text});
     Driver& driver = report.drivers.emplace_back();
-    driver.devices.assign(count, {.id = text, .name = text, .properties = {{"name", text}}});
+    driver.devices.assign(count, {.id = text, .name = text, .properties = {{"name", PropertyValue::of_text(text)}}});
     const std::string markdown = render_markdown(report, {});
     CHECK(markdown.size() < 60'000);
     CHECK(contains(markdown, "Cut to fit") == (count > 1));

@@ -111,7 +111,7 @@ TEST_CASE("harness: forks, floods, litter and closed descriptors leave no mark")
     const Diagnosis run = box.run(around_a_marker + " --format json");
     CHECK(run.problems() == Strings{});
     CHECK(run.result("marker.completes", "rude/0").status == Status::pass);
-    CHECK(Json::parse(run.out)["schema"] == 1);
+    CHECK(parse_report(run.out).schema == 1);
     CHECK(run.err.empty());
     CHECK(system::read_start(box.path("pids")).empty() == (trouble != "daemon"));
     CHECK(survivors(box, "pids").empty());
@@ -211,7 +211,7 @@ TEST_CASE("harness: Ctrl-C gives a partial report, and neither it nor SIGKILL le
         CHECK(outcome.status == (signal == "INT" ? 130 : 143));
         const std::string text = system::read_start(box.path("report.json"));
         CHECK(schema_violations(text) == Strings{});
-        const Diagnosis run{outcome, Json::parse(text).get<Report>()};
+        const Diagnosis run{outcome, parse_report(text)};
         CHECK(run.report.interrupted);
         CHECK(run.result("context.create", "stuck/0").status == Status::pass);
         CHECK(run.result("marker.completes", "stuck/0").reason == "interrupted");

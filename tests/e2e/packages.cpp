@@ -1,6 +1,6 @@
 // What `cmake --install` and CPack give, used as a user would, far from the checkout.
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "support/sandbox.hpp"
 
@@ -61,7 +61,7 @@ TEST_CASE("packages: each diagnoses and traces for an ordinary user, and starts 
     CHECK(system::path_exists(prefix + "/share/bash-completion/completions/cldoctor"));
 
     box.add("pocl", system_library("libpocl.so.2"));
-    box.copy(fixture("patient"), "patient");
+    box.copy(fixture("scenarios"), "scenarios");
     const std::string user = as_user(
         box, prefix,
         "--ro-bind /usr /usr --ro-bind /etc /etc --ro-bind /sys /sys --symlink usr/bin /bin --symlink usr/lib /lib "
@@ -71,7 +71,7 @@ TEST_CASE("packages: each diagnoses and traces for an ordinary user, and starts 
     const std::string cached = user + "--setenv POCL_CACHE_DIR /out/cache ";
     CHECK(contains(must(box, cached + "cldoctor -o report.md --probe kernel.known-answer").out, "1 passed"));
     for (const std::string via : {"layer", "loader"}) {
-        CHECK(contains(box.shell(cached + "cldoctor trace --via " + via + " -- ./patient released_event").err,
+        CHECK(contains(box.shell(cached + "cldoctor trace --via " + via + " -- ./scenarios released_event").err,
                        "use-after-release"));
     }
 

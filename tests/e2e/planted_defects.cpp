@@ -1,9 +1,10 @@
 // Every probe fires on a driver that has the defect it looks for, and the finding names the call at fault. The
 // reproducer fails on that driver, and passes on a correct one.
 
-#include "render.hpp"
+#include "render/render.hpp"
 #include "support/drivers.hpp"
 #include "support/planted.hpp"
+#include "json/conversion.hpp"
 
 namespace cldoctor::testing {
 namespace {
@@ -59,7 +60,7 @@ void check_reproducer(const Diagnosis& run, const PlantedDefect& defect, const S
     }
     CHECK(run.report.reproducers.at(0).fails_here == (defect.plan != hidden_by_the_loader));
     box.add("bad", real_driver(defect.over == Over::intel ? "Intel" : "PoCL 3.1").library);
-    const Outcome on_correct = box.shell(build_strictly + " && ./a.out");
+    const Outcome on_correct = box.shell("./a.out");
     INFO(on_correct.out << on_correct.err);
     CHECK(on_correct.status == 0);
 }
@@ -70,6 +71,10 @@ void check_planted_defect(const PlantedDefect& defect) {
     if (!defect.add_to(box)) {
         return;
     }
+    // The program that cldoctor builds is kept, so that it need not be compiled twice.
+    box.variables["CC"] = box.write("strict-cc", "#!/bin/sh\ncc " + strict_warnings + R"( "$@" && cp "$3" )" +
+                                                     shell_word(box.path("a.out")));
+    fs::permissions(box.path("strict-cc"), fs::perms::owner_all);
     // `repro` diagnoses its probe as well, so a defect with one probe needs no second run.
     const Diagnosis repro =
         box.run("repro --bits 64 --risky --seed 1 --seconds 60 -o repro.c " + defect.probes.front());
@@ -127,7 +132,7 @@ TEST_CASE("planted defects: every probe that can fail has one") {
     }
     Strings never_fired;
     for (const ProbeInfo& probe :
-         Json::parse(Sandbox().shell("cldoctor probes --format json").out).get<std::vector<ProbeInfo>>()) {
+         from_json_value<std::vector<ProbeInfo>>(Json::parse(Sandbox().shell("cldoctor probes --format json").out))) {
         if (!probe.open && std::erase(named, probe.id) == 0) {
             never_fired.push_back(probe.id);
         }

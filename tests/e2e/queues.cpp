@@ -13,9 +13,7 @@ void run_library_tests(const std::string& driver, const std::string& sanitizer) 
     box.variables["LSAN_OPTIONS"] = "suppressions=" SOURCE_FOLDER "/tests/queue/driver-leaks.txt";
     // The drivers are not instrumented, so their own synchronisation cannot be seen.
     box.variables["TSAN_OPTIONS"] = "ignore_noninstrumented_modules=1";
-    // The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
-    const std::string program =
-        "$(setarch -R true 2>/dev/null && echo setarch -R) " + shell_word(fixture("queue-tests-" + sanitizer));
+    const std::string program = without_address_randomisation + shell_word(fixture("queue-tests-" + sanitizer));
     const Outcome run = box.shell(program + " '[first]' && " + program);
     INFO(run.out << run.err);
     CHECK(run.status == 0);

@@ -1,4 +1,4 @@
-#include "reporting/redaction.hpp"
+#include "redaction/redaction.hpp"
 #include "support/sandbox.hpp"
 
 namespace cldoctor::testing {
@@ -31,7 +31,8 @@ TEST_CASE("redaction: only whole names go, and cldoctor's own words stay") {
                         .summary = "nvidia.icd has serial 0123456789AB",
                         .fix = {"", {"mv '/home/al/a b' /home/al/vm"}}}};
     report.drivers.emplace_back().devices = {
-        {.properties = {{"CL_DEVICE_UUID", "0123456789ab"}, {"CL_DEVICE_LUID_VALID", true}}}};
+        {.properties = {{"CL_DEVICE_UUID", PropertyValue::of_text("0123456789ab")},
+                        {"CL_DEVICE_LUID_VALID", PropertyValue::of_literal("true")}}}};
     redact(report, {{"/home/al", "~", "\"$HOME\"", true},
                     {"vm", "<host>", "$H", false, true},
                     {"marker", "<user>"},
@@ -42,7 +43,9 @@ TEST_CASE("redaction: only whole names go, and cldoctor's own words stay") {
     CHECK(report.findings[0].id == "vm-thing");
     CHECK(report.findings[0].summary == "nvidia.icd has serial <id>");
     CHECK(report.findings[0].fix.commands[0] == "mv ''\"$HOME\"'/a b' \"$HOME\"/$H");
-    CHECK(report.drivers[0].devices[0].properties == Json{{"CL_DEVICE_UUID", "<id>"}, {"CL_DEVICE_LUID_VALID", true}});
+    CHECK(report.drivers[0].devices[0].properties ==
+          Properties{{"CL_DEVICE_UUID", PropertyValue::of_text("<id>")},
+                     {"CL_DEVICE_LUID_VALID", PropertyValue::of_literal("true")}});
 }
 
 } // namespace cldoctor::testing

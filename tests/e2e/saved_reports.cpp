@@ -2,10 +2,11 @@
 
 #include <random>
 
-#include "render.hpp"
-#include "reporting/differences.hpp"
-#include "reporting/reading.hpp"
+#include "compare/differences.hpp"
+#include "render/render.hpp"
 #include "support/drivers.hpp"
+#include "json/conversion.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor::testing {
 namespace {
@@ -31,7 +32,7 @@ Report with_devices(const std::vector<std::array<std::string, 3>>& devices) {
         driver.devices.push_back({.id = id,
                                   .name = name,
                                   .driver_version = version,
-                                  .properties = {{"CL_DEVICE_PCI_BUS_INFO_KHR", address}}});
+                                  .properties = {{"CL_DEVICE_PCI_BUS_INFO_KHR", PropertyValue::of_text(address)}}});
         report.results.push_back(
             {.probe = "p", .device = id, .status = address == "bad" ? Status::fail : Status::pass});
     }
@@ -118,7 +119,7 @@ TEST_CASE("compare: many reports give groups of like machines, and the outlier")
                   json_text(with_devices({{"A", address, node < 3 ? "1" : "2"}})));
     }
     const Outcome text = box.shell("cldoctor compare n*.json -o groups.json");
-    const auto groups = Json::parse(system::read_start(box.path("groups.json"))).get<Comparison>().groups;
+    const auto groups = from_json_value<Comparison>(Json::parse(system::read_start(box.path("groups.json")))).groups;
     REQUIRE(groups.size() == 3);
     CHECK(groups[0].files.size() == 8);
     CHECK(groups[1].differences.at(0).subject == "driver version");
@@ -179,7 +180,7 @@ TEST_CASE("render: a file that cannot be read is named with the cause, and nothi
 
 TEST_CASE("render: a report with any value changed is refused or rendered, and nothing else") {
     const Json whole = Json::parse(system::read_start(stored_report));
-    const Report original = whole.get<Report>();
+    const Report original = parse_report(whole.dump());
     const auto flat = nlohmann::json(whole).flatten();
     const std::vector<Json> values{nullptr, -1, 1e300, "", "x", Json::array(), Json::object(), 4'000'000'000U};
     std::mt19937 engine(3); // NOLINT(cert-msc51-cpp): the same cases each time

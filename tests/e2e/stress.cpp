@@ -1,4 +1,4 @@
-#include "harness/shrinking.hpp"
+#include "stress/shrinking.hpp"
 #include "support/drivers.hpp"
 
 namespace cldoctor::testing {
@@ -33,13 +33,13 @@ const std::vector<std::pair<std::string, std::string>> defects_of_order{
     {"ignores-wait-list clEnqueueCopyImage", "copy-image"},
     {"marker-callback-early", "marker"},
     {"passed-status-callback-lost", "callback"},
-    {"user-event-callback-twice", "("},
+    {"user-event-callback-twice", "callback("},
     {"running-callback-told-complete", "running"},
     {"fifth-callback-lost", "callback"},
-    {"callback-given-no-event", "("},
+    {"callback-given-no-event", "callback("},
     {"status-lags-callback", "reads status"},
     {"callback-cannot-set-user-event", "relay"},
-    {"release-cancels-callbacks", "("},
+    {"release-cancels-callbacks", "callback("},
 };
 
 void stress_half(std::size_t half) {

@@ -1,4 +1,4 @@
-// Each faulty program of tests/programs/patient.c gets its finding, and its corrected twin none.
+// Each faulty program of tests/programs/scenarios.c gets its finding, and its corrected twin none.
 
 #include "support/drivers.hpp"
 #include "trace/facts.hpp"
@@ -7,8 +7,8 @@
 namespace cldoctor::testing {
 namespace {
 
-struct Ailment {
-    std::string scenario;
+struct Scenario {
+    std::string name;
     std::string options;
     std::string finding;
     std::string function; ///< Of the call site.
@@ -16,85 +16,93 @@ struct Ailment {
     Blame blame = Blame::application;
 };
 
-void check_ailment(const Sandbox& box, const Ailment& ailment, const std::string& program = "patient") {
-    CAPTURE(ailment.scenario, ailment.options);
-    const std::string command = " -- " + shell_word(fixture(program)) + " " + ailment.scenario;
+void check_scenario(const Sandbox& box, const Scenario& scenario, const std::string& program = "scenarios") {
+    CAPTURE(scenario.name, scenario.options);
+    const std::string command = " -- " + shell_word(fixture(program)) + " " + scenario.name;
     // The twin goes first, and leaves the kernels compiled for one with a timeout.
     const Diagnosis twin =
-        box.run("trace " + (contains(ailment.options, "timeout") ? "" : ailment.options) + command + " fixed");
+        box.run("trace " + (contains(scenario.options, "timeout") ? "" : scenario.options) + command + " fixed");
     INFO(twin.err);
     CHECK(twin.report.findings.empty());
     CHECK(twin.status == 0);
     CHECK(twin.out == box.shell(command.substr(3) + " fixed").out);
 
-    const Diagnosis run = box.run("trace --fail-on warning " + ailment.options + command);
+    const Diagnosis run = box.run("trace --fail-on warning " + scenario.options + command);
     INFO(run.err);
-    const Finding& finding = run.finding(ailment.finding);
+    const Finding& finding = run.finding(scenario.finding);
     CHECK(run.problems().size() == (finding.severity == Severity::note ? 0 : 1));
     CHECK(run.status == (finding.severity == Severity::note ? 0 : 1));
-    CHECK(finding.blame == ailment.blame);
-    CHECK(mentions(finding, ailment.text));
-    if (!ailment.function.empty()) {
-        CHECK(finding.site.value_or(Frame{}).function == ailment.function);
-        CHECK(file_name(finding.site.value_or(Frame{}).file) == "patient.c");
+    CHECK(finding.blame == scenario.blame);
+    CHECK(mentions(finding, scenario.text));
+    if (!scenario.function.empty()) {
+        CHECK(finding.site.value_or(Frame{}).function == scenario.function);
+        CHECK(file_name(finding.site.value_or(Frame{}).file) == "scenarios.c");
     }
 }
 
-const Ailment released_event{"released_event", "", "use-after-release", "join_with_marker",
-                             "released  clReleaseEvent in join_with_marker"};
+const Scenario released_event{"released_event", "", "use-after-release", "join_with_marker",
+                              "released  clReleaseEvent in join_with_marker"};
 
 } // namespace
 
 TEST_CASE("trace: mistakes with objects and calls") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    for (const Ailment& ailment : std::vector<Ailment>{
+    for (const Scenario& scenario : std::vector<Scenario>{
              {"leak", "", "object-leak", "launch", "200 of the 200 events"},
              {"leftover", "", "objects-left", "new_buffer", "1 memory object from clCreateBuffer"},
              {"over_release", "", "over-release", "over_release", "RELEASED TOO OFTEN"},
              {"stale_argument", "", "use-after-release", "launch", "made by clCreateBuffer in new_buffer"},
              {"forking", "", "used-after-fork", "new_buffer", "child of a fork"},
              {"failing_calls", "", "calls-failed", "built", "undeclared_name"}}) {
-        check_ailment(box, ailment);
+        check_scenario(box, scenario);
     }
 }
 
 TEST_CASE("trace: hangs are explained by what waits on what") {
     const Sandbox box;
     box.add("driver", "libpocl.so.2");
-    check_ailment(box, {"unset_gate", "--timeout 3", "user-event-never-set", "unset_gate", "clFinish in unset_gate"});
-    check_ailment(box, {"callback", "--timeout 3", "blocking-in-callback", "when_done", "inside an event's callback"});
-    check_ailment(box, {"unflushed", "", "queue-not-flushed", "unflushed", "clEnqueueFillBuffer in unflushed"});
+    check_scenario(box, {"unset_gate", "--timeout 3", "user-event-never-set", "unset_gate", "clFinish in unset_gate"});
+    check_scenario(box, {"callback", "--timeout 3", "blocking-in-callback", "when_done", "inside an event's callback"});
+    check_scenario(box, {"unflushed", "", "queue-not-flushed", "unflushed", "clEnqueueFillBuffer in unflushed"});
     box.add_faulty("driver", "at clFinish hang");
-    const std::string patient = "trace --timeout 3 -- " + fixture("patient");
-    CHECK(box.run(patient + " unflushed").finding("queue-not-flushed").severity == Severity::error);
-    CHECK(box.run(patient + " unflushed fixed").finding("program-stuck").blame == Blame::undetermined);
+    const std::string scenarios = "trace --timeout 3 -- " + fixture("scenarios");
+    CHECK(box.run(scenarios + " unflushed").finding("queue-not-flushed").severity == Severity::error);
+    CHECK(box.run(scenarios + " unflushed fixed").finding("program-stuck").blame == Blame::undetermined);
 }
 
 TEST_CASE("trace: a crash is blamed from the evidence") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    check_ailment(box, {"own_crash", "", "program-crash", "own_crash", "own code"}, "cxx-patient");
-    check_ailment(
+    check_scenario(box, {"own_crash", "", "program-crash", "own_crash", "own code"}, "cxx-scenarios");
+    check_scenario(
         box, {"freed_target", "", "program-crash", "", "host memory given to clEnqueueReadBuffer in freed_target"});
-    check_ailment(box, {"bad_pointer", "", "program-crash", "bad_pointer", "inside libpocl", Blame::undetermined});
+    check_scenario(box, {"bad_pointer", "", "program-crash", "bad_pointer", "inside libpocl", Blame::undetermined});
+}
+
+TEST_CASE("trace: an abort inside malloc ends the program, and does not hang it") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const Diagnosis run = box.run("trace --timeout 20 -- " + fixture("scenarios") + " damaged_heap");
+    CHECK(run.report.program.value().signal == "SIGABRT");
+    CHECK(mentions(run.finding("program-crash"), "damage_heap"));
 }
 
 TEST_CASE("founding case 1: three explanations of the marker's crash give three findings") {
     const Sandbox box;
     box.add("driver", "libpocl.so.2");
-    check_ailment(box, released_event);
+    check_scenario(box, released_event);
     box.add_faulty("driver", "version OpenCL 1.1 CUDA 4.2\nslots 93");
-    check_ailment(box,
-                  {"marker", "", "call-too-new", "join_with_marker", "needs OpenCL 1.2, and its platform has 1.1"});
+    check_scenario(box,
+                   {"marker", "", "call-too-new", "join_with_marker", "needs OpenCL 1.2, and its platform has 1.1"});
     box.add_faulty("driver", "crash-on-mixed-marker");
-    check_ailment(box, {"marker", "", "program-crash", "join_with_marker", "marker.mixed-wait-list", Blame::driver});
+    check_scenario(box, {"marker", "", "program-crash", "join_with_marker", "marker.mixed-wait-list", Blame::driver});
 }
 
 TEST_CASE("founding case 3: the driver works with a default device queue, and the program has none") {
     Sandbox box;
     if (real_driver("Intel").add_to(box)) {
-        check_ailment(
+        check_scenario(
             box, {"device_enqueue", "", "no-device-queue", "launch", "runs child kernels once it has such a queue"});
     }
 }
@@ -104,20 +112,27 @@ TEST_CASE("founding case 4: a sort that overflows on large inputs only is pinned
     if (!real_driver(GENERATE(as<std::string>(), "PoCL 3.1", "Intel")).add_to(box)) {
         return;
     }
-    CHECK(box.run("trace --bounds -- " + fixture("patient") + " small_sort").report.findings.empty());
-    check_ailment(box, {"large_sort", "--bounds", "kernel-fault", "launch", "argument 2: 4096"});
-    check_ailment(box, {"large_sort", "", "kernel-fault", "launch", "kernel \"bitonic\", global size 1048576"});
+    CHECK(box.run("trace --bounds -- " + fixture("scenarios") + " small_sort").report.findings.empty());
+    check_scenario(box, {"large_sort", "--bounds", "kernel-fault", "launch", "argument 2: 4096"});
+    check_scenario(box, {"large_sort", "", "kernel-fault", "launch", "kernel \"bitonic\", global size 1048576"});
 }
 
 TEST_CASE("trace: near misses are caught by guard zones, and by Oclgrind") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    check_ailment(box, {"past_end", "--bounds", "buffer-overrun", "launch",
-                        "past the end of argument 1 of kernel \"shift\", at offset 256 of a buffer of 256 bytes"});
-    check_ailment(box, {"before_start", "--bounds", "buffer-overrun", "launch", "at offset -4 of"});
-    check_ailment(box, {"past_end", "--oclgrind", "buffer-overrun", "", "kernel \"shift\", by the work-item Global(6"});
+    check_scenario(box, {"past_end", "--bounds", "buffer-overrun", "launch",
+                         "past the end of argument 1 of kernel \"shift\", at offset 256 of a buffer of 256 bytes"});
+    check_scenario(box, {"before_start", "--bounds", "buffer-overrun", "launch", "at offset -4 of"});
+    check_scenario(box, {"unordered_overrun", "--bounds", "buffer-overrun", "launch", "at offset 256 of"});
+    const std::string held = "trace --bounds -- " + fixture("scenarios") + " held_overrun";
+    CHECK(mentions(box.run(held).finding("buffer-overrun"), "at offset 256 of"));
+    CHECK(box.run(held + " fixed").problems() == Strings{});
+    CHECK(box.run("trace --bounds -- env MALLOC_PERTURB_=165 " + fixture("scenarios") + " vanishing_queues").out ==
+          "200 200\n");
+    check_scenario(box,
+                   {"past_end", "--oclgrind", "buffer-overrun", "", "kernel \"shift\", by the work-item Global(6"});
     CHECK(contains(
-        box.run("trace --bounds -- " + fixture("patient") + " unset_gate fixed").finding("trace-incomplete").summary,
+        box.run("trace --bounds -- " + fixture("scenarios") + " unset_gate fixed").finding("trace-incomplete").summary,
         "2 kernel runs could not be waited for"));
 }
 
@@ -127,9 +142,9 @@ TEST_CASE("trace: under each loader, by each way in, and in 32 bits") {
         Sandbox box;
         box.add("pocl", "libpocl.so.2");
         loader.use_in(box);
-        check_ailment(box, released_event);
+        check_scenario(box, released_event);
         const auto route_of = [&](const std::string& arguments) {
-            const Diagnosis run = box.run("trace " + arguments + " " + fixture("patient") + " threads");
+            const Diagnosis run = box.run("trace " + arguments + " " + fixture("scenarios") + " threads");
             CHECK(run.report.findings.empty());
             CHECK(run.report.program.value().processes.at(0).calls == 7516);
             return run.report.program.value().processes.at(0).route;
@@ -139,9 +154,9 @@ TEST_CASE("trace: under each loader, by each way in, and in 32 bits") {
     }
     Sandbox box;
     if (real_driver("32-bit PoCL").add_to(box)) {
-        check_ailment(box, released_event, "patient32");
-        check_ailment(box, {"past_end", "--bounds --via loader", "buffer-overrun", "launch", "offset 256"},
-                      "patient32");
+        check_scenario(box, released_event, "scenarios32");
+        check_scenario(box, {"past_end", "--bounds --via loader", "buffer-overrun", "launch", "offset 256"},
+                       "scenarios32");
     }
 }
 
@@ -151,18 +166,19 @@ TEST_CASE("trace: a driver that does not load inside the program") {
     box.add_faulty("other", "");
     box.write("fewer/pocl.icd", "libpocl.so.2\n");
     const Diagnosis narrowed =
-        box.run("trace -- env RUSTICL_ENABLE=x OCL_ICD_VENDORS=fewer/ " + fixture("patient") + " leak fixed");
+        box.run("trace -- env RUSTICL_ENABLE=x OCL_ICD_VENDORS=fewer/ " + fixture("scenarios") + " leak fixed");
     CHECK(narrowed.finding("driver-missing-in-program").summary.ends_with("it runs with OCL_ICD_VENDORS=fewer/."));
 
     Sandbox intel;
     if (real_driver("Intel").add_to(intel)) {
-        const Diagnosis clash = intel.run("trace -- " + fixture("cxx-patient") + " leak fixed");
+        const Diagnosis clash = intel.run("trace -- " + fixture("cxx-scenarios") + " leak fixed");
         CHECK(clash.problems() == Strings{"driver-missing-in-program"});
         const Finding& finding = clash.finding("driver-missing-in-program");
         CHECK(mentions(finding, "CXXABI"));
         REQUIRE(finding.fix.verified);
-        CHECK(intel.shell(finding.fix.commands.at(0) + "; cldoctor trace -- " + fixture("cxx-patient") + " leak fixed")
-                  .status == 0);
+        CHECK(
+            intel.shell(finding.fix.commands.at(0) + "; cldoctor trace -- " + fixture("cxx-scenarios") + " leak fixed")
+                .status == 0);
     }
 }
 
@@ -170,7 +186,7 @@ TEST_CASE("trace: the program keeps its streams and its status, and one that was
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
     const Outcome piped = box.shell("echo in | cldoctor trace -o r.json -- sh -c 'cat; echo err >&2; " +
-                                    fixture("patient") + " leak fixed; exit 7' --bounds");
+                                    fixture("scenarios") + " leak fixed; exit 7' --bounds");
     CHECK(piped.status == 1);
     CHECK(piped.out == "in\n200 200\n");
     CHECK(piped.err.starts_with("err\nThe program exited with status 7. No errors or warnings."));
@@ -187,7 +203,7 @@ TEST_CASE("trace: Ctrl-C gives a report for a stuck program, and kills none") {
     box.add("pocl", "libpocl.so.2");
     for (const std::string scenario : {"unset_gate", "stubborn"}) {
         const Outcome run = box.shell(
-            "set -m; cldoctor trace -o r.json -- " + fixture("patient") + " " + scenario +
+            "set -m; cldoctor trace -o r.json -- " + fixture("scenarios") + " " + scenario +
             " > out & until grep -q waiting out; do sleep 0.1; done; sleep 0.5; kill -INT $!; wait $!; echo $?; rm "
             "out; kill -KILL $(jq '.program.processes[0].id' r.json) && echo alive; jq -r '.findings[].id' r.json");
         CHECK(run.out ==
@@ -198,7 +214,7 @@ TEST_CASE("trace: Ctrl-C gives a report for a stuck program, and kills none") {
 TEST_CASE("trace: the timeline has each call and each launch") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    CHECK(box.run("trace --timeline t.json -- " + fixture("patient") + " leak fixed").report.findings.empty());
+    CHECK(box.run("trace --timeline t.json -- " + fixture("scenarios") + " leak fixed").report.findings.empty());
     const auto count = [&](const std::string& condition) {
         return box.shell("jq '[.traceEvents[] | select(" + condition + ")] | length' t.json").out;
     };

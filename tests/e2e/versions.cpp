@@ -34,7 +34,7 @@ TEST_CASE("founding case 1: a driver with no newer slots is too old, and does no
     CHECK(run.result("marker.mixed-wait-list", "old/0").status == Status::unsupported);
     CHECK(run.result("kernel.known-answer", "old/0").status == Status::pass);
     CHECK(std::ranges::none_of(run.report.results, [](const Result& result) { return result.incident.has_value(); }));
-    CHECK_FALSE(run.driver("old").devices.at(0).properties.contains("CL_DEVICE_LINKER_AVAILABLE"));
+    CHECK_FALSE(find_property(run.driver("old").devices.at(0).properties, "CL_DEVICE_LINKER_AVAILABLE") != nullptr);
 }
 
 TEST_CASE("versions: an empty slot within the claimed version is the driver's fault") {
@@ -52,7 +52,7 @@ TEST_CASE("versions: one newer than any known is examined as usual") {
     const Diagnosis run = box.run_basics("--probe marker.completes");
     CHECK(run.problems() == Strings{});
     CHECK(run.result("marker.completes", "future/0").status == Status::pass);
-    CHECK(run.driver("future").devices.at(0).properties.contains("CL_DEVICE_SPIRV_EXTENSIONS"));
+    CHECK(find_property(run.driver("future").devices.at(0).properties, "CL_DEVICE_SPIRV_EXTENSIONS") != nullptr);
 }
 
 TEST_CASE("versions: one that cannot be parsed is reported, and taken for 1.0") {

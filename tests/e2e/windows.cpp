@@ -1,6 +1,6 @@
 // cldoctor.exe under Wine. A prefix takes long to make, so these tests share one and CTest runs them in turn.
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "support/sandbox.hpp"
 

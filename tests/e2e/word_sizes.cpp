@@ -26,7 +26,7 @@ TEST_CASE("word sizes: one bare name registers both, and the report shows them s
     box.variables.insert(pocl32.variables.begin(), pocl32.variables.end());
     const Diagnosis run = box.run_basics();
     CHECK(run.problems() == Strings{});
-    CHECK(run.driver("pocl", 32).devices.at(0).properties["CL_DEVICE_ADDRESS_BITS"] == 32);
+    CHECK(property_value(run.driver("pocl", 32).devices.at(0).properties, "CL_DEVICE_ADDRESS_BITS").text() == "32");
     CHECK(contains(run.out, "64-bit: 3 passed  32-bit: 3 passed"));
     CHECK(std::ranges::count(run.report.findings, "no-32-bit-opencl", &Finding::id) == 0);
     CHECK(box.run_basics("--bits 64").report.drivers.size() == 1);

@@ -65,6 +65,23 @@ TEST_CASE_METHOD(BothJoins, "ledger: a planted leak, over-release, use after rel
     CHECK(std::ranges::all_of(misused, [&](const History& history) { return history.misuse == misuse; }));
 }
 
+TEST_CASE("ledger: references are counted even when there is no room for a history") {
+    Ledger ledger(Ledger::least_bytes);
+    const std::vector<int> objects(2000);
+    for (const int& object : objects) {
+        ledger.created(&object, {}, {});
+        ledger.retained(&object, {});
+    }
+    REQUIRE(ledger.histories().size() < objects.size());
+    for (const int* object : {&objects.front(), &objects.back()}) {
+        for (const int left : {2, 1, 0}) {
+            CHECK(ledger.references(object) == left);
+            ledger.released(object, {});
+        }
+        CHECK(ledger.references(object) == 0);
+    }
+}
+
 TEST_CASE("ledger: a reused handle starts a new life, and a full ledger keeps what is held") {
     std::vector<std::uint64_t> memory(Ledger::least_bytes / 8);
     const auto bytes = std::as_writable_bytes(std::span(memory));

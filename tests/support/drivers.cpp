@@ -41,7 +41,11 @@ bool RealDriver::add_to(Sandbox& box) const {
     }
     box.add(name, library);
     for (const auto& [variable, value] : variables) {
-        variable == "LD_LIBRARY_PATH" ? prepend_library_path(box, value) : void(box.variables[variable] = value);
+        if (variable == "LD_LIBRARY_PATH") {
+            prepend_library_path(box, value);
+        } else {
+            box.variables[variable] = value;
+        }
     }
     return true;
 }

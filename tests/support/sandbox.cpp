@@ -5,9 +5,9 @@
 
 #include <sys/wait.h>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "render.hpp"
+#include "render/render.hpp"
 
 namespace cldoctor::testing {
 namespace {
@@ -30,6 +30,7 @@ Strings Diagnosis::problems() const {
     for (const Finding& each : report.findings) {
         if (each.severity != Severity::note) {
             ids.push_back(each.id);
+            note_fired(each);
         }
     }
     return ids;
@@ -38,7 +39,9 @@ Strings Diagnosis::problems() const {
 const Finding& Diagnosis::finding(const std::string& id) const {
     INFO(id << " in:\n" << render_text(report, {}));
     REQUIRE(std::ranges::count(report.findings, id, &Finding::id) == 1);
-    return *std::ranges::find(report.findings, id, &Finding::id);
+    const Finding& found = *std::ranges::find(report.findings, id, &Finding::id);
+    note_fired(found);
+    return found;
 }
 
 const Result& Diagnosis::result(const std::string& probe, const std::string& device, int bits) const {
@@ -112,7 +115,7 @@ Diagnosis Sandbox::run(const std::string& arguments) const {
     INFO(diagnosis.err);
     REQUIRE_FALSE(text.empty());
     CHECK(schema_violations(text) == Strings{});
-    diagnosis.report = Json::parse(text).get<Report>();
+    diagnosis.report = parse_report(text);
     return diagnosis;
 }
 
@@ -172,6 +175,13 @@ bool can_isolate() {
     return Sandbox().shell("bwrap --ro-bind / / --proc /proc true").status == 0 ||
            skip_without("bubblewrap, and permission to make namespaces");
 }
+
+void note_fired(const Finding& finding) {
+    fs::create_directories(built("fired"));
+    const std::ofstream mark(built("fired/" + finding.id));
+}
+
+bool has_fired(const std::string& id) { return fs::exists(built("fired/" + id)); }
 
 bool mentions(const Finding& finding, const std::string& text) {
     return contains(finding.summary + "\n" + join(finding.evidence, "\n"), text);

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "model/report.hpp"
 #include "support/catch.hpp"
 #include "system/files.hpp"
+#include "json/reading.hpp"
 
 namespace cldoctor::testing {
 
@@ -63,8 +63,12 @@ private:
     std::string wrapper_;
 };
 
+inline const std::string strict_warnings = "-Wall -Wextra -Wpedantic -Werror";
 /// Builds repro.c, with no warning allowed.
-inline const std::string build_strictly = "cc -Wall -Wextra -Wpedantic -Werror repro.c -lOpenCL";
+inline const std::string build_strictly = "cc " + strict_warnings + " repro.c -lOpenCL";
+
+/// Goes before a command. The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
+inline const std::string without_address_randomisation = "$(setarch -R true 2>/dev/null && echo setarch -R) ";
 
 std::string fixture(const std::string& name);
 std::string built(const std::string& name);
@@ -75,6 +79,10 @@ std::string system_library(const std::string& name);
 /// Whether a path that a test needs exists. If not, the test is reported as skipped; under CI=true it fails.
 bool available(const std::string& path);
 bool can_isolate();
+
+/// Keeps count, across test processes, of the findings that tests have looked for and got.
+void note_fired(const Finding& finding);
+bool has_fired(const std::string& id);
 
 bool mentions(const Finding& finding, const std::string& text);
 

@@ -8,6 +8,8 @@
 namespace cldoctor::testing {
 namespace {
 
+using Adapter = valijson::adapters::NlohmannJsonAdapter;
+
 /// The published schema lets reports grow. Closing it shows keys that it has not been told about.
 void close_objects(nlohmann::json& node) { // NOLINT(misc-no-recursion)
     if (node.is_object() && node.contains("required")) {
@@ -20,14 +22,18 @@ void close_objects(nlohmann::json& node) { // NOLINT(misc-no-recursion)
     }
 }
 
+valijson::Schema* read_schema() {
+    auto source = nlohmann::json::parse(system::read_start(SOURCE_FOLDER "/reports/report.schema.json"));
+    close_objects(source);
+    auto* const schema = new valijson::Schema;
+    valijson::SchemaParser().populateSchema(Adapter(source), *schema);
+    return schema;
+}
+
 } // namespace
 
 Strings schema_violations(const std::string& report) {
-    using Adapter = valijson::adapters::NlohmannJsonAdapter;
-    auto source = nlohmann::json::parse(system::read_start(SOURCE_FOLDER "/reports/report.schema.json"));
-    close_objects(source);
-    valijson::Schema schema;
-    valijson::SchemaParser().populateSchema(Adapter(source), schema);
+    static const valijson::Schema& schema = *read_schema();
     const auto document = nlohmann::json::parse(report);
     valijson::ValidationResults results;
     Strings violations;

@@ -3,17 +3,23 @@
 
 namespace cldoctor::testing {
 
-TEST_CASE("catalogue: every finding is explained, and named by a test") {
-    std::string tests;
-    for (const std::string& file : system::paths_matching(SOURCE_FOLDER "/tests/{unit,e2e}/*.cpp")) {
-        tests += system::read_start(file);
-    }
+TEST_CASE("catalogue: every finding is explained, and has an id of its own") {
     for (const Rule& rule : catalogue()) {
         CAPTURE(rule.id);
         CHECK(rule.explanation.ends_with('.'));
-        CHECK(contains(tests, '"' + rule.id + '"'));
         CHECK(std::ranges::count(catalogue(), rule.id, &Rule::id) == 1);
     }
+}
+
+// scripts/test runs this once all other tests have run.
+TEST_CASE("catalogue: every rule fired in a test that looked for its finding", "[.after-all]") {
+    Strings never_fired;
+    for (const Rule& rule : catalogue()) {
+        if (!has_fired(rule.id)) {
+            never_fired.push_back(rule.id);
+        }
+    }
+    CHECK(never_fired == Strings{});
 }
 
 TEST_CASE("catalogue: the lists in docs/ are those that scripts/docs writes") {

@@ -12,11 +12,12 @@
 #include "support/sandbox.hpp"
 #include "system/binary.hpp"
 #include "system/pe.hpp"
+#include "json/writing.hpp"
 
 namespace cldoctor::testing {
 namespace {
 
-class Dice {
+class Random {
 public:
     std::size_t below(std::size_t limit) { return engine_() % limit; }
 
@@ -37,21 +38,22 @@ private:
 TEST_CASE("text: printable text is valid UTF-8 with no control character") {
     CHECK(printable("Видеокарта ✓") == "Видеокарта ✓");
     CHECK(printable("a\x1b[2J\xff\xc2\x9b") == R"(a\x1b[2J\xff\xc2\x9b)");
-    Dice dice;
+    Random random;
     for (int round = 0; round < 2000; ++round) {
-        const std::string shown = printable(dice.bytes(24));
-        REQUIRE_NOTHROW(Json(shown).dump());
+        const std::string shown = printable(random.bytes(24));
+        // A byte that is not UTF-8 would be written as U+FFFD.
+        REQUIRE(contains(json_string(shown), "\\ufffd") == contains(shown, "\xef\xbf\xbd"));
         REQUIRE(std::ranges::none_of(shown, [](char byte) { return byte >= 0 && byte < ' '; }));
         REQUIRE(printable(shown) == shown);
     }
 }
 
 TEST_CASE("text: a shell reads each quoted word back as it was") {
-    Dice dice;
+    Random random;
     std::string script;
     std::string expected;
     for (int round = 0; round < 300; ++round) {
-        const std::string word = dice.bytes(10, "a -'\"$`\\!*%;&|<>()~#={}\t\n\x1b\xff") + "z";
+        const std::string word = random.bytes(10, "a -'\"$`\\!*%;&|<>()~#={}\t\n\x1b\xff") + "z";
         REQUIRE(printable(shell_word(word)) == shell_word(word));
         script += "printf '%s/' " + shell_word(word) + "\n";
         expected += word + "/";
@@ -62,9 +64,9 @@ TEST_CASE("text: a shell reads each quoted word back as it was") {
 }
 
 TEST_CASE("parsers: a registration is flawless exactly if both kinds of loader would read its library") {
-    Dice dice;
+    Random random;
     for (int round = 0; round < 20000; ++round) {
-        const std::string bytes = dice.bytes(6, "abc \n\r\t\"#");
+        const std::string bytes = random.bytes(6, "abc \n\r\t\"#");
         Registration registration;
         read_registration_text(bytes, registration);
         const std::string khronos = bytes.ends_with('\n') ? bytes.substr(0, bytes.size() - 1) : bytes;
@@ -76,7 +78,7 @@ TEST_CASE("parsers: a registration is flawless exactly if both kinds of loader w
     }
     for (int round = 0; round < 2000; ++round) {
         Registration registration;
-        read_registration_text(dice.bytes(40), registration);
+        read_registration_text(random.bytes(40), registration);
         REQUIRE((registration.flaw == Flaw::none) == registration.flaw_text.empty());
     }
 }
@@ -85,13 +87,13 @@ TEST_CASE("parsers: a library that is cut or scribbled on is read within its bou
     const std::string whole = system::read_start(fixture("chain/libleaf.so.1"));
     CHECK(system::inspect_image(whole).damage.empty());
     CHECK(system::inspect_image(whole).bits == 64);
-    Dice dice;
+    Random random;
     for (int round = 0; round < 2000; ++round) {
-        REQUIRE_FALSE(system::inspect_image(whole.substr(0, dice.below(4096))).damage.empty());
+        REQUIRE_FALSE(system::inspect_image(whole.substr(0, random.below(4096))).damage.empty());
         std::string scribbled = whole;
         for (int count = 0; count < 40; ++count) {
-            const std::size_t at = dice.below(1500);
-            scribbled[count % 2 == 0 ? at : whole.size() - 1 - at] = static_cast<char>(dice.below(256));
+            const std::size_t at = random.below(1500);
+            scribbled[count % 2 == 0 ? at : whole.size() - 1 - at] = static_cast<char>(random.below(256));
         }
         REQUIRE(system::inspect_image(scribbled).exists);
         REQUIRE(system::function_names_in(scribbled, {0x1100, 0}).size() <= 2);
@@ -109,12 +111,12 @@ TEST_CASE("parsers: so is a DLL") {
     CHECK(system::inspect_pe(whole).damage.empty());
     CHECK(system::imports_of_pe(whole).front() == system::Import{"KERNEL32.dll", false});
     CHECK(system::exports_of_pe(whole).begin()->second == "clGetExtensionFunctionAddress");
-    Dice dice;
+    Random random;
     for (int round = 0; round < 100; ++round) {
-        REQUIRE_FALSE(system::inspect_pe(whole.substr(0, dice.below(4096))).damage.empty());
+        REQUIRE_FALSE(system::inspect_pe(whole.substr(0, random.below(4096))).damage.empty());
         std::string scribbled = whole;
         for (int count = 0; count < 10; ++count) {
-            scribbled[dice.below(1024)] = static_cast<char>(dice.below(256));
+            scribbled[random.below(1024)] = static_cast<char>(random.below(256));
         }
         REQUIRE(system::imports_of_pe(scribbled).size() <= 2048);
         REQUIRE(system::exports_of_pe(scribbled).size() <= 65536);
@@ -136,10 +138,10 @@ TEST_CASE("parsers: the dynamic linker's trace gives chains, winners and reasons
     CHECK(trace.find("libmid.so")->path == "/a (b)/libmid.so");
     CHECK(trace.find("libmid.so")->source == "LD_LIBRARY_PATH");
     CHECK_FALSE(trace.find("libleaf.so")->found);
-    Dice dice;
+    Random random;
     for (int round = 0; round < 2000; ++round) {
         const LoadTrace mixed =
-            parse_load_trace(text.substr(dice.below(text.size())) + text.substr(0, dice.below(text.size())));
+            parse_load_trace(text.substr(random.below(text.size())) + text.substr(0, random.below(text.size())));
         REQUIRE(mixed.chain("none", "libleaf.so").back() == "libleaf.so");
     }
 }
@@ -164,37 +166,38 @@ TEST_CASE("parsers: properties of any size decode to a value or to null") {
         return decode_property(
             *std::ranges::find(device_properties().begin(), device_properties().end(), name, &Property::name), bytes);
     };
-    CHECK(decode("CL_DEVICE_UUID", "0123456789abcdef") == "30313233-3435-3637-3839-616263646566");
-    CHECK(decode("CL_DEVICE_PCI_BUS_INFO_KHR", {"\0\0\0\0\x1a\0\0\0\x02\0\0\0\x01\0\0\0", 16}) == "0000:1a:02.1");
-    CHECK(decode("CL_DEVICE_MAX_COMPUTE_UNITS", "abc").is_null());
-    Dice dice;
+    CHECK(decode("CL_DEVICE_UUID", "0123456789abcdef").text() == "30313233-3435-3637-3839-616263646566");
+    CHECK(decode("CL_DEVICE_PCI_BUS_INFO_KHR", {"\0\0\0\0\x1a\0\0\0\x02\0\0\0\x01\0\0\0", 16}).text() ==
+          "0000:1a:02.1");
+    CHECK_FALSE(decode("CL_DEVICE_MAX_COMPUTE_UNITS", "abc").answered());
+    Random random;
     for (const Property& property : device_properties()) {
         // That shape holds pointers, which only a worker may follow.
-        for (int round = 0; round < 30 && property.shape != Shape::texts; ++round) {
-            REQUIRE_NOTHROW(decode_property(property, dice.bytes(150)));
+        for (int round = 0; round < 30 && property.type != PropertyType::texts; ++round) {
+            REQUIRE_NOTHROW(decode_property(property, random.bytes(150)));
         }
     }
 }
 
 TEST_CASE("parsers: a call record that was written over can still be read") {
-    Dice dice;
+    Random random;
     const auto record = std::make_unique<CallRecord>();
     for (int round = 0; round < 200; ++round) {
-        record->calls = static_cast<std::uint32_t>(dice.below(1000));
+        record->calls = static_cast<std::uint32_t>(random.below(1000));
         std::ranges::generate(std::as_writable_bytes(std::span(record->ring)),
-                              [&] { return static_cast<std::byte>(dice.below(3) == 0 ? dice.below(256) : 0); });
+                              [&] { return static_cast<std::byte>(random.below(3) == 0 ? random.below(256) : 0); });
         REQUIRE(read_record(*record).before.size() <= 16);
     }
 }
 
 TEST_CASE("bisection: exactly the culprits are left") {
-    Dice dice;
+    Random random;
     for (int round = 0; round < 500; ++round) {
         Strings items;
         Strings culprits;
-        for (std::size_t count = 1 + dice.below(40); count > 0; --count) {
+        for (std::size_t count = 1 + random.below(40); count > 0; --count) {
             items.push_back(std::to_string(count));
-            if (dice.below(10) == 0 || (count == 1 && culprits.empty())) {
+            if (random.below(10) == 0 || (count == 1 && culprits.empty())) {
                 culprits.push_back(items.back());
             }
         }

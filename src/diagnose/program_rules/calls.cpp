@@ -25,7 +25,7 @@ bool is_programs_mistake(std::int32_t status) {
 
 /// The failures that no other finding explains, in order. Queries count only if the program failed and nothing else
 /// did.
-std::vector<const Observation*> unexplained_failures(const Case& facts, const Process& process) {
+std::vector<const Observation*> unexplained_failures(const Facts& facts, const Process& process) {
     std::vector<const Observation*> calls;
     for (const Observation& seen : process.observations) {
         if (seen.note.kind == NoteKind::launch_failed) {
@@ -61,8 +61,9 @@ PROGRAM_RULE(
                             version_text(seen->note.status)),
                 "Check CL_PLATFORM_VERSION and use the older form of the call there, or install a newer driver.");
             draft.finding.severity = failed_at(process, seen->note.site) ? Severity::error : Severity::warning;
-            seen->in_last_call || (process.crash && process.crash->call == place.call) ? explain_crash(draft, process)
-                                                                                       : void();
+            if (seen->in_last_call || (process.crash && process.crash->call == place.call)) {
+                explain_crash(draft, process);
+            }
         }
     }
 }

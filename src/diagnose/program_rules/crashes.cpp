@@ -2,8 +2,9 @@
 
 #include "cl/errors.hpp"
 #include "diagnose/program_rules/drafting.hpp"
-#include "system/autopsy.hpp"
 #include "system/library.hpp"
+#include "system/post_mortem.hpp"
+#include "system/traced_process.hpp"
 
 namespace cldoctor {
 namespace {
@@ -17,15 +18,20 @@ const char* const index_advice = "Check the kernel's indices against its buffers
 
 const std::vector<Frame>& frames_of(const Incident& crash) { return crash.threads.front().frames; }
 
+bool is_loader_or_tracer(const Process& process, const std::string& library) {
+    return system::is_loader_file(library) ||
+           file_name(library) == system::trace_library(process.summary.bits).filename().string();
+}
+
 /// The driver that owns a library, or that alone brought it into the process.
-const Driver* driver_owning(const Case& facts, const Process& process, const std::string& library) {
+const Driver* driver_owning(const Facts& facts, const Process& process, const std::string& library) {
     const Driver* bringer = nullptr;
     for (const Driver& driver : facts.report.drivers) {
         const auto is_it = [&](const std::string& path) { return file_name(library).starts_with(file_name(path)); };
         if (driver.bits != process.summary.bits || library.empty()) {
             continue;
         }
-        if (facts.inquiry(driver).real_library == library) {
+        if (facts.details(driver).real_library == library) {
             return &driver;
         }
         const bool is_linked =
@@ -57,11 +63,11 @@ bool crashed_in_kernel(const Process& process) {
 }
 
 /// The program's innermost frame, outside the driver, the loader and the tracer.
-trace::Place crash_place(const Case& facts, const Process& process) {
+trace::Place crash_place(const Facts& facts, const Process& process) {
     trace::Place place{process.crashed_in_call ? process.crash->call.value_or("") : "", frames_of(*process.crash)};
     std::erase_if(place.frames, [&](const Frame& frame) {
         return frame.library.empty() || system::is_system_runtime(frame.library) ||
-               system::is_loader_file(frame.library) || driver_owning(facts, process, frame.library) != nullptr;
+               is_loader_or_tracer(process, frame.library) || driver_owning(facts, process, frame.library) != nullptr;
     });
     return place;
 }
@@ -69,10 +75,8 @@ trace::Place crash_place(const Case& facts, const Process& process) {
 /// Calls whose arguments are all handles and numbers, which the trace has seen to be sound.
 bool has_only_checked_arguments(const std::string& call) {
     const auto entry = entry_named(call);
-    return entry && std::ranges::none_of(info_of(*entry).parameters, [](const Parameter& parameter) {
-               return (parameter.kind == Kind::pointer && parameter.name != "errcode_ret") ||
-                      parameter.kind == Kind::text;
-           });
+    return entry && std::ranges::all_of(info_of(*entry).parameters(),
+                                        [](const Parameter& parameter) { return parameter.kind <= Kind::status_out; });
 }
 
 struct Judgement {
@@ -81,7 +85,7 @@ struct Judgement {
     std::string advice;
 };
 
-Judgement judge_crash(const Case& facts, const Process& process, const Driver* driver, Finding& finding) {
+Judgement judge_crash(const Facts& facts, const Process& process, const Driver* driver, Finding& finding) {
     const Incident& crash = *process.crash;
     const auto probe = std::ranges::find_if(facts.report.results, [&](const Result& result) {
         return result.status == Status::crash && result.blamed_call() == crash.call &&
@@ -113,7 +117,7 @@ Judgement judge_crash(const Case& facts, const Process& process, const Driver* d
     }
     const bool involves_driver = std::ranges::any_of(
         frames_of(crash), [&](const Frame& frame) { return driver_owning(facts, process, frame.library) != nullptr; });
-    const bool in_own_code = crash.fault && driver == nullptr && !system::is_loader_file(crash.fault->library);
+    const bool in_own_code = crash.fault && driver == nullptr && !is_loader_or_tracer(process, crash.fault->library);
     if (in_own_code && (!involves_driver || frames_of(crash).front().library == process.summary.program) &&
         !process.crashed_in_call) {
         return {Blame::application, "The fault is in the program's own code, outside any OpenCL call.",

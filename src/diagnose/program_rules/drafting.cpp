@@ -2,8 +2,8 @@
 
 namespace cldoctor {
 
-Draft& add_at(Drafts& drafts, const Case& facts, const trace::Process& process, trace::SiteId site, std::string summary,
-              std::string advice) {
+Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
+              std::string summary, std::string advice) {
     const trace::Place& place = process.place(site);
     // Processes that run the same code share a finding.
     Draft& draft = drafts.add(fmt::format("{} {}", process.summary.program, place.text()), std::move(summary));

@@ -10,8 +10,8 @@ namespace cldoctor {
 
 /// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
 /// one finding at most.
-Draft& add_at(Drafts& drafts, const Case& facts, const trace::Process& process, trace::SiteId site, std::string summary,
-              std::string advice);
+Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
+              std::string summary, std::string advice);
 
 /// The subject of drafts about why a process crashed or is stuck.
 std::string end_of(const trace::Process& process);

@@ -10,7 +10,7 @@ using trace::Process;
 using trace::Waiter;
 
 /// The threads that had been waiting for a while when the program was stopped.
-std::vector<Waiter> stuck_in(const Case& facts, const Process& process) {
+std::vector<Waiter> stuck_in(const Facts& facts, const Process& process) {
     constexpr double least_seconds = 0.04;
     std::vector<Waiter> stuck = facts.trace->was_stopped() ? process.waiters : std::vector<Waiter>();
     std::erase_if(stuck, [](const Waiter& waiter) { return waiter.seconds < least_seconds; });
@@ -44,9 +44,11 @@ PROGRAM_RULE("blocking-in-callback", Rank::cause, Severity::warning, Blame::appl
                            : process.place(seen->note.site).text() +
                                  " is called inside an event's callback, where nothing may block.",
                        "Have the callback only wake another thread, and make the call there.");
-            waiter != stuck.end() ? explain_hang(draft, process)
-            : seen->in_last_call  ? explain_crash(draft, process)
-                                  : void();
+            if (waiter != stuck.end()) {
+                explain_hang(draft, process);
+            } else if (seen->in_last_call) {
+                explain_crash(draft, process);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ using trace::Leftover;
 using trace::NoteKind;
 using trace::Process;
 
-void draft_misuses(const Case& facts, Drafts& drafts, NoteKind kind, const std::string& deed,
+void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std::string& deed,
                    const std::string& advice) {
     for (const Process& process : facts.trace->processes) {
         for (const trace::Observation* seen : process.of_kind(kind)) {

@@ -1,7 +1,7 @@
 // What the program did not get, and what the trace did not see.
 
 #include "diagnose/program_rules/drafting.hpp"
-#include "system/program.hpp"
+#include "system/traced_process.hpp"
 
 namespace cldoctor {
 namespace {

@@ -13,8 +13,8 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
             continue;
         }
         Draft& draft = drafts.add(driver, fmt::format("{}, which loads but {}.", registered_phrase(facts, driver),
-                                                      ailment_phrase(facts, driver)));
-        draft.finding.evidence = ailment_evidence(facts, driver);
+                                                      driver_failure_phrase(facts, driver)));
+        draft.finding.evidence = driver_failure_evidence(facts, driver);
         if (facts.report.machine.sandbox == "wsl2") {
             draft.finding.evidence.emplace_back("This is WSL2, where NVIDIA offers CUDA but no OpenCL.");
         }

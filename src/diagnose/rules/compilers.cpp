@@ -37,10 +37,10 @@ const std::vector<Signature>& signatures() {
     return table;
 }
 
-bool lacks_nvidia_compiler(const Inquiry& inquiry) {
-    return std::ranges::any_of(inquiry.trace.lookups, [&](const LibraryLookup& lookup) {
+bool lacks_nvidia_compiler(const DriverDetails& details) {
+    return std::ranges::any_of(details.trace.lookups, [&](const LibraryLookup& lookup) {
         return (contains(lookup.name, "libnvidia-nvvm") || contains(lookup.name, "libnvidia-ptxjit")) &&
-               !inquiry.trace.find(lookup.name)->found;
+               !details.trace.find(lookup.name)->found;
     });
 }
 
@@ -51,18 +51,18 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
      "compiler needs is not installed: libclc, a linker and its inputs, Clang's headers, or NVIDIA's libnvidia-nvvm. A "
      "warm kernel cache can hide this until a program changes.") {
     for (const Driver& driver : facts.report.drivers) {
-        const Result* failed = facts.failed_basis(driver);
-        if (failed == nullptr || facts.probe(failed->probe).proves != Basis::kernel) {
+        const Result* failed = facts.failed_basic_step(driver);
+        if (failed == nullptr || facts.probe(failed->probe).proves != BasicStep::kernel) {
             continue;
         }
         const std::string said = failed->incident ? failed->incident->output : failed->failure.value().log;
         const auto draft_for = [&](const std::string& cause, Remedy remedy) {
             Draft& draft = drafts.add(
                 driver, fmt::format("{} lists a device but runs no kernel: {}.", driver_name(facts, driver), cause));
-            draft.finding.evidence = ailment_evidence(facts, driver);
+            draft.finding.evidence = driver_failure_evidence(facts, driver);
             draft.remedies = {std::move(remedy)};
         };
-        if (lacks_nvidia_compiler(facts.inquiry(driver))) {
+        if (lacks_nvidia_compiler(facts.details(driver))) {
             draft_for("NVIDIA's compiler library is missing",
                       {"Install the rest of NVIDIA's driver, in the same version; in a container, upgrade the NVIDIA "
                        "Container Toolkit."});

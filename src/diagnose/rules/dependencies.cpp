@@ -1,66 +1,67 @@
 // Libraries that a driver needs and does not get, or gets the wrong copy of.
 
-#include <regex>
-
+#include "diagnose/driver_details.hpp"
 #include "diagnose/evidence.hpp"
-#include "diagnose/inquiry.hpp"
 #include "diagnose/rule.hpp"
+#include "text/pattern.hpp"
 
 namespace cldoctor {
 namespace {
 
 /// The dynamic linker's complaint that a library lacks a symbol or a symbol version.
-struct Shortfall {
+struct MissingRequirement {
     std::string provider; ///< Empty for a plain symbol, which could have come from any library.
     std::string what;
     std::string needer;
 };
 
-std::optional<Shortfall> shortfall_in(const std::string& messages) {
-    static const std::regex version(R"((.+): version `([^']+)' not found \(required by (.+)\))");
-    static const std::regex symbol(R"((?:.*symbol lookup error: )?(.+): undefined symbol: ([^ ,]+).*)");
+std::optional<MissingRequirement> missing_requirement_in(const std::string& messages) {
+    static const Pattern version(R"((.+): version `([^']+)' not found \(required by (.+)\))");
+    static const Pattern symbol(R"((?:.*symbol lookup error: )?(.+): undefined symbol: ([^ ,]+).*)");
     for (const std::string& line : split(messages, "\n")) {
-        std::smatch match;
-        if (line.size() < 2048 && std::regex_match(line, match, version)) {
-            return Shortfall{match[1], "version " + match.str(2), match[3]};
+        if (line.size() >= 2048) {
+            continue;
         }
-        if (line.size() < 2048 && std::regex_match(line, match, symbol)) {
-            return Shortfall{"", "the symbol " + match.str(2), match[1]};
+        if (const Strings match = version.match(line); !match.empty()) {
+            return MissingRequirement{match[1], "version " + match[2], match[3]};
+        }
+        if (const Strings match = symbol.match(line); !match.empty()) {
+            return MissingRequirement{"", "the symbol " + match[2], match[1]};
         }
     }
     return std::nullopt;
 }
 
 /// "a.icd registers liba.so, which needs libb.so, which needs libc.so".
-std::string chain_phrase(const Case& facts, const Driver& driver, const std::string& name) {
+std::string chain_phrase(const Facts& facts, const Driver& driver, const std::string& name) {
     std::string phrase = registered_phrase(facts, driver);
     if (file_name(name) != file_name(driver.library)) {
-        for (const std::string& link : facts.inquiry(driver).trace.chain(driver.library, name)) {
+        for (const std::string& link : facts.details(driver).trace.chain(driver.library, name)) {
             phrase += ", which needs " + link;
         }
     }
     return phrase;
 }
 
-Strings copy_evidence(const Inquiry& inquiry, const std::string& path) {
-    const LibraryLookup* lookup = inquiry.trace.find(path);
-    const std::string package = inquiry.package_of(path);
+Strings copy_evidence(const DriverDetails& details, const std::string& path) {
+    const LibraryLookup* lookup = details.trace.find(path);
+    const std::string package = details.package_of(path);
     Strings lines;
     if (lookup != nullptr && !lookup->source.empty()) {
         lines.push_back(fmt::format("That copy{} won because it was found through {}.",
                                     package.empty() ? "" : ", from the package " + package + ",", lookup->source));
     }
-    if (const Strings copies = inquiry.copies_of(path); !copies.empty()) {
+    if (const Strings copies = details.copies_of(path); !copies.empty()) {
         lines.push_back("Other copies: " + listed(copies) + ".");
     }
     return lines;
 }
 
 /// Each library that LD_LIBRARY_PATH supplied may be of another release than the driver expects.
-std::vector<Remedy> ways_off_the_library_path(const Case& facts, const Driver& driver, Goal goal, Strings& evidence) {
+std::vector<Remedy> ways_off_the_library_path(const Facts& facts, const Driver& driver, Goal goal, Strings& evidence) {
     std::vector<Remedy> remedies;
     Strings folders;
-    for (const LibraryLookup& lookup : facts.inquiry(driver).trace.lookups) {
+    for (const LibraryLookup& lookup : facts.details(driver).trace.lookups) {
         if (lookup.found && lookup.source == "LD_LIBRARY_PATH" && lookup.path != driver.library &&
             !includes(folders, folder_of(lookup.path))) {
             folders.push_back(folder_of(lookup.path));
@@ -75,9 +76,9 @@ std::vector<Remedy> ways_off_the_library_path(const Case& facts, const Driver& d
 
 /// The latest first. Windows' exception names a delay-loaded module even where no import table does.
 Strings sought_in_vain(const LoadTrace& trace, const std::string& output) {
-    static const std::regex delay_loaded(R"(The delay-loaded module (.{1,260}) was not found)");
+    static const Pattern delay_loaded(R"(The delay-loaded module (.{1,260}) was not found)");
     Strings modules;
-    if (std::smatch match; std::regex_search(output, match, delay_loaded)) {
+    if (const Strings match = delay_loaded.search(output); !match.empty()) {
         modules.push_back(match[1]);
     }
     for (auto lookup = trace.lookups.rbegin(); lookup != trace.lookups.rend(); ++lookup) {
@@ -88,19 +89,19 @@ Strings sought_in_vain(const LoadTrace& trace, const std::string& output) {
     return modules;
 }
 
-void draft_run_time_module(const Case& facts, Drafts& drafts, const Driver& driver) {
-    const Result* failed = facts.failed_basis(driver);
+void draft_run_time_module(const Facts& facts, Drafts& drafts, const Driver& driver) {
+    const Result* failed = facts.failed_basic_step(driver);
     const std::string said = failed == nullptr  ? driver.output
                              : failed->incident ? failed->incident->output
                                                 : failed->failure.value().log;
-    for (const std::string& module : sought_in_vain(facts.inquiry(driver).trace, said)) {
+    for (const std::string& module : sought_in_vain(facts.details(driver).trace, said)) {
         // Drivers look for many optional libraries. One is to blame if supplying it cures the
         // fault, or if the driver's dying words name it.
         const bool named = contains(said, file_name(module)) && (driver.died() || failed != nullptr);
-        Draft& draft =
-            drafts.add(driver, fmt::format("{}, which {} after looking in vain for {}.",
-                                           registered_phrase(facts, driver), ailment_phrase(facts, driver), module));
-        draft.finding.evidence = ailment_evidence(facts, driver);
+        Draft& draft = drafts.add(driver, fmt::format("{}, which {} after looking in vain for {}.",
+                                                      registered_phrase(facts, driver),
+                                                      driver_failure_phrase(facts, driver), module));
+        draft.finding.evidence = driver_failure_evidence(facts, driver);
         draft.remedies = ways_to_another_copy(facts, driver, module);
         if (named && driver.died()) {
             draft.remedies.push_back(
@@ -122,7 +123,7 @@ RULE("missing-dependency", Rank::cause, Severity::warning, Blame::installation,
         const bool wrong_size = contains(driver.error, "wrong ELF class");
         if (driver.state == State::not_loaded && name != driver.registered_as && name != driver.library &&
             (contains(driver.error, ": cannot open ") || wrong_size)) {
-            const Strings copies = facts.inquiry(driver).copies_of(name);
+            const Strings copies = facts.details(driver).copies_of(name);
             const std::string why = !copies.empty() ? "is not on the library search path"
                                     : wrong_size    ? fmt::format("is not installed in {} bits", driver.bits)
                                                     : "is not installed";
@@ -133,7 +134,7 @@ RULE("missing-dependency", Rank::cause, Severity::warning, Blame::installation,
             }
             draft.remedies = ways_to_another_copy(facts, driver, name);
             draft.remedies.push_back(install_library(facts, file_name(name), driver.bits));
-        } else if (driver.state != State::not_loaded && facts.is_ailing(driver)) {
+        } else if (driver.state != State::not_loaded && facts.is_failing(driver)) {
             draft_run_time_module(facts, drafts, driver);
         }
     }
@@ -144,31 +145,30 @@ RULE("mismatched-dependency", Rank::cause, Severity::warning, Blame::installatio
      "or belongs to another release and came first through LD_LIBRARY_PATH. Khronos loaders then drop the driver; "
      "under ocl-icd it may load, and end the program when it reaches the missing function.") {
     for (const Driver& driver : facts.report.drivers) {
-        const Inquiry& inquiry = facts.inquiry(driver);
-        const Result* failed = facts.failed_basis(driver);
+        const DriverDetails& details = facts.details(driver);
+        const Result* failed = facts.failed_basic_step(driver);
         const std::string late = failed != nullptr && failed->incident ? failed->incident->output
                                  : driver.died()                       ? driver.output
                                                                        : "";
-        const std::string bound = inquiry.fully_bound && facts.is_dropped(driver) ? inquiry.fully_bound->error : "";
-        const auto shortfall = shortfall_in(driver.error + "\n" + late + "\n" + bound);
-        if (!shortfall) {
+        const std::string bound = details.fully_bound && facts.is_dropped(driver) ? details.fully_bound->error : "";
+        const auto missing = missing_requirement_in(driver.error + "\n" + late + "\n" + bound);
+        if (!missing) {
             continue;
         }
-        Draft& draft = drafts.add(driver, fmt::format("{}, which needs {}{}.",
-                                                      chain_phrase(facts, driver, shortfall->needer), shortfall->what,
-                                                      shortfall->provider.empty()
-                                                          ? ", which none of the libraries that it gets has"
-                                                          : ", which " + shortfall->provider + " lacks"));
-        draft.finding.evidence = copy_evidence(inquiry, shortfall->provider);
-        if (shortfall->provider.empty()) {
+        Draft& draft = drafts.add(
+            driver, fmt::format("{}, which needs {}{}.", chain_phrase(facts, driver, missing->needer), missing->what,
+                                missing->provider.empty() ? ", which none of the libraries that it gets has"
+                                                          : ", which " + missing->provider + " lacks"));
+        draft.finding.evidence = copy_evidence(details, missing->provider);
+        if (missing->provider.empty()) {
             draft.remedies = ways_off_the_library_path(
                 facts, driver,
                 driver.state == State::ok && failed == nullptr ? Goal::driver_listed : Goal::driver_works,
                 draft.finding.evidence);
         } else {
-            draft.remedies = ways_to_another_copy(facts, driver, shortfall->provider);
+            draft.remedies = ways_to_another_copy(facts, driver, missing->provider);
         }
-        append(draft.finding.evidence, bound.empty() ? ailment_evidence(facts, driver) : Strings{bound});
+        append(draft.finding.evidence, bound.empty() ? driver_failure_evidence(facts, driver) : Strings{bound});
         if (driver.died()) {
             draft.remedies.push_back(
                 disable_registrations(facts, driver.registrations, Goal::loader_lives, driver.bits));
@@ -183,16 +183,16 @@ RULE("cxx-library-clash", Rank::cause, Severity::warning, Blame::installation,
      "the driver. A C++ program has loaded the system's copy first, so the driver fails to load and is silently "
      "dropped. Another driver that loads the system's copy has the same effect on every program.") {
     for (const Driver& driver : facts.report.drivers) {
-        const Inquiry& inquiry = facts.inquiry(driver);
-        if (!inquiry.in_cxx_program || inquiry.in_cxx_program->state == State::ok ||
-            inquiry.in_cxx_program->state == State::skipped) {
+        const DriverDetails& details = facts.details(driver);
+        if (!details.in_cxx_program || details.in_cxx_program->state == State::ok ||
+            details.in_cxx_program->state == State::skipped) {
             continue;
         }
-        const Survey& survey = *inquiry.in_cxx_program;
-        const auto shortfall = shortfall_in(survey.error);
-        const std::string cause = shortfall && !shortfall->provider.empty()
+        const Survey& survey = *details.in_cxx_program;
+        const auto missing = missing_requirement_in(survey.error);
+        const std::string cause = missing && !missing->provider.empty()
                                       ? fmt::format("{} needs {}, which the system's {} lacks",
-                                                    file_name(shortfall->needer), shortfall->what, shortfall->provider)
+                                                    file_name(missing->needer), missing->what, missing->provider)
                                       : "it fails once the system's C++ library is loaded";
         Draft& draft = drafts.add(driver, fmt::format("{}, which C programs can use and C++ programs cannot: {}.",
                                                       registered_phrase(facts, driver), cause));

@@ -13,7 +13,7 @@ struct Broken {
 
 using Selector = std::function<bool(const Result&)>;
 
-bool same_cause(const Case& facts, const Broken& one, const Broken& other) {
+bool same_cause(const Facts& facts, const Broken& one, const Broken& other) {
     // Handling a failed command is a code path of its own, even in one call.
     const auto path_of = [&](const Result& result) { return facts.probe(result.probe).spoils && !result.incident; };
     const auto& first = one.result->incident;
@@ -31,12 +31,12 @@ bool same_cause(const Case& facts, const Broken& one, const Broken& other) {
 /// A whole graph went wrong, and no one call is known to have.
 bool is_vague(const Result& result) { return result.failure && result.failure->call.empty(); }
 
-bool could_break_graphs(const Case& facts, const Broken& cause, const Broken& graph) {
+bool could_break_graphs(const Facts& facts, const Broken& cause, const Broken& graph) {
     return cause.driver->id == graph.driver->id && facts.probe(cause.result->probe).severity == Severity::error;
 }
 
 /// The chosen results of all devices and word sizes, in one group for each cause.
-std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selector& chosen) {
+std::vector<std::vector<Broken>> group_by_cause(const Facts& facts, const Selector& chosen) {
     std::vector<Broken> all;
     for (const Driver& driver : facts.report.drivers) {
         for (const Result* result : facts.report.results_of(driver)) {
@@ -57,7 +57,7 @@ std::vector<std::vector<Broken>> group_by_cause(const Case& facts, const Selecto
     return groups;
 }
 
-std::string failure_summary(const Case& facts, const Broken& broken) {
+std::string failure_summary(const Facts& facts, const Broken& broken) {
     const std::string name = driver_name(facts, *broken.driver);
     const Result& result = *broken.result;
     if (result.failure) {
@@ -77,7 +77,7 @@ std::string failure_summary(const Case& facts, const Broken& broken) {
     return fmt::format("{} {}.", name, incident_phrase(incident));
 }
 
-void note_word_sizes(const Case& facts, const std::vector<Broken>& group, Finding& finding) {
+void note_word_sizes(const Facts& facts, const std::vector<Broken>& group, Finding& finding) {
     const Result& first = *group.front().result;
     if (std::ranges::any_of(group, [&](const Broken& broken) { return broken.result->bits != first.bits; })) {
         finding.bits.reset();
@@ -91,7 +91,7 @@ void note_word_sizes(const Case& facts, const std::vector<Broken>& group, Findin
     }
 }
 
-void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
+void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
     for (std::vector<Broken> group : group_by_cause(facts, chosen)) {
         std::ranges::stable_sort(group, std::greater{}, [&](const Broken& broken) {
             return std::pair(facts.probe(broken.result->probe).severity, !facts.probe(broken.result->probe).composite);
@@ -102,7 +102,7 @@ void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std
         Draft& draft = drafts.add(driver, failure_summary(facts, group.front()));
         draft.costs_device = false;
         Finding& finding = draft.finding;
-        if (&result != facts.failed_basis(driver)) {
+        if (&result != facts.failed_basic_step(driver)) {
             draft.subjects = {fmt::format("{} {}", subject_of(driver), result.probe)};
             finding.severity = std::min(probe.severity, at_most.value_or(Severity::error));
         }
@@ -142,7 +142,7 @@ void draft_groups(const Case& facts, Drafts& drafts, const Selector& chosen, std
 }
 
 /// A driver that dies or hangs before any probe: while loading, listing or, with no device, exiting.
-void draft_surveys(const Case& facts, Drafts& drafts, Ending ending) {
+void draft_surveys(const Facts& facts, Drafts& drafts, Ending ending) {
     for (const Driver& driver : facts.report.drivers) {
         if (!driver.incident || driver.incident->ending != ending || driver.tally.intermittent()) {
             continue;
@@ -157,7 +157,7 @@ void draft_surveys(const Case& facts, Drafts& drafts, Ending ending) {
                                                  ? "A program that asks the loader for its platforms dies with it."
                                                  : "Loaders load every registered driver into every OpenCL program.");
         }
-        append(draft.finding.evidence, ailment_evidence(facts, driver));
+        append(draft.finding.evidence, driver_failure_evidence(facts, driver));
         if (driver.state == State::ok) {
             draft.subjects = {subject_of(driver) + " properties"};
             draft.costs_device = false;
@@ -172,11 +172,11 @@ void draft_surveys(const Case& facts, Drafts& drafts, Ending ending) {
                     facts, driver.registrations, main ? Goal::nothing_lost : Goal::loader_lives, driver.bits));
             }
         }
-        draft.remedies.push_back(reinstall(facts, driver.library, facts.inquiry(driver).package_of(driver.library)));
+        draft.remedies.push_back(reinstall(facts, driver.library, facts.details(driver).package_of(driver.library)));
     }
 }
 
-void draft_deaths(const Case& facts, Drafts& drafts, Ending ending) {
+void draft_deaths(const Facts& facts, Drafts& drafts, Ending ending) {
     draft_surveys(facts, drafts, ending);
     draft_groups(facts, drafts, [&](const Result& result) {
         return result.failed() && result.incident && result.incident->ending == ending;

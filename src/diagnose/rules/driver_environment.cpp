@@ -34,13 +34,14 @@ RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
      "read-only home. It then lists no device or builds nothing. With a fresh folder it works.") {
     for (const Driver& driver : facts.report.drivers) {
         if (driver.state == State::not_loaded || driver.state == State::not_a_driver ||
-            facts.inquiry(driver).cache_variables.empty()) {
+            facts.details(driver).cache_variables.empty()) {
             continue;
         }
-        Draft& draft = drafts.add(driver, fmt::format("{} {} because it cannot use its cache or temporary folder.",
-                                                      driver_name(facts, driver), ailment_phrase(facts, driver)));
+        Draft& draft =
+            drafts.add(driver, fmt::format("{} {} because it cannot use its cache or temporary folder.",
+                                           driver_name(facts, driver), driver_failure_phrase(facts, driver)));
         draft.only_if_verified = true;
-        for (const std::string& name : facts.inquiry(driver).cache_variables) {
+        for (const std::string& name : facts.details(driver).cache_variables) {
             if (const auto value = facts.variable(name)) {
                 draft.finding.evidence.push_back(name + "=" + *value);
             }
@@ -49,7 +50,7 @@ RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
                  {fmt::format("export {}=\"$(mktemp -d -p {})\"", name, shell_word(facts.temporary_folder))},
                  Trial{Goal::driver_works, driver.bits, driver.id, {.fresh_folders = {name}}}});
         }
-        append(draft.finding.evidence, ailment_evidence(facts, driver));
+        append(draft.finding.evidence, driver_failure_evidence(facts, driver));
     }
 }
 
@@ -58,7 +59,7 @@ RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::install
      "the environment, so it need not be one that it knows. Stale values of the *_VISIBLE_DEVICES variables, "
      "HSA_OVERRIDE_GFX_VERSION and LD_LIBRARY_PATH are common.") {
     for (const Driver& driver : facts.report.drivers) {
-        const system::VariableChanges& cure = facts.inquiry(driver).cure;
+        const system::VariableChanges& cure = facts.details(driver).cure;
         if (cure.empty()) {
             continue;
         }
@@ -70,9 +71,9 @@ RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::install
             evidence.push_back(facts.variable(name) ? name + "=" + *facts.variable(name) : name + " is set.");
         }
         Draft& draft = drafts.add(driver, fmt::format("{} {} because of {}.", driver_name(facts, driver),
-                                                      ailment_phrase(facts, driver), listed(names)));
+                                                      driver_failure_phrase(facts, driver), listed(names)));
         draft.finding.evidence = evidence;
-        append(draft.finding.evidence, ailment_evidence(facts, driver));
+        append(draft.finding.evidence, driver_failure_evidence(facts, driver));
         draft.only_if_verified = true;
         draft.remedies = {change_variables("Change it here, and in the profile or script that sets it.", cure,
                                            Goal::driver_works, driver.bits, driver.id)};

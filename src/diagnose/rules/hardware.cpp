@@ -34,7 +34,7 @@ struct IdleGpu {
     [[nodiscard]] std::string name() const { return fmt::format("the {} GPU at {}", vendor.name, gpu.address); }
 };
 
-std::vector<IdleGpu> idle_gpus(const Case& facts) {
+std::vector<IdleGpu> idle_gpus(const Facts& facts) {
     std::vector<IdleGpu> idle;
     for (const Gpu& gpu : facts.report.machine.gpus) {
         const auto vendor = std::ranges::find(gpu_vendors(), gpu.vendor, &Vendor::key);
@@ -50,7 +50,8 @@ std::vector<IdleGpu> idle_gpus(const Case& facts) {
             own = is_vendors && driver.bits == facts.report.main_bits() ? &driver : own;
             offered = offered || std::ranges::any_of(driver.devices, [&](const Device& device) {
                           return device.type == "gpu" &&
-                                 (is_vendors || device.properties.value("CL_DEVICE_VENDOR_ID", Json()) == vendor->id);
+                                 (is_vendors || property_value(device.properties, "CL_DEVICE_VENDOR_ID").text() ==
+                                                    std::to_string(vendor->id));
                       });
         }
         // With a folder chosen by hand, other GPUs are not what the user asked about.
@@ -72,14 +73,14 @@ Draft& about_gpu(Drafts& drafts, const IdleGpu& idle, std::string summary) {
 }
 
 /// Whether some registered driver would have used the GPU's nodes. Mesa's serve several vendors.
-bool is_wanted(const Case& facts, const IdleGpu& idle) {
+bool is_wanted(const Facts& facts, const IdleGpu& idle) {
     return idle.driver != nullptr ||
            (idle.vendor.key != "nvidia" && std::ranges::any_of(facts.report.drivers, [](const Driver& driver) {
                 return contains(driver.library, "Rusticl") || contains(driver.library, "MesaOpenCL");
             }));
 }
 
-std::vector<const DeviceNode*> nodes_needed(const Case& facts, const IdleGpu& idle) {
+std::vector<const DeviceNode*> nodes_needed(const Facts& facts, const IdleGpu& idle) {
     std::vector<const DeviceNode*> nodes;
     for (const DeviceNode& node : facts.report.machine.nodes) {
         if (node.gpu == idle.gpu.address && is_wanted(facts, idle) &&
@@ -90,7 +91,7 @@ std::vector<const DeviceNode*> nodes_needed(const Case& facts, const IdleGpu& id
     return nodes;
 }
 
-Remedy pass_into_sandbox(const Case& facts, const IdleGpu& idle) {
+Remedy pass_into_sandbox(const Facts& facts, const IdleGpu& idle) {
     if (facts.report.machine.sandbox == "flatpak") {
         return {
             "Outside the sandbox, grant the application device access with `flatpak override --user --device=all`."};
@@ -101,7 +102,7 @@ Remedy pass_into_sandbox(const Case& facts, const IdleGpu& idle) {
                               idle.vendor.key == "amd" ? " --device /dev/kfd" : "")};
 }
 
-bool is_sandboxed(const Case& facts) {
+bool is_sandboxed(const Facts& facts) {
     return facts.report.machine.sandbox == "container" || facts.report.machine.sandbox == "flatpak";
 }
 
@@ -198,14 +199,14 @@ RULE("kernel-module-mismatch", Rank::cause, Severity::warning, Blame::installati
     const auto& modules = facts.report.machine.kernel_modules;
     constexpr std::string_view stem = "libnvidia-opencl.so.";
     for (const Driver& driver : facts.report.drivers) {
-        const std::string file = file_name(facts.inquiry(driver).real_library);
+        const std::string file = file_name(facts.details(driver).real_library);
         const std::string version = file.starts_with(stem) ? file.substr(stem.size()) : "";
-        if (facts.is_ailing(driver) && contains(version, ".") && modules.contains("nvidia") &&
+        if (facts.is_failing(driver) && contains(version, ".") && modules.contains("nvidia") &&
             !modules.at("nvidia").empty() && modules.at("nvidia") != version) {
             Draft& draft = drafts.add(
                 driver, fmt::format("NVIDIA's OpenCL library is version {}, but the loaded kernel module is {}.",
                                     version, modules.at("nvidia")));
-            draft.finding.evidence = {"The library is " + facts.inquiry(driver).real_library + ".", driver.error};
+            draft.finding.evidence = {"The library is " + facts.details(driver).real_library + ".", driver.error};
             draft.remedies = {{is_sandboxed(facts)
                                    ? "Remove NVIDIA's libraries from the image, so that it gets the host's."
                                    : "Reboot, so that the module of the installed driver is loaded."}};

@@ -6,21 +6,21 @@
 namespace cldoctor {
 namespace {
 
-const system::Binary* own_file(const Case& facts, const Driver& driver) {
-    const auto& files = facts.inquiry(driver).files;
+const system::Binary* own_file(const Facts& facts, const Driver& driver) {
+    const auto& files = facts.details(driver).files;
     const auto file = files.find(driver.library);
     return file != files.end() && file->second.exists ? &file->second : nullptr;
 }
 
 /// Another copy of the library if one works, else no registration at all.
-std::vector<Remedy> ways_without_it(const Case& facts, const Driver& driver) {
+std::vector<Remedy> ways_without_it(const Facts& facts, const Driver& driver) {
     std::vector<Remedy> remedies;
     for (const std::string& copy :
-         driver.registrations.empty() ? Strings{} : facts.inquiry(driver).copies_of(driver.library)) {
+         driver.registrations.empty() ? Strings{} : facts.details(driver).copies_of(driver.library)) {
         remedies.push_back(rewrite_registration(facts, *facts.report.registration(driver.registrations.front()), copy,
                                                 Goal::more_devices, driver.bits));
     }
-    const std::string package = facts.inquiry(driver).package_of(driver.library);
+    const std::string package = facts.details(driver).package_of(driver.library);
     if (package.empty()) {
         remedies.push_back(
             disable_registrations(facts, driver.registrations, Goal::nothing_lost, facts.report.main_bits()));
@@ -46,7 +46,7 @@ RULE("library-missing", Rank::cause, Severity::warning, Blame::installation,
                                     : "a relative path, which the loader looks for in each program's working folder";
         Draft& draft = drafts.add(driver, fmt::format("{}, {}.", registered_phrase(facts, driver), why));
         draft.finding.evidence = {driver.error};
-        for (const std::string& copy : facts.inquiry(driver).copies_of(driver.library)) {
+        for (const std::string& copy : facts.details(driver).copies_of(driver.library)) {
             draft.finding.evidence.push_back("There is a file of that name at " + copy + ".");
         }
         draft.remedies = ways_without_it(facts, driver);
@@ -57,10 +57,10 @@ RULE("library-damaged", Rank::cause, Severity::warning, Blame::installation,
      "A driver, or a library that it needs, is cut short, empty, unreadable or not a library at all, as after an "
      "interrupted download or a full disk. A library that is cut short can kill the process that loads it.") {
     for (const Driver& driver : facts.report.drivers) {
-        const Inquiry& inquiry = facts.inquiry(driver);
+        const DriverDetails& details = facts.details(driver);
         const auto damaged =
-            std::ranges::find_if(inquiry.files, [](const auto& file) { return !file.second.damage.empty(); });
-        if (damaged == inquiry.files.end() || (driver.state != State::not_loaded && !driver.died())) {
+            std::ranges::find_if(details.files, [](const auto& file) { return !file.second.damage.empty(); });
+        if (damaged == details.files.end() || (driver.state != State::not_loaded && !driver.died())) {
             continue;
         }
         const std::string& path = damaged->first;
@@ -68,9 +68,9 @@ RULE("library-damaged", Rank::cause, Severity::warning, Blame::installation,
         Draft& draft = drafts.add(driver, fmt::format("{}, {} is damaged: {}.", registered_phrase(facts, driver),
                                                       own ? "which" : "but " + path + ", which it needs,",
                                                       damaged->second.damage));
-        draft.finding.evidence = ailment_evidence(facts, driver);
+        draft.finding.evidence = driver_failure_evidence(facts, driver);
         draft.remedies = own ? ways_without_it(facts, driver) : ways_to_another_copy(facts, driver, path);
-        draft.remedies.push_back(reinstall(facts, path, inquiry.package_of(path)));
+        draft.remedies.push_back(reinstall(facts, path, details.package_of(path)));
     }
 }
 
@@ -131,8 +131,8 @@ RULE("driver-not-loaded", Rank::symptom, Severity::warning, Blame::undetermined,
             Draft& draft =
                 drafts.add(driver, fmt::format("{}, which does not load{}.", registered_phrase(facts, driver),
                                                contains(driver.error, "DllMain") ? ", because a DllMain fails" : ""));
-            draft.finding.evidence = ailment_evidence(facts, driver);
-            draft.remedies = {reinstall(facts, driver.library, facts.inquiry(driver).package_of(driver.library))};
+            draft.finding.evidence = driver_failure_evidence(facts, driver);
+            draft.remedies = {reinstall(facts, driver.library, facts.details(driver).package_of(driver.library))};
         }
     }
 }

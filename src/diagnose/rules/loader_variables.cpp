@@ -12,7 +12,7 @@ bool is_known(const Loader& loader) {
 }
 
 /// Drivers that work, and that the loader leaves out because it does not read this variable.
-std::vector<const Driver*> lost_drivers(const Case& facts, const std::string& name) {
+std::vector<const Driver*> lost_drivers(const Facts& facts, const std::string& name) {
     const std::string value = facts.variable(name).value_or("");
     std::vector<const Driver*> lost;
     for (const Driver& driver : facts.report.drivers) {
@@ -29,7 +29,7 @@ std::vector<const Driver*> lost_drivers(const Case& facts, const std::string& na
     return lost;
 }
 
-void draft_ignored(const Case& facts, Drafts& drafts, const std::string& name, const std::string& why,
+void draft_ignored(const Facts& facts, Drafts& drafts, const std::string& name, const std::string& why,
                    std::vector<Remedy> remedies) {
     const auto lost = lost_drivers(facts, name);
     Strings names;
@@ -57,7 +57,7 @@ void draft_ignored(const Case& facts, Drafts& drafts, const std::string& name, c
                       std::back_inserter(draft.remedies));
 }
 
-Remedy point_at(const Case& facts, const std::string& text, const std::string& folder) {
+Remedy point_at(const Facts& facts, const std::string& text, const std::string& folder) {
     return change_variables(text, {{"OCL_ICD_VENDORS", folder + (folder.ends_with('/') ? "" : "/")}},
                             Goal::more_devices, facts.report.main_bits());
 }

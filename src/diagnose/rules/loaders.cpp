@@ -14,7 +14,7 @@ const Packages loader_packages{"ocl-icd-libopencl1", "ocl-icd", "ocl-icd"};
 
 std::string loader_subject(int bits) { return fmt::format("loader {}", bits); }
 
-int newest_platform(const Case& facts, int bits) {
+int newest_platform(const Facts& facts, int bits) {
     int newest = 0;
     for (const Driver& driver : facts.report.drivers) {
         for (const Platform& platform : driver.platforms) {
@@ -37,7 +37,7 @@ Strings devices_beyond(const Survey& more, const Survey& fewer) {
 bool was_heard(const Loader& loader) { return loader.listing.state != State::skipped && !loader.listing.died(); }
 
 /// Why `blind` lacks what `seeing` has, where their habits tell.
-std::string why_blind(const Case& facts, const Loader& blind, const Loader& seeing) {
+std::string why_blind(const Facts& facts, const Loader& blind, const Loader& seeing) {
     const Lookup own = lookup_of(blind, facts.report.machine.variables);
     const Lookup other = lookup_of(seeing, facts.report.machine.variables);
     if (facts.variable("OCL_ICD_FILENAMES") && other.reads_filenames && !own.reads_filenames) {
@@ -50,7 +50,7 @@ std::string why_blind(const Case& facts, const Loader& blind, const Loader& seei
                                     : "it accepts other registrations";
 }
 
-std::vector<Remedy> cures_for_blindness(const Case& facts, const Loader& blind, const Loader& seeing) {
+std::vector<Remedy> cures_for_blindness(const Facts& facts, const Loader& blind, const Loader& seeing) {
     const Lookup own = lookup_of(blind, facts.report.machine.variables);
     const Lookup other = lookup_of(seeing, facts.report.machine.variables);
     std::vector<Remedy> remedies;

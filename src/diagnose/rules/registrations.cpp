@@ -6,7 +6,7 @@
 namespace cldoctor {
 namespace {
 
-std::vector<const Driver*> drivers_of(const Case& facts, const Registration& registration) {
+std::vector<const Driver*> drivers_of(const Facts& facts, const Registration& registration) {
     std::vector<const Driver*> drivers;
     for (const Driver& driver : facts.report.drivers) {
         if (includes(driver.registrations, registration.source)) {
@@ -17,7 +17,7 @@ std::vector<const Driver*> drivers_of(const Case& facts, const Registration& reg
 }
 
 /// A draft about a registration. It also accounts for the absence of the drivers that depend on it.
-Draft& about_registration(const Case& facts, Drafts& drafts, const Registration& registration, std::string summary) {
+Draft& about_registration(const Facts& facts, Drafts& drafts, const Registration& registration, std::string summary) {
     Draft& draft = drafts.add("registration " + registration.source, std::move(summary));
     draft.finding.registration = registration.source;
     draft.costs_device = true;
@@ -34,13 +34,13 @@ Draft& about_registration(const Case& facts, Drafts& drafts, const Registration&
 }
 
 /// Whether another registration already gets the same driver loaded.
-bool is_redundant(const Case& facts, const Registration& registration) {
+bool is_redundant(const Facts& facts, const Registration& registration) {
     return std::ranges::any_of(drivers_of(facts, registration), [&](const Driver* driver) {
         return facts.is_loaded(*driver) && driver->registrations.size() > 1;
     });
 }
 
-std::vector<Remedy> ways_to_repair(const Case& facts, const Registration& registration) {
+std::vector<Remedy> ways_to_repair(const Facts& facts, const Registration& registration) {
     const auto drivers = drivers_of(facts, registration);
     std::vector<Remedy> remedies;
     if (!drivers.empty() && !is_redundant(facts, registration)) {
@@ -55,20 +55,20 @@ std::vector<Remedy> ways_to_repair(const Case& facts, const Registration& regist
     return remedies;
 }
 
-std::string why_dropped(const Case& facts, const Driver& driver) {
-    const Json& properties = driver.platforms.front().properties;
-    const Json extensions = properties.value("CL_PLATFORM_EXTENSIONS", Json());
+std::string why_dropped(const Facts& facts, const Driver& driver) {
+    const Properties& properties = driver.platforms.front().properties;
+    const PropertyValue extensions = property_value(properties, "CL_PLATFORM_EXTENSIONS");
     const bool ocl_icd = facts.report.loader_in_use(driver.bits)->family == LoaderFamily::ocl_icd;
     if (ocl_icd && !driver.exports_platform_info) {
         return "it neither exports clGetPlatformInfo nor gives it through clGetExtensionFunctionAddress";
     }
-    if (extensions.is_null()) {
+    if (!extensions.answered()) {
         return "its platform does not answer CL_PLATFORM_EXTENSIONS";
     }
-    if (std::find(extensions.begin(), extensions.end(), "cl_khr_icd") == extensions.end()) {
+    if (!includes(extensions.items, "cl_khr_icd")) {
         return "its platform does not list the extension cl_khr_icd";
     }
-    return properties.value("CL_PLATFORM_ICD_SUFFIX_KHR", Json()).is_null()
+    return !property_value(properties, "CL_PLATFORM_ICD_SUFFIX_KHR").answered()
                ? "its platform does not answer CL_PLATFORM_ICD_SUFFIX_KHR"
                : "";
 }

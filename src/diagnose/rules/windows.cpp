@@ -2,7 +2,7 @@
 
 #include "diagnose/evidence.hpp"
 #include "diagnose/rule.hpp"
-#include "summary.hpp"
+#include "render/summary.hpp"
 
 namespace cldoctor {
 
@@ -70,7 +70,7 @@ RULE("wine-loader", Rank::cause, Severity::note, Blame::loader,
         draft.remedies = {{"To use a Windows driver, put the Khronos loader's OpenCL.dll beside the program."}};
         for (const Driver& driver : facts.report.drivers) {
             if (driver.bits == loader.bits && !driver.reached_through && driver.state == State::ok &&
-                !facts.is_ailing(driver)) {
+                !facts.is_failing(driver)) {
                 draft.subjects.push_back(subject_of(driver));
             }
         }

@@ -42,11 +42,11 @@ LoadTrace parse_load_trace(std::string_view output) {
     return trace;
 }
 
-LoadTrace trace_loading(Harness& harness, Launch launch) {
-    launch.variables["LD_DEBUG"] = "libs,files";
-    launch.variables["LD_DEBUG_OUTPUT"] = std::nullopt;
-    launch.output_limit = std::size_t{2} << 20;
-    return parse_load_trace(harness.run(launch).output);
+LoadTrace trace_loading(Harness& harness, WorkerSetup setup) {
+    setup.variables["LD_DEBUG"] = "libs,files";
+    setup.variables["LD_DEBUG_OUTPUT"] = std::nullopt;
+    setup.output_limit = std::size_t{2} << 20;
+    return parse_load_trace(harness.run(setup).output);
 }
 
 } // namespace cldoctor

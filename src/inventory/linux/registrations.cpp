@@ -1,10 +1,9 @@
 #include "inventory/registrations.hpp"
 
-#include <regex>
-
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "system/files.hpp"
+#include "text/pattern.hpp"
 
 namespace cldoctor {
 namespace {
@@ -46,10 +45,10 @@ Registration read_registration(const std::string& path, bool in_effect) {
 
 /// Renaming is how people and package managers switch a registration off.
 bool is_set_aside(const std::string& name) {
-    static const std::regex marks(
+    static const Pattern marks(
         R"(.*([._-](disabled?|off|bak|backup|old|orig|save|sw[op]|broken|ignore|dpkg-\w+|ucf-\w+|rpm\w+|pac\w+)([._-]?\d+)?|~))",
-        std::regex::icase);
-    return std::regex_match(name, marks);
+        true);
+    return marks.matches(name);
 }
 
 void add_folder(const std::string& folder, bool in_effect, const Loader& loader, std::vector<Registration>& found) {

@@ -45,11 +45,11 @@ std::vector<FoundLibrary> find_known_drivers() { return {}; }
 std::string package_owning(const std::string& /*path*/) { return ""; }
 
 /// Windows gives no account of its search, so this is read from the files' import tables.
-LoadTrace trace_loading(Harness& /*harness*/, Launch launch) { // NOLINT(performance-unnecessary-value-param)
-    const std::string& name = launch.job.library;
+LoadTrace trace_loading(Harness& /*harness*/, WorkerSetup setup) { // NOLINT(performance-unnecessary-value-param)
+    const std::string& name = setup.job.library;
     LoadTrace trace;
     for (const system::Dependency& each :
-         system::dependencies_of(has_folder(name) ? name : system::find_module(name, launch.bits, ""))) {
+         system::dependencies_of(has_folder(name) ? name : system::find_module(name, setup.bits, ""))) {
         trace.lookups.push_back({each.import.module, each.wanted_by, each.import.delayed, !each.path.empty(),
                                  each.path.empty() ? each.import.module : each.path});
     }

@@ -2,7 +2,7 @@
 
 #include "inventory/registrations.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/binary.hpp"
 #include "system/host.hpp"

@@ -9,7 +9,7 @@
 #include <boost/core/demangle.hpp>
 #include <boost/interprocess/file_mapping.hpp>
 #include <boost/interprocess/mapped_region.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/files.hpp"
 

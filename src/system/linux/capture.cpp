@@ -20,9 +20,8 @@ namespace {
 
 constexpr std::array fatal_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
-Vitals* own_vitals = nullptr;
+CrashRecord* own_record = nullptr;
 pid_t worker_process = 0;
-bool keeps_core_dumps = false;
 std::array<struct sigaction, NSIG> driver_handlers{};
 std::atomic_flag dumping;
 
@@ -63,7 +62,7 @@ void dump_fault(int signal, const siginfo_t* info, void* context) {
     if (dumping.test_and_set()) {
         return;
     }
-    FaultDump& dump = own_vitals->fault;
+    FaultDump& dump = own_record->fault;
     dump.signal = static_cast<std::uint32_t>(signal);
     dump.has_address = info != nullptr && info->si_code > 0 && signal != SIGABRT ? 1 : 0;
     dump.address = dump.has_address != 0 ? reinterpret_cast<std::uintptr_t>(info->si_addr) : 0;
@@ -108,24 +107,34 @@ struct PassedOn {
 };
 thread_local PassedOn passed_on;
 
-void dump_and_die(int signal, siginfo_t* info, void* context) {
-    if (getpid() == worker_process) {
-        // A handler that raises the signal again would replace the true address with its own.
-        const bool raised_again = info->si_code <= 0 && passed_on.repeats > 0 &&
-                                  own_vitals->fault.signal == static_cast<std::uint32_t>(signal);
-        if (!passed_on.inside && !raised_again) {
-            dump_fault(signal, info, context);
-        }
-        // Another thread that faulted first gets a moment to finish its dump.
-        for (int waited = 0; waited < 500 && dumping.test_and_set(); ++waited) {
-            usleep(1000);
-        }
-    }
-    if (!keeps_core_dumps) {
-        prctl(PR_SET_DUMPABLE, 0);
+void die_of(int signal) {
+    // Another thread that faulted first gets a moment to finish its dump.
+    for (int waited = 0; getpid() == worker_process && waited < 500 && dumping.test_and_set(); ++waited) {
+        usleep(1000);
     }
     (void)std::signal(signal, SIG_DFL);
     (void)std::raise(signal);
+}
+
+/// For a traced program. It must not touch `passed_on`: in a library that is opened at run time, a thread's first use
+/// of such a variable allocates, and hangs if the fault is inside malloc.
+void witness_and_die(int signal, siginfo_t* info, void* context) {
+    if (getpid() == worker_process) {
+        dump_fault(signal, info, context);
+    }
+    die_of(signal);
+}
+
+void dump_and_die(int signal, siginfo_t* info, void* context) {
+    // A handler that raises the signal again would replace the true address with its own.
+    const bool raised_again =
+        info->si_code <= 0 && passed_on.repeats > 0 && own_record->fault.signal == static_cast<std::uint32_t>(signal);
+    if (getpid() == worker_process && !passed_on.inside && !raised_again) {
+        dump_fault(signal, info, context);
+    }
+    // A worker leaves no core dump.
+    prctl(PR_SET_DUMPABLE, 0);
+    die_of(signal);
 }
 
 /// Drivers handle faults for good reasons, such as paging shared memory or dividing by zero in a
@@ -155,7 +164,7 @@ void dump_and_pass_on(int signal, siginfo_t* info, void* context) {
 
 void answer_with_stack(int /*signal*/, siginfo_t* /*info*/, void* context) {
     const auto thread = static_cast<std::uint32_t>(gettid());
-    for (StackDump& dump : own_vitals->threads) {
+    for (StackDump& dump : own_record->threads) {
         if (dump.thread == thread) {
             dump_stack(dump, *registers_of(context).instruction);
         }
@@ -164,12 +173,12 @@ void answer_with_stack(int /*signal*/, siginfo_t* /*info*/, void* context) {
 
 } // namespace
 
-void capture_faults(Vitals& vitals) {
-    own_vitals = &vitals;
+void capture_faults(CrashRecord& crash_record) {
+    own_record = &crash_record;
     worker_process = getpid();
     guard_this_thread();
     // The unwinder sets itself up on first use, which is not safe in a handler.
-    dump_stack(vitals.fault.stack, 0);
+    dump_stack(crash_record.fault.stack, 0);
     for (const int signal : fatal_signals) {
         install(signal, dump_and_die);
     }
@@ -181,17 +190,16 @@ void capture_faults(Vitals& vitals) {
     });
 }
 
-void witness_faults(Vitals& vitals) {
-    own_vitals = &vitals;
+void witness_faults(CrashRecord& crash_record) {
+    own_record = &crash_record;
     worker_process = getpid();
-    keeps_core_dumps = true;
-    dump_stack(vitals.fault.stack, 0);
+    dump_stack(crash_record.fault.stack, 0);
     if (stack_t own{}; sigaltstack(nullptr, &own) == 0 && (own.ss_flags & SS_DISABLE) != 0) {
         guard_this_thread();
     }
     for (const int signal : fatal_signals) {
         if (struct sigaction current{}; sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
-            install(signal, dump_and_die);
+            install(signal, witness_and_die);
         }
     }
 }

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "system/autopsy.hpp"
 #include "system/binary.hpp"
+#include "system/post_mortem.hpp"
 #include "system/process.hpp"
 
 namespace cldoctor::system {

@@ -16,7 +16,7 @@ namespace {
 constexpr DWORD missing_delayed_module = 0xC06D007E;
 constexpr DWORD aborted = 0xC0000409;
 
-Vitals* own_vitals = nullptr;
+CrashRecord* own_record = nullptr;
 bool in_worker = false;
 std::atomic<DWORD> last_code{0};
 std::atomic<std::uintptr_t> last_place{0};
@@ -77,7 +77,7 @@ void dump_exception(DWORD code, const CONTEXT& context, const EXCEPTION_RECORD* 
     if (dumping.test_and_set()) {
         return;
     }
-    FaultDump& dump = own_vitals->fault;
+    FaultDump& dump = own_record->fault;
     dump.signal = code;
     dump.has_address = record != nullptr && code == EXCEPTION_ACCESS_VIOLATION ? 1 : 0;
     dump.address = dump.has_address != 0 ? record->ExceptionInformation[1] : 0;
@@ -122,17 +122,17 @@ LONG WINAPI end_with_exception(EXCEPTION_POINTERS* pointers) {
 
 DWORD WINAPI sample_when_asked(void* started) {
     SetEvent(started);
-    while (own_vitals->threads[0].thread != stacks_wanted) {
+    while (own_record->threads[0].thread != stacks_wanted) {
         Sleep(20);
     }
-    list_modules(own_vitals->fault);
+    list_modules(own_record->fault);
     const Handle snapshot(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0));
     THREADENTRY32 entry{sizeof(entry)};
     std::size_t slot = 0;
-    for (BOOL more = Thread32First(snapshot.get(), &entry); more != FALSE && slot + 1 < own_vitals->threads.size();
+    for (BOOL more = Thread32First(snapshot.get(), &entry); more != FALSE && slot + 1 < own_record->threads.size();
          more = Thread32Next(snapshot.get(), &entry)) {
         if (entry.th32OwnerProcessID == GetCurrentProcessId() && entry.th32ThreadID != GetCurrentThreadId()) {
-            StackDump& dump = own_vitals->threads[slot++];
+            StackDump& dump = own_record->threads[slot++];
             dump.thread = entry.th32ThreadID;
             const Handle thread(OpenThread(THREAD_SUSPEND_RESUME | THREAD_GET_CONTEXT, FALSE, entry.th32ThreadID));
             CONTEXT context{};
@@ -142,7 +142,7 @@ DWORD WINAPI sample_when_asked(void* started) {
             }
         }
     }
-    own_vitals->threads.back().depth = 1;
+    own_record->threads.back().depth = 1;
     return 0;
 }
 
@@ -155,14 +155,14 @@ std::string take_last_exception() {
 }
 
 // The front's job object ends the worker and all that it starts, however the front itself ends.
-void submit_to_keeper(Vitals& vitals, const std::string& /*scratch*/) {
+void start_reaper(CrashRecord& crash_record, const std::string& /*scratch*/) {
     (void)std::setvbuf(stdout, nullptr, _IONBF, 0);
     (void)std::setvbuf(stderr, nullptr, _IONBF, 0);
-    vitals.process = GetCurrentThreadId();
+    crash_record.process = GetCurrentThreadId();
 }
 
-void capture_faults(Vitals& vitals) {
-    own_vitals = &vitals;
+void capture_faults(CrashRecord& crash_record) {
+    own_record = &crash_record;
     in_worker = true;
     AddVectoredExceptionHandler(1, see_exception);
     guard_this_thread();
@@ -174,8 +174,12 @@ void capture_faults(Vitals& vitals) {
     WaitForSingleObject(started.get(), 5000);
 }
 
-void witness_faults(Vitals& vitals) {
-    own_vitals = &vitals;
+void witness_faults(CrashRecord& crash_record) {
+    own_record = &crash_record;
+    // The handler must outlast a loader that frees its layers.
+    HMODULE own_module = nullptr;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       reinterpret_cast<LPCWSTR>(&own_record), &own_module);
     AddVectoredExceptionHandler(1, see_exception);
 }
 

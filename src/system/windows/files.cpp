@@ -3,7 +3,7 @@
 #include <fstream>
 #include <random>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/windows/win32.hpp"
 

@@ -1,6 +1,6 @@
 #include "system/host.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/windows/win32.hpp"
 

@@ -1,6 +1,6 @@
 #include "system/library.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "system/windows/modules.hpp"
 #include "system/windows/win32.hpp"

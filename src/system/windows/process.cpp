@@ -26,8 +26,11 @@ std::wstring environment_block(const VariableChanges& changes) {
         settings[boost::to_upper_copy(name)] = name + "=" + value;
     }
     for (const auto& [name, value] : changes) {
-        value ? void(settings[boost::to_upper_copy(name)] = name + "=" + *value)
-              : void(settings.erase(boost::to_upper_copy(name)));
+        if (value) {
+            settings[boost::to_upper_copy(name)] = name + "=" + *value;
+        } else {
+            settings.erase(boost::to_upper_copy(name));
+        }
     }
     std::wstring block;
     std::ranges::for_each(settings, [&](const auto& entry) { block += wide(entry.second) + L'\0'; });
@@ -139,7 +142,7 @@ std::optional<Exit> Child::wait(std::chrono::milliseconds longest) {
     return exit;
 }
 
-// The job does here what a keeper does on Linux when its input closes.
+// The job does here what a reaper does on Linux when its input closes.
 void Child::close_input() { TerminateJobObject(handles_->started.job.get(), 1); }
 
 const std::string& Child::output() const { return handles_->tail; }

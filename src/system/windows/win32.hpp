@@ -5,8 +5,8 @@
 
 #include <windows.h>
 
+#include "system/crash_record.hpp"
 #include "system/process.hpp"
-#include "system/vitals.hpp"
 
 namespace cldoctor::system {
 

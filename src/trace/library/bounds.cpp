@@ -1,277 +1,339 @@
 #include "trace/library/bounds.hpp"
 
-#include <bit>
+#include <utility>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "cl/version.hpp"
 
 namespace cldoctor::trace {
 namespace {
 
-constexpr std::size_t least_zone = 4096;
-constexpr cl_mem_flags kept_by_the_whole = CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+using namespace std::chrono_literals;
 
-/// No two neighbours are alike, so that even moving a guard's values about shows.
-std::vector<std::uint8_t> guard_pattern(std::size_t size) {
-    std::vector<std::uint8_t> bytes(size);
-    for (std::size_t index = 0; index < size; ++index) {
-        bytes[index] = static_cast<std::uint8_t>(0x83 + (index * 37 + index / 113) % 113);
-    }
-    return bytes;
+/// The thread that waits its turn may be a driver's, in a callback that the tracer does not know of.
+constexpr auto longest_wait_for_turn = 5s;
+/// Limits on launches that cannot be waited for, whose copies all exist at once.
+constexpr std::size_t most_unfinished_launches = 256;
+constexpr std::size_t most_unfinished_bytes = std::size_t{512} << 20;
+
+template <class T> T memory_info(cl_mem memory, cl_mem_info name) {
+    return ask<T>(next.clGetMemObjectInfo, memory, name);
 }
 
-cl_mem buffer_in(const Argument& argument) {
-    return argument.buffer != 0 ? reinterpret_cast<cl_mem>(static_cast<std::uintptr_t>(argument.bits)) : nullptr;
+cl_mem whole_buffer_of(cl_mem buffer) {
+    auto* const parent = memory_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+    return parent != nullptr ? parent : buffer;
+}
+
+/// Memory that has an address outside the kernel's arguments must stay where it is.
+bool can_be_copied(cl_mem buffer, int version) {
+    return (memory_info<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_USE_HOST_PTR) == 0 &&
+           (version < version_of(3, 0) ||
+            ask_list<cl_mem_properties>(next.clGetMemObjectInfo, buffer, cl_uint{CL_MEM_PROPERTIES}).size() <= 1);
+}
+
+/// The arguments that are buffers, by the whole buffer that each is part of. One that an image among the arguments is
+/// made from has none.
+std::map<cl_mem, std::vector<BufferArgument>> buffers_of(const KernelState& kernel) {
+    std::map<cl_mem, std::vector<BufferArgument>> buffers;
+    std::vector<cl_mem> under_images;
+    for (cl_uint index = 0; index < kernel.arguments.size(); ++index) {
+        cl_mem memory = kernel.arguments[index].memory();
+        const auto type = memory != nullptr ? memory_info<cl_mem_object_type>(memory, CL_MEM_TYPE) : 0;
+        if (type == CL_MEM_OBJECT_BUFFER) {
+            buffers[whole_buffer_of(memory)].push_back({index, memory, memory_info<std::size_t>(memory, CL_MEM_OFFSET),
+                                                        memory_info<std::size_t>(memory, CL_MEM_SIZE)});
+        } else if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER || type == CL_MEM_OBJECT_IMAGE2D) {
+            auto* source = memory_info<cl_mem>(memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+            if (source == nullptr && type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
+                source = ask<cl_mem>(next.clGetImageInfo, memory, CL_IMAGE_BUFFER);
+            }
+            if (source != nullptr) {
+                under_images.push_back(whole_buffer_of(source));
+            }
+        }
+    }
+    for (cl_mem buffer : under_images) {
+        if (const auto found = buffers.find(buffer); found != buffers.end()) {
+            found->second.clear();
+        }
+    }
+    return buffers;
+}
+
+bool writes_memory_object(const Call& call) {
+    return std::ranges::any_of(call.info.parameters(), [](const Parameter& parameter) {
+        return parameter.object == ObjectType::memory && parameter.access == Access::write;
+    });
+}
+
+/// What becomes of such a command is up to the driver, and some never finish it.
+bool follows_failed_command(const Call& call) {
+    return std::ranges::any_of(call.wait_list(),
+                               [](void* event) { return status_of(static_cast<cl_event>(event)) < 0; });
 }
 
 } // namespace
 
-std::optional<Bounds::Guarded> Bounds::guarded(cl_mem buffer) {
-    const std::lock_guard lock(mutex_);
-    const auto found = buffers_.find(buffer);
-    return found == buffers_.end() ? std::nullopt : std::optional(found->second);
-}
-
-cl_command_queue Bounds::own_queue(cl_context context, std::size_t& zone) {
-    std::unique_lock lock(mutex_);
-    if (!queues_.contains(context)) {
-        lock.unlock();
-        std::vector<cl_device_id> devices(ask<cl_uint>(next.clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES) + 1);
-        next.clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id), devices.data(),
-                              nullptr);
-        zone = least_zone;
-        for (cl_device_id device : std::span(devices).first(devices.size() - 1)) {
-            zone = std::max<std::size_t>(zone,
-                                         ask<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
-        }
-        cl_command_queue queue = next.clCreateCommandQueue(context, devices[0], 0, nullptr);
-        lock.lock();
-        queues_[context] = {queue, zone};
-    }
-    zone = queues_[context].second;
-    return queues_[context].first;
-}
-
-void Bounds::create_buffer(Call& call) {
-    const std::size_t shift = call.entry == Entry::clCreateBufferWithProperties ? 1 : 0;
-    Guarded made{.size = call.as<std::size_t>(2 + shift), .flags = call.as<cl_mem_flags>(1 + shift)};
-    const void* const contents = call.as<const void*>(3 + shift);
-    const bool is_plain = (made.flags & CL_MEM_USE_HOST_PTR) == 0 &&
-                          ((made.flags & CL_MEM_COPY_HOST_PTR) != 0) == (contents != nullptr) &&
-                          (shift == 0 || call.words[1] == 0) && made.size > 0 && made.size < SIZE_MAX / 2;
-    if (is_plain && Objects::in_callback_of == nullptr && objects_.version_behind(call) >= version_of(1, 1)) {
-        made.queue = own_queue(call.as<cl_context>(0), made.zone);
-        made.whole = next.clCreateBuffer(call.as<cl_context>(0), made.flags & CL_MEM_ALLOC_HOST_PTR,
-                                         made.size + 2 * made.zone, nullptr, nullptr);
-    }
-    const auto write = [&](std::size_t offset, std::size_t size, const void* data) {
-        return next.clEnqueueWriteBuffer(made.queue, made.whole, CL_TRUE, offset, size, data, 0, nullptr, nullptr) ==
-               CL_SUCCESS;
-    };
-    const auto pattern = guard_pattern(made.zone);
-    const cl_buffer_region middle{made.zone, made.size};
-    if (made.whole != nullptr && write(0, made.zone, pattern.data()) &&
-        write(made.zone + made.size, made.zone, pattern.data()) &&
-        (contents == nullptr || write(made.zone, made.size, contents)) && next.clFinish(made.queue) == CL_SUCCESS) {
-        call.result = next.clCreateSubBuffer(made.whole, made.flags & ~kept_by_the_whole, CL_BUFFER_CREATE_TYPE_REGION,
-                                             &middle, nullptr);
-    }
-    call.answered = call.result != nullptr;
-    if (!call.answered && made.whole != nullptr) {
-        next.clReleaseMemObject(made.whole);
-    }
-    const std::lock_guard lock(mutex_);
-    call.answered ? void(buffers_[static_cast<cl_mem>(call.result)] = made) : void(++journal_.record.buffers_unguarded);
-}
-
-void Bounds::create_part(Call& call) {
-    const auto parent = guarded(call.as<cl_mem>(0));
-    if (!parent || call.words[3] == 0) {
-        return;
-    }
-    const cl_buffer_region wanted = *call.as<const cl_buffer_region*>(3);
-    const cl_buffer_region shifted{wanted.origin + parent->zone, wanted.size};
-    call.answered = true;
-    call.status = CL_INVALID_VALUE;
-    if (wanted.origin <= parent->size && wanted.size <= parent->size - wanted.origin) {
-        const cl_mem_flags flags = call.words[1] != 0 ? call.words[1] : parent->flags & ~kept_by_the_whole;
-        call.result =
-            next.clCreateSubBuffer(parent->whole, flags, call.as<cl_buffer_create_type>(2), &shifted, &call.status);
-    }
-    if (call.result != nullptr) {
-        // A true sub-buffer keeps its parent alive.
-        next.clRetainMemObject(call.as<cl_mem>(0));
-        const std::lock_guard lock(mutex_);
-        parts_[static_cast<cl_mem>(call.result)] = {call.as<cl_mem>(0), wanted.origin};
-    }
-}
-
-void Bounds::correct_answer(const Call& call) {
-    const std::lock_guard lock(mutex_);
-    const auto buffer = buffers_.find(call.as<cl_mem>(0));
-    const auto part = parts_.find(call.as<cl_mem>(0));
-    if ((buffer == buffers_.end() && part == parts_.end()) || call.words[3] == 0) {
-        return;
-    }
-    if (call.words[1] == CL_MEM_ASSOCIATED_MEMOBJECT) {
-        *call.as<cl_mem*>(3) = part != parts_.end() ? part->second.parent : nullptr;
-    } else if (call.words[1] == CL_MEM_OFFSET) {
-        *call.as<std::size_t*>(3) = part != parts_.end() ? part->second.origin : 0;
-    } else if (call.words[1] == CL_MEM_FLAGS && buffer != buffers_.end()) {
-        *call.as<cl_mem_flags*>(3) = buffer->second.flags;
-    }
-}
-
-void Bounds::release(Call& call) {
-    auto* const handle = call.as<cl_mem>(0);
-    if (const std::lock_guard lock(objects_.mutex); objects_.find_live(handle) != nullptr) {
-        return;
-    }
-    if (!waits_.has_unset_gates() && Objects::in_callback_of == nullptr) {
-        check_guards(call, handle);
-    }
-    std::unique_lock lock(mutex_);
-    const auto buffer = buffers_.extract(handle);
-    const auto part = parts_.extract(handle);
-    const auto queue = queues_.extract(call.as<cl_context>(0));
-    lock.unlock();
-    if (buffer || part) {
-        next.clReleaseMemObject(buffer ? buffer.mapped().whole : part.mapped().parent);
-    }
-    if (buffer) {
-        next.clReleaseCommandQueue(buffer.mapped().queue);
-    }
-    if (queue) {
-        next.clReleaseCommandQueue(queue.mapped().first);
-    }
-}
-
-void Bounds::check_guards(Call& call, cl_mem buffer) {
-    const auto state = guarded(buffer);
-    if (!state || state->last_use.empty()) {
-        return;
-    }
-    const auto pattern = guard_pattern(state->zone);
-    for (const bool after : {true, false}) {
-        std::vector<std::uint8_t> zone = pattern;
-        const std::size_t start = after ? state->zone + state->size : 0;
-        next.clEnqueueReadBuffer(state->queue, state->whole, CL_TRUE, start, zone.size(), zone.data(), 0, nullptr,
-                                 nullptr);
-        if (zone != pattern) {
-            const auto first = std::ranges::mismatch(zone, pattern).in1 - zone.begin();
-            const auto last = zone.rend() - std::mismatch(zone.rbegin(), zone.rend(), pattern.rbegin()).first - 1;
-            const auto base = static_cast<std::int64_t>(start) - static_cast<std::int64_t>(state->zone);
-            journal_.note(call, {NoteKind::guard_overwritten, state->last_site},
-                          (after ? "past the end of " : "before the start of ") + state->last_use,
-                          fmt::format("at offset {} of a buffer of {} bytes\nThe bytes that changed lie from offset {} "
-                                      "to {}.\nLaunch: {}",
-                                      base + first, state->size, base + first, base + last, state->last_launch));
-            next.clEnqueueWriteBuffer(state->queue, state->whole, CL_TRUE, start, zone.size(), pattern.data(), 0,
-                                      nullptr, nullptr);
-            next.clFinish(state->queue);
-        }
-    }
-    const std::lock_guard lock(mutex_);
-    if (const auto found = buffers_.find(buffer); found != buffers_.end()) {
-        found->second.last_use.clear();
-    }
-}
-
-std::string Bounds::describe_arguments(const KernelState& kernel) {
-    std::string text;
-    for (std::size_t index = 0; const Argument& argument : kernel.arguments) {
-        const auto low = static_cast<std::uint32_t>(argument.bits);
-        text += fmt::format("\n  argument {}: ", index++);
-        cl_mem buffer = buffer_in(argument);
-        if (const auto state = guarded(buffer)) {
-            text += fmt::format("a buffer of {} bytes", state->size);
-        } else if (buffer != nullptr || argument.is_local || argument.size == 0 ||
-                   argument.size > sizeof(argument.bits)) {
-            text += buffer != nullptr ? "a memory object with no guards"
-                    : argument.size == 0
-                        ? "a pointer"
-                        : fmt::format("{} bytes{}", argument.size, argument.is_local ? " of local memory" : "");
-        } else {
-            const bool might_be_float = argument.size == 4 && std::abs(std::bit_cast<float>(low)) > 1e-12F &&
-                                        std::abs(std::bit_cast<float>(low)) < 1e12F;
-            text +=
-                (argument.size == 4 ? std::to_string(static_cast<std::int32_t>(low)) : std::to_string(argument.bits)) +
-                (might_be_float ? fmt::format(" (as a float, {})", std::bit_cast<float>(low)) : "");
-        }
-    }
-    return text;
-}
-
-void Bounds::begin_launch(Call& call) {
-    const KernelState kernel = launches_.kernel_of(call);
-    const std::string launch = describe_launch(call, kernel) + describe_arguments(kernel);
-    const bool waits = waits_.may_wait_for(call);
-    for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
-        cl_mem buffer = buffer_in(kernel.arguments[index]);
-        if (waits && guarded(buffer).value_or(Guarded{}).last_site != call.site) {
-            check_guards(call, buffer);
-        }
-        const std::lock_guard lock(mutex_);
-        if (const auto found = buffers_.find(buffer); found != buffers_.end()) {
-            found->second.last_use = fmt::format("argument {} of kernel \"{}\"", index, kernel.name);
-            found->second.last_launch = launch;
-            found->second.last_site = call.site.value_or(0);
-        }
-    }
-    const std::lock_guard lock(mutex_);
-    if (waits) {
-        call.demand_event();
-        auto& watched = journal_.record.watched_launch;
-        watched[launch.copy(watched.data(), watched.size() - 1)] = '\0';
+void Bounds::pass_on(TracedCall& call) {
+    if (call.info.action == Action::launch) {
+        launch(call);
+    } else if (writes_memory_object(call)) {
+        write(call);
+    } else if (call.entry == Entry::clCloneKernel) {
+        // The kernel must have its own arguments at that moment.
+        const std::lock_guard together(enqueueing_);
+        call.pass_on();
     } else {
-        ++journal_.record.launches_unchecked;
+        ask_about_kernel_instead(call);
+        if (!call.answered) {
+            call.pass_on();
+        }
+    }
+    const bool may_end_work = call.info.enqueues() || call.blocks() || call.info.action == Action::release;
+    if (may_end_work && !in_callback()) {
+        check_finished(call);
     }
 }
 
-void Bounds::end_launch(Call& call) {
+void Bounds::write(TracedCall& call) {
+    std::shared_lock turn(turn_, std::defer_lock);
+    if (!in_callback()) {
+        (void)turn.try_lock_for(longest_wait_for_turn);
+    }
+    std::unique_lock together(enqueueing_, std::defer_lock);
+    if (!call.blocks()) {
+        together.lock();
+    }
+    call.pass_on();
+}
+
+void Bounds::launch(TracedCall& call) {
+    std::unique_lock turn(turn_, std::defer_lock);
+    // A write that has the turn may be blocked on a user event, which this thread is yet to set.
+    const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_turn;
+    while (!turn.try_lock_for(in_callback() ? 0ms : 20ms) && !in_callback() && !waits_.has_unset_gates() &&
+           std::chrono::steady_clock::now() < deadline) {
+    }
+    std::unique_lock lock(objects_.mutex);
+    const QueueState* const queue = objects_.queue_of(call);
+    const bool is_known = queue != nullptr && std::ranges::all_of(call.wait_list(), [&](const void* event) {
+                              return objects_.find(event) == nullptr || objects_.find_live(event) != nullptr;
+                          });
+    const bool in_order = is_known && queue->in_order;
+    lock.unlock();
+    std::unique_lock together(enqueueing_, std::defer_lock);
+    if (!is_known || follows_failed_command(call)) {
+        together.lock();
+        call.pass_on();
+        return;
+    }
+
     const KernelState kernel = launches_.kernel_of(call);
-    if (cl_event event = call.event(); event != nullptr && waits_.may_wait_for(call)) {
-        std::unique_lock lock(objects_.mutex);
-        const auto queues = objects_.queues();
-        lock.unlock();
-        for (const auto& [queue, state] :
-             call.list_at(call.shape.wait_list).empty() && queues.size() == 1 ? decltype(queues)() : queues) {
-            state->is_default_on_device ? void() : void(next.clFlush(queue));
-        }
-        const cl_int waited = next.clWaitForEvents(1, &event);
-        const auto status = ask<cl_int>(next.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
-        if (waited != CL_SUCCESS || status < 0) {
-            journal_.note(call, {.kind = NoteKind::launch_failed, .status = status < 0 ? status : waited}, kernel.name,
-                          describe_launch(call, kernel) + describe_arguments(kernel));
-        }
-        for (const Argument& argument : kernel.arguments) {
-            check_guards(call, buffer_in(argument));
-        }
+    std::list<GuardedLaunch> own;
+    GuardedLaunch& guarded = own.emplace_back(call);
+    guarded.site = recorder_.site_of(call);
+    guarded.kernel = kernel.name;
+    guarded.description = describe_launch(call, kernel);
+    const bool waits = waits_.may_wait_for(call);
+    const bool is_alone = finish_other_work(call, in_order, waits);
+
+    together.lock();
+    if (turn && (in_order || is_alone)) {
+        make_copies(call, kernel, guarded);
+    } else {
+        const std::lock_guard counting(mutex_);
+        ++recorder_.record.launches_unguarded;
     }
-    journal_.record.watched_launch[0] = '\0';
+    if (waits) {
+        auto& watched = recorder_.record.watched_launch;
+        watched[guarded.description.copy(watched.data(), watched.size() - 1)] = '\0';
+    }
+    enqueue_on_copies(call, guarded, in_order);
+    together.unlock();
+
+    if (call.status == CL_SUCCESS && waits && waits_.may_wait_for(call)) {
+        await(call, guarded);
+    } else if (call.status == CL_SUCCESS) {
+        hand_out_last_event(call, guarded);
+    }
+    recorder_.record.watched_launch[0] = '\0';
+    const std::lock_guard keeping(mutex_);
+    unfinished_.splice(unfinished_.end(), own);
 }
 
-void Bounds::before(Call& call) {
-    if (call.entry == Entry::clCreateBuffer || call.entry == Entry::clCreateBufferWithProperties) {
-        create_buffer(call);
-        if (call.answered) {
-            next.clRetainCommandQueue(guarded(static_cast<cl_mem>(call.result))->queue);
+/// Flushes the context's queues, which the launch may depend on. Programs also work on one buffer from several queues
+/// at once, so this waits for them all if it safely can, and returns whether it did.
+bool Bounds::finish_other_work(const Call& call, bool in_order, bool waits) {
+    if (!waits) {
+        return false;
+    }
+    std::vector<cl_command_queue> queues;
+    std::unique_lock lock(objects_.mutex);
+    const QueueState* const own = objects_.queue_of(call);
+    for (const auto& [queue, state] : objects_.queues()) {
+        // Retained under the lock, since another thread may be about to release it.
+        if (own != nullptr && state->context == own->context && !state->is_on_device &&
+            !(state.get() == own && in_order) && next.clRetainCommandQueue(queue) == CL_SUCCESS) {
+            queues.push_back(queue);
         }
-    } else if (call.entry == Entry::clCreateSubBuffer) {
-        create_part(call);
-    } else if (call.entry == Entry::clReleaseMemObject || call.entry == Entry::clReleaseContext) {
-        release(call);
-    } else if (is_launch(call)) {
-        begin_launch(call);
+    }
+    lock.unlock();
+    std::vector<cl_event> markers;
+    for (cl_command_queue queue : queues) {
+        if (cl_event marker = nullptr;
+            !waits_.has_unset_gates() && next.clEnqueueMarker(queue, &marker) == CL_SUCCESS) {
+            markers.push_back(marker);
+        }
+        next.clFlush(queue);
+    }
+    // Asked again, since another thread may have enqueued behind a new user event.
+    const bool finishes = markers.size() == queues.size() && !waits_.has_unset_gates();
+    for (cl_event marker : markers) {
+        if (finishes) {
+            next.clWaitForEvents(1, &marker);
+        }
+        next.clReleaseEvent(marker);
+    }
+    for (cl_command_queue queue : queues) {
+        next.clReleaseCommandQueue(queue);
+    }
+    return finishes;
+}
+
+void Bounds::make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded) {
+    const int version = objects_.version_behind(call);
+    std::unique_lock lock(mutex_);
+    std::size_t bytes = 0;
+    for (const GuardedLaunch& earlier : unfinished_) {
+        for (const GuardedCopy& copy : earlier.copies) {
+            bytes += copy.size();
+        }
+    }
+    if (version < version_of(1, 1) || unfinished_.size() >= most_unfinished_launches || bytes > most_unfinished_bytes) {
+        ++recorder_.record.launches_unguarded;
+        return;
+    }
+    lock.unlock();
+    for (const auto& [buffer, arguments] : buffers_of(kernel)) {
+        if (!arguments.empty() && can_be_copied(buffer, version)) {
+            GuardedCopy& copy = guarded.copies.emplace_back(buffer, arguments);
+            if (copy.fill(guarded.chain, call.handle<cl_command_queue>()) && copy.lend_to(call.handle<cl_kernel>())) {
+                continue;
+            }
+            guarded.copies.pop_back();
+        }
+        const std::lock_guard counting(mutex_);
+        unguarded_.insert(buffer);
+        recorder_.record.buffers_unguarded = static_cast<std::uint32_t>(unguarded_.size());
     }
 }
 
-void Bounds::after(Call& call) {
-    if (is_launch(call)) {
-        end_launch(call);
-    } else if (call.entry == Entry::clGetMemObjectInfo && call.status == CL_SUCCESS) {
-        correct_answer(call);
+void Bounds::enqueue_on_copies(TracedCall& call, GuardedLaunch& guarded, bool in_order) {
+    call.demand_event();
+    const ArgumentWords programs = call.words;
+    if (!in_order && guarded.chain.last() != nullptr) {
+        call.set_wait_list({&guarded.chain.last(), 1});
+    }
+    call.pass_on();
+    call.words = programs;
+    for (const GuardedCopy& copy : guarded.copies) {
+        copy.take_back_from(call.handle<cl_kernel>());
+    }
+    if (cl_event event = call.event()) {
+        next.clRetainEvent(event);
+        guarded.chain.go_on_from(event);
+        for (GuardedCopy& copy : guarded.copies) {
+            copy.empty(guarded.chain);
+        }
+    }
+}
+
+void Bounds::await(TracedCall& call, const GuardedLaunch& guarded) {
+    cl_event event = call.event();
+    const cl_int waited = next.clWaitForEvents(1, &event);
+    const cl_int status = status_of(event);
+    if (waited != CL_SUCCESS || status < 0) {
+        recorder_.note(call, {.kind = NoteKind::launch_failed, .status = status < 0 ? status : waited}, guarded.kernel,
+                       guarded.description);
+    } else {
+        next.clWaitForEvents(1, &guarded.chain.last());
+    }
+}
+
+/// The program must not learn that the kernel has finished before its results are back in the buffers.
+void Bounds::hand_out_last_event(const TracedCall& call, const GuardedLaunch& guarded) {
+    const std::lock_guard lock(mutex_);
+    ++recorder_.record.launches_unchecked;
+    if (cl_event last = guarded.chain.last(); call.programs_event() != nullptr && last != call.event()) {
+        // Once for the program, and once for the map.
+        next.clRetainEvent(last);
+        next.clRetainEvent(last);
+        kernel_events_[last] = std::exchange(*call.get<cl_event*>(call.info.event_out), last);
+    }
+}
+
+void Bounds::ask_about_kernel_instead(TracedCall& call) {
+    auto* const event = call.handle<cl_event>();
+    if (event == nullptr) {
+        return;
+    }
+    const std::lock_guard lock(mutex_);
+    const auto found = kernel_events_.find(event);
+    if (found == kernel_events_.end()) {
+        return;
+    }
+    if (call.entry == Entry::clGetEventProfilingInfo || call.query_name() == CL_EVENT_COMMAND_TYPE) {
+        call.set_handle(found->second);
+    } else if (call.info.action == Action::release && recorder_.ledger.references(event) == 0) {
+        released_events_.push_back(event);
+    }
+}
+
+void Bounds::note_overruns(TracedCall& call, const GuardedLaunch& guarded) {
+    for (const GuardedCopy& copy : guarded.copies) {
+        for (const Overrun& overrun : copy.overruns()) {
+            recorder_.note(call, {NoteKind::guard_overwritten, guarded.site},
+                           fmt::format("{} argument {} of kernel \"{}\"",
+                                       overrun.past_end ? "past the end of" : "before the start of",
+                                       overrun.argument.index, guarded.kernel),
+                           fmt::format("at offset {0} of a buffer of {1} bytes\nThe bytes that changed lie from offset "
+                                       "{0} to {2}.\nLaunch: {3}",
+                                       overrun.first, overrun.argument.size, overrun.last, guarded.description));
+        }
+    }
+}
+
+void Bounds::check_finished(TracedCall& call) {
+    // A driver may call back from any call, so none is made with the lock held.
+    std::list<GuardedLaunch> launches;
+    std::unique_lock lock(mutex_);
+    launches.swap(unfinished_);
+    lock.unlock();
+    for (GuardedLaunch& guarded : launches) {
+        const cl_int status = guarded.checked || guarded.chain.last() == nullptr ? -1 : status_of(guarded.chain.last());
+        if (status == CL_COMPLETE) {
+            note_overruns(call, guarded);
+        }
+        guarded.checked = status <= CL_COMPLETE;
+    }
+    // Releasing a buffer while a command waits on an unset user event is undefined.
+    const bool may_release = launches.empty() || !waits_.holds_commands_back();
+    launches.remove_if(
+        [&](const GuardedLaunch& guarded) { return guarded.copies.empty() || (guarded.checked && may_release); });
+    std::vector<cl_event> unneeded;
+    lock.lock();
+    unfinished_.splice(unfinished_.begin(), launches);
+    // Until its launch has finished, a callback may ask about an event that the program has released.
+    for (; unfinished_.empty() && !released_events_.empty(); released_events_.pop_back()) {
+        if (const auto entry = kernel_events_.extract(released_events_.back())) {
+            unneeded.insert(unneeded.end(), {entry.key(), entry.mapped()});
+        }
+    }
+    lock.unlock();
+    for (cl_event event : unneeded) {
+        next.clReleaseEvent(event);
     }
 }
 

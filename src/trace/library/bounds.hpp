@@ -1,58 +1,63 @@
 #pragma once
 
+#include <list>
+#include <shared_mutex>
+
+#include "trace/library/guarded_copy.hpp"
 #include "trace/library/launches.hpp"
 #include "trace/library/waits.hpp"
 
 namespace cldoctor::trace {
 
-/// --bounds. Each buffer is really the middle of a larger one, between two guard zones, and each launch is waited
-/// for, so that a fault or a changed guard belongs to that launch.
+/// --bounds. Each kernel runs on guarded copies of its buffers, and is waited for, so that a fault or a changed guard
+/// belongs to that launch. The program's own buffers stay what it made them, so no other call can tell.
 class Bounds {
 public:
-    Bounds(Journal& journal, Objects& objects, Waits& waits, Launches& launches)
-        : journal_(journal), objects_(objects), waits_(waits), launches_(launches) {}
+    Bounds(Recorder& recorder, Objects& objects, Waits& waits, Launches& launches)
+        : recorder_(recorder), objects_(objects), waits_(waits), launches_(launches) {}
 
-    void before(Call& call);
-    void after(Call& call);
+    /// Makes any call that is not answered already.
+    void pass_on(TracedCall& call);
 
 private:
-    struct Guarded {
-        /// The program's buffer is a sub-buffer of `whole`, and `queue` is the tracer's own.
-        cl_mem whole = nullptr;
-        cl_command_queue queue = nullptr;
-        std::size_t size = 0;
-        std::size_t zone = 0;
-        cl_mem_flags flags = 0;
-        std::string last_use; ///< By a launch that has not been checked yet.
-        std::string last_launch;
-        SiteId last_site = 0;
+    struct GuardedLaunch {
+        explicit GuardedLaunch(const Call& call) : chain(call.handle<cl_command_queue>(), call.wait_list()) {}
+
+        std::list<GuardedCopy> copies;
+        CommandChain chain;
+        SiteId site = 0;
+        std::string kernel;
+        std::string description;
+        bool checked = false;
     };
 
-    /// A sub-buffer that the program made, which is really its parent's sibling.
-    struct Part {
-        cl_mem parent;
-        std::size_t origin;
-    };
+    void launch(TracedCall& call);
+    void write(TracedCall& call);
+    bool finish_other_work(const Call& call, bool in_order, bool waits);
+    void make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded);
+    void enqueue_on_copies(TracedCall& call, GuardedLaunch& guarded, bool in_order);
+    void await(TracedCall& call, const GuardedLaunch& guarded);
+    void hand_out_last_event(const TracedCall& call, const GuardedLaunch& guarded);
+    void ask_about_kernel_instead(TracedCall& call);
+    void check_finished(TracedCall& call);
+    void note_overruns(TracedCall& call, const GuardedLaunch& guarded);
 
-    void create_buffer(Call& call);
-    void create_part(Call& call);
-    void correct_answer(const Call& call);
-    void release(Call& call);
-    void begin_launch(Call& call);
-    void end_launch(Call& call);
-    void check_guards(Call& call, cl_mem buffer);
-    cl_command_queue own_queue(cl_context context, std::size_t& zone);
-    std::string describe_arguments(const KernelState& kernel);
-    std::optional<Guarded> guarded(cl_mem buffer);
-
-    Journal& journal_;
+    Recorder& recorder_;
     Objects& objects_;
     Waits& waits_;
     Launches& launches_;
+
+    /// A launch has this to itself, since what another thread wrote to a buffer meanwhile would be lost.
+    std::shared_timed_mutex turn_;
+    /// Keeps a launch and its copies together in their queue, even against a callback, which cannot wait its turn.
+    std::recursive_mutex enqueueing_;
+
     std::mutex mutex_;
-    std::map<cl_mem, Guarded> buffers_;
-    std::map<cl_mem, Part> parts_;
-    std::map<cl_context, std::pair<cl_command_queue, std::size_t>> queues_;
+    std::list<GuardedLaunch> unfinished_;
+    /// For a launch that was not waited for: the event that the program got, and the kernel's own. Both are retained.
+    std::map<cl_event, cl_event> kernel_events_;
+    std::vector<cl_event> released_events_;
+    std::set<cl_mem> unguarded_;
 };
 
 } // namespace cldoctor::trace

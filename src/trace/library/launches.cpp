@@ -1,121 +1,182 @@
 #include "trace/library/launches.hpp"
 
-#include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
+
+#include <fmt/core.h>
 
 namespace cldoctor::trace {
 namespace {
 
 constexpr cl_uint most_kernel_arguments = 1024;
 
-std::span<const std::size_t> sizes_at(const Call& call, std::size_t index) {
-    return call.entry == Entry::clEnqueueTask || call.words[index] == 0
-               ? std::span<const std::size_t>()
-               : std::span(call.as<const std::size_t*>(index), std::min(call.as<cl_uint>(2), 3U));
+struct WorkSizes {
+    std::span<const std::size_t> offset;
+    std::span<const std::size_t> global;
+    std::span<const std::size_t> local;
+};
+
+/// They are all empty for clEnqueueTask.
+WorkSizes work_sizes_of(const Call& call) {
+    const auto launch = call.as<api::clEnqueueNDRangeKernel>();
+    if (!launch) {
+        return {};
+    }
+    const auto along_each = [&](const std::size_t* sizes) {
+        return std::span(sizes, sizes != nullptr ? std::min(launch->work_dim, 3U) : 0);
+    };
+    return {along_each(launch->global_work_offset), along_each(launch->global_work_size),
+            along_each(launch->local_work_size)};
+}
+
+std::string describe_argument(const Argument& argument) {
+    if (cl_mem memory = argument.memory()) {
+        const bool is_buffer =
+            ask<cl_mem_object_type>(next.clGetMemObjectInfo, memory, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER;
+        return fmt::format("{} of {} bytes", is_buffer ? "a buffer" : "a memory object",
+                           ask<std::size_t>(next.clGetMemObjectInfo, memory, CL_MEM_SIZE));
+    }
+    if (argument.size == 0) {
+        return "a pointer";
+    }
+    if (argument.is_local || argument.size > sizeof(argument.bits)) {
+        return fmt::format("{} bytes{}", argument.size, argument.is_local ? " of local memory" : "");
+    }
+    if (argument.size != sizeof(float)) {
+        return std::to_string(argument.bits);
+    }
+    const auto word = static_cast<std::int32_t>(argument.bits);
+    const auto real = std::bit_cast<float>(word);
+    return std::abs(real) > 1e-12F && std::abs(real) < 1e12F ? fmt::format("{} (as a float, {})", word, real)
+                                                             : std::to_string(word);
 }
 
 } // namespace
 
 std::string describe_launch(const Call& call, const KernelState& kernel) {
     std::string text = "kernel \"" + kernel.name + "\"";
-    for (const auto& [index, name] : {std::pair{4U, ", global size "}, {5U, ", local size "}, {3U, ", offset "}}) {
-        for (const char* lead = name; const std::size_t size : sizes_at(call, index)) {
-            text += std::exchange(lead, " x ") + std::to_string(size);
+    const WorkSizes all = work_sizes_of(call);
+    for (const auto& [name, sizes] :
+         {std::pair{"global size", all.global}, {"local size", all.local}, {"offset", all.offset}}) {
+        if (!sizes.empty()) {
+            text += fmt::format(", {} {}", name, join(decimals(sizes), " x "));
         }
+    }
+    for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
+        text += fmt::format("\n  argument {}: {}", index, describe_argument(kernel.arguments[index]));
     }
     return text;
 }
 
 KernelState Launches::kernel_of(const Call& call) {
     const std::lock_guard lock(objects_.mutex);
-    const Object* const object = objects_.find_live(call.as<void*>(1));
-    return object != nullptr && object->kernel ? *object->kernel : KernelState();
+    const KernelState* const kernel = objects_.kernel_of(call);
+    KernelState copy = kernel != nullptr ? *kernel : KernelState();
+    for (Argument& argument : copy.arguments) {
+        const Object* const memory = objects_.find_live(argument.memory());
+        if (memory == nullptr || memory->id != argument.buffer) {
+            argument.buffer = 0;
+        }
+    }
+    return copy;
 }
 
-bool Launches::set_argument(Call& call) {
-    const auto index = call.as<cl_uint>(1);
-    const bool plain = call.entry == Entry::clSetKernelArg;
-    Argument argument{plain ? call.as<std::size_t>(2) : 0, 0, 0, plain && call.words[3] == 0};
-    if (plain && !argument.is_local) {
-        std::memcpy(&argument.bits, call.as<const void*>(3), std::min(argument.size, sizeof(argument.bits)));
+/// Needs the lock.
+Argument Launches::argument_in(const api::clSetKernelArg& set) {
+    Argument argument{.size = set.arg_size, .is_local = set.arg_value == nullptr};
+    if (!argument.is_local) {
+        std::memcpy(&argument.bits, set.arg_value, std::min(argument.size, sizeof(argument.bits)));
     }
-    const void* const handle = reinterpret_cast<const void*>(static_cast<std::uintptr_t>(argument.bits));
+    const bool may_be_handle = argument.size == sizeof(cl_mem) && argument.bits != 0;
+    const Object* const object = may_be_handle ? objects_.find(from_word<const void*>(argument.bits)) : nullptr;
+    if (object != nullptr && object->type == ObjectType::memory) {
+        argument.buffer = object->id;
+    }
+    return argument;
+}
+
+void Launches::check_argument(TracedCall& call, const api::clSetKernelArg& set) {
     std::unique_lock lock(objects_.mutex);
-    const Object* const memory = argument.size == sizeof(cl_mem) && handle != nullptr ? objects_.find(handle) : nullptr;
-    argument.buffer = memory != nullptr && memory->kind == "memory object" ? memory->id : 0;
-    const Object* const object = objects_.find_live(call.as<void*>(0));
-    if (object != nullptr && object->kernel && index < most_kernel_arguments) {
-        std::vector<Argument>& arguments = object->kernel->arguments;
-        arguments.resize(std::max<std::size_t>(arguments.size(), index + 1));
-        arguments[index] = argument;
-    }
-    if (argument.buffer != 0 && memory->count <= 0) {
-        const Note note{NoteKind::use_after_release, 0, memory->site, memory->id};
+    if (cl_mem memory = argument_in(set).memory(); memory != nullptr && objects_.find_live(memory) == nullptr) {
+        const Object released = *objects_.find(memory);
         lock.unlock();
-        journal_.ledger.used(handle, {journal_.label_of(journal_.site_of(call))});
-        journal_.note(call, note, "memory object");
+        objects_.note_misuse(call, memory, released);
     }
-    return object != nullptr;
 }
 
-void Launches::launch(Call& call) {
-    const SiteId site = journal_.site_of(call);
+/// Needs the lock.
+void Launches::keep_argument(const Call& call, cl_uint index, const Argument& argument) {
+    if (KernelState* const kernel = objects_.kernel_of(call); kernel != nullptr && index < most_kernel_arguments) {
+        kernel->arguments.resize(std::max<std::size_t>(kernel->arguments.size(), index + 1));
+        kernel->arguments[index] = argument;
+    }
+}
+
+void Launches::launch(TracedCall& call) {
+    const SiteId site = recorder_.site_of(call);
     std::unique_lock lock(objects_.mutex);
-    const Object* const object = objects_.find_live(call.as<void*>(1));
-    const Object* const queue = objects_.find_live(call.as<void*>(0));
-    if (object == nullptr || !object->kernel || queue == nullptr || !queue->queue) {
+    const KernelState* const kernel = objects_.kernel_of(call);
+    const QueueState* const queue = objects_.queue_of(call);
+    if (kernel == nullptr || queue == nullptr) {
         return;
     }
-    Record& record = journal_.record;
+    Record& record = recorder_.record;
+    const WorkSizes sizes = work_sizes_of(call);
     LaunchNote& latest = record.launches[record.launch_count++ % record.launches.size()];
-    latest = {site, object->kernel->name_id, static_cast<std::uint32_t>(sizes_at(call, 4).size())};
-    std::ranges::copy(sizes_at(call, 4), latest.global.begin());
-    std::ranges::copy(sizes_at(call, 5), latest.local.begin());
+    latest = {site, kernel->name_id, static_cast<std::uint32_t>(sizes.global.size())};
+    std::ranges::copy(sizes.global, latest.global.begin());
+    std::ranges::copy(sizes.local, latest.local.begin());
     // Setting an argument does not retain it.
-    std::optional<Note> stale;
-    const void* stale_handle = nullptr;
-    for (const Argument& argument : object->kernel->arguments) {
-        const auto* const handle = reinterpret_cast<const void*>(static_cast<std::uintptr_t>(argument.bits));
-        if (const Object* const memory = argument.buffer != 0 ? objects_.find(handle) : nullptr;
-            memory != nullptr && memory->id == argument.buffer && memory->count <= 0) {
-            stale = Note{NoteKind::use_after_release, site, memory->site, memory->id};
-            stale_handle = handle;
+    std::optional<std::pair<cl_mem, Object>> released;
+    for (const Argument& argument : kernel->arguments) {
+        const Object* const memory = argument.buffer != 0 ? objects_.find(argument.memory()) : nullptr;
+        if (memory != nullptr && memory->id == argument.buffer && !memory->held) {
+            released.emplace(argument.memory(), *memory);
         }
     }
     const bool lacks_queue =
-        object->kernel->enqueues_children && std::ranges::none_of(objects_.queues(), [&](const auto& entry) {
-            return entry.second->is_default_on_device && entry.second->context == queue->queue->context;
+        kernel->enqueues_children && std::ranges::none_of(objects_.queues(), [&](const auto& entry) {
+            return entry.second->is_default_on_device && entry.second->context == queue->context;
         });
-    const std::string name = lacks_queue ? object->kernel->name : "";
+    const std::string name = lacks_queue ? kernel->name : "";
     lock.unlock();
-    if (stale) {
-        journal_.ledger.used(stale_handle, {journal_.label_of(site)});
-        journal_.note(call, *stale, "memory object");
+    if (released) {
+        objects_.note_misuse(call, released->first, released->second);
     }
     if (lacks_queue) {
-        journal_.note(call, {NoteKind::no_device_queue}, name);
+        recorder_.note(call, {NoteKind::no_device_queue}, name);
     }
 }
 
-void Launches::before(Call& call) {
-    if (call.entry == Entry::clSetKernelArgSVMPointer) {
-        set_argument(call);
-    } else if (is_launch(call)) {
+void Launches::before(TracedCall& call) {
+    if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
+        check_argument(call, *set);
+    } else if (call.info.action == Action::launch) {
         launch(call);
     }
 }
 
-void Launches::after(Call& call) {
-    if (call.status != CL_SUCCESS ||
-        (call.entry != Entry::clSetDefaultDeviceCommandQueue && call.entry != Entry::clFinish)) {
+void Launches::after(const Call& call) {
+    if (call.status != CL_SUCCESS) {
         return;
     }
-    const std::lock_guard lock(objects_.mutex);
-    if (call.entry == Entry::clFinish && objects_.queues().size() == 1) {
-        journal_.record.launches_awaited = journal_.record.launch_count;
-    } else if (const Object* const queue = objects_.find_live(call.as<void*>(2));
-               call.entry != Entry::clFinish && queue != nullptr && queue->queue) {
-        queue->queue->is_default_on_device = true;
+    if (const auto set = call.as<api::clSetKernelArg>()) {
+        const std::lock_guard lock(objects_.mutex);
+        keep_argument(call, set->arg_index, argument_in(*set));
+    } else if (const auto pointer = call.as<api::clSetKernelArgSVMPointer>()) {
+        const std::lock_guard lock(objects_.mutex);
+        keep_argument(call, pointer->arg_index, {});
+    } else if (call.entry == Entry::clFinish) {
+        const std::lock_guard lock(objects_.mutex);
+        if (objects_.queues().size() == 1) {
+            recorder_.record.launches_awaited = recorder_.record.launch_count;
+        }
+    } else if (call.entry == Entry::clSetDefaultDeviceCommandQueue) {
+        const std::lock_guard lock(objects_.mutex);
+        if (QueueState* const queue = objects_.queue_of(call)) {
+            queue->is_default_on_device = true;
+        }
     }
 }
 

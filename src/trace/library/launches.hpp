@@ -4,32 +4,29 @@
 
 namespace cldoctor::trace {
 
-inline bool is_launch(const Call& call) {
-    return call.entry == Entry::clEnqueueNDRangeKernel || call.entry == Entry::clEnqueueTask;
-}
-
 /// Follows kernels' arguments and launches.
 class Launches {
 public:
-    Launches(Journal& journal, Objects& objects) : journal_(journal), objects_(objects) {}
+    Launches(Recorder& recorder, Objects& objects) : recorder_(recorder), objects_(objects) {}
 
-    void before(Call& call);
-    void after(Call& call);
+    void before(TracedCall& call);
+    void after(const Call& call);
 
-    /// Empty for a kernel that was made out of sight.
+    /// A copy, in which only what the program still holds counts as a memory object. It is empty for a kernel that was
+    /// made out of sight.
     KernelState kernel_of(const Call& call);
 
-    /// Returns whether the program holds the kernel, which leaves nothing else to check in the call.
-    bool set_argument(Call& call);
-
 private:
-    void launch(Call& call);
+    Argument argument_in(const api::clSetKernelArg& set);
+    void check_argument(TracedCall& call, const api::clSetKernelArg& set);
+    void keep_argument(const Call& call, cl_uint index, const Argument& argument);
+    void launch(TracedCall& call);
 
-    Journal& journal_;
+    Recorder& recorder_;
     Objects& objects_;
 };
 
-/// Such as: kernel "sort", global size 1024, local size 64.
+/// The kernel and its sizes, and then a line for each argument.
 std::string describe_launch(const Call& call, const KernelState& kernel);
 
 } // namespace cldoctor::trace

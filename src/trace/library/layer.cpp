@@ -5,41 +5,46 @@
 #include <boost/config.hpp>
 
 #include "system/library.hpp"
-#include "trace/library/passage.hpp"
+#include "trace/library/forwarding.hpp"
+#include "trace/library/tracer.hpp"
 
 namespace cldoctor::trace {
-
-bool is_stand_in = false;
-
 namespace {
 
 constexpr cl_uint api_version_query = 0x4240;
 constexpr cl_uint api_version = 100;
 
+/// The tracer serves one loader at a time. A program may close that loader, and then open it again or open another.
+bool may_serve(const std::string& loader) {
+    static auto& served = *new std::string;
+    if (route == Route::stand_in || (loader != served && includes(system::loaded_libraries(), served))) {
+        return false;
+    }
+    served = loader;
+    return true;
+}
+
 cl_int begin_layer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_out,
                    const cl_icd_dispatch** table_out) {
     // Entries that are null are passed through by the loader.
-    static std::array<void*, 512> table{};
-    static bool begun = false;
-    *entries_out = std::min(entries, static_cast<cl_uint>(table.size()));
-    *table_out = reinterpret_cast<const cl_icd_dispatch*>(table.data());
-    if (is_stand_in || std::exchange(begun, true)) {
-        static const decltype(table) passive{};
-        *table_out = reinterpret_cast<const cl_icd_dispatch*>(passive.data());
+    static const std::array<void*, 512> passive{};
+    static std::array<void*, 512> active{};
+    *entries_out = std::min(entries, static_cast<cl_uint>(active.size()));
+    *table_out = reinterpret_cast<const cl_icd_dispatch*>(passive.data());
+    // The first layer is given the loader's own table.
+    const void* const first_function = reinterpret_cast<const void*>(target->clGetPlatformIDs);
+    const std::string loader = system::library_at(first_function);
+    if (first_function == traced_functions()[static_cast<std::size_t>(Entry::clGetPlatformIDs)] || !may_serve(loader)) {
         return CL_SUCCESS;
     }
     std::memcpy(&next, target, std::min(sizeof(next), entries * sizeof(void*)));
-    // The first layer is given the loader's own table.
-    Tracer::announce(system::library_at(reinterpret_cast<const void*>(next.clGetPlatformIDs)), false);
-#define CL_ENTRY(function, major, minor, ...)                                                                          \
-    struct Layer_##function {                                                                                          \
-        static CL_RESULT_OF(function) CL_API_CALL call(CL_FOR_PARAMETERS(CL_DECLARE, function, __VA_ARGS__)) {         \
-            return pass(Entry::function, CL_NEXT(function), __VA_ARGS__);                                              \
-        }                                                                                                              \
-    };                                                                                                                 \
-    table.at(info_of(Entry::function).slot) = reinterpret_cast<void*>(&Layer_##function::call);
-#include "cl/entry_points.def"
-#undef CL_ENTRY
+    for (std::size_t index = 0; index < call_count; ++index) {
+        active.at(entry_table[index].slot) = traced_functions()[index];
+    }
+    *table_out = reinterpret_cast<const cl_icd_dispatch*>(active.data());
+    if (std::exchange(route, Route::layer) == Route::none) {
+        Tracer::announce(loader, false);
+    }
     return CL_SUCCESS;
 }
 

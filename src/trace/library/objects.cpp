@@ -12,8 +12,8 @@ constexpr std::size_t quarantine_length = 64;
 constexpr std::uint64_t quarantined_of_each_site = 1000;
 
 /// Queries whose answer is an object, which a program may use even if it has released its own references.
-bool answers_with_handle(const Call& call) {
-    switch (call.shape.asks && call.shape.info->parameters.size() == 5 ? call.words[1] : 0) {
+bool answers_with_handle(cl_uint query) {
+    switch (query) {
     case CL_QUEUE_CONTEXT:
     case CL_QUEUE_DEVICE_DEFAULT:
     case CL_MEM_CONTEXT:
@@ -25,17 +25,32 @@ bool answers_with_handle(const Call& call) {
     case CL_KERNEL_PROGRAM:
     case CL_EVENT_COMMAND_QUEUE:
     case CL_EVENT_CONTEXT:
-        return call.words[3] != 0;
+        return true;
     default:
         return false;
     }
 }
 
-std::string source_of(const Call& call) {
+bool asks_for_reference_count(cl_uint query) {
+    switch (query) {
+    case CL_CONTEXT_REFERENCE_COUNT:
+    case CL_QUEUE_REFERENCE_COUNT:
+    case CL_MEM_REFERENCE_COUNT:
+    case CL_SAMPLER_REFERENCE_COUNT:
+    case CL_PROGRAM_REFERENCE_COUNT:
+    case CL_KERNEL_REFERENCE_COUNT:
+    case CL_DEVICE_REFERENCE_COUNT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+std::string source_of(const api::clCreateProgramWithSource& create) {
     std::string source;
-    for (cl_uint piece = 0; piece < call.as<cl_uint>(1); ++piece) {
-        const std::size_t length = call.words[3] != 0 ? call.as<const std::size_t*>(3)[piece] : 0;
-        const char* const text = call.as<const char* const*>(2)[piece];
+    for (cl_uint piece = 0; piece < create.count; ++piece) {
+        const std::size_t length = create.lengths != nullptr ? create.lengths[piece] : 0;
+        const char* const text = create.strings[piece];
         source += length != 0 ? std::string_view(text, length) : std::string_view(text);
     }
     return source;
@@ -43,52 +58,61 @@ std::string source_of(const Call& call) {
 
 } // namespace
 
-thread_local cl_event Objects::in_callback_of = nullptr;
-
-void Objects::check(Call& call) {
-    const Shape& shape = call.shape;
-    const SiteId site = shape.retains || shape.releases ? journal_.site_of(call) : 0;
-    const void* misused = nullptr;
-    Note note{shape.releases ? NoteKind::over_release : NoteKind::use_after_release};
-    std::string_view kind;
-    std::unique_lock lock(mutex);
-    work_ += shape.enqueues || call.blocks() ? 1 : 0;
-    for (const std::uint8_t index : shape.handles) {
-        void* const single = call.as<void*>(index);
-        for (const void* handle : shape.info->parameters[index].kind == Kind::handles
-                                      ? call.list_at(index)
-                                      : std::span<void* const>(&single, 1)) {
-            Object* const object = find(handle);
-            if (object != nullptr && object->count <= 0 && handle == in_callback_of) {
-                // A reference taken in its callback is a true one, of which no count is kept.
-                shape.retains ? forget(handle) : void();
-            } else if (object != nullptr && object->count <= 0) {
-                misused = handle;
-                kind = object->kind;
-                note.object = object->id;
-                note.other_site = object->site;
-            } else if (object != nullptr && shape.retains) {
-                ++object->count;
-                journal_.ledger.retained(handle, {journal_.label_of(site)});
-            } else if (object != nullptr && shape.releases) {
-                release(call, handle, *object);
-            }
-        }
+std::string_view Object::kind() const {
+    if (is_user_event) {
+        return "user event";
     }
-    // Passing it on would free an event that the quarantine is yet to.
-    if (misused != nullptr && shape.releases && std::ranges::find(quarantine_, misused) != quarantine_.end()) {
+    return type == ObjectType::memory ? "memory object" : object_name(type);
+}
+
+void Objects::note_misuse(TracedCall& call, const void* handle, const Object& object) {
+    const bool releases = call.info.action == Action::release;
+    const Ledger::Remark remark{recorder_.label_of(recorder_.site_of(call))};
+    if (releases) {
+        recorder_.ledger.released(handle, remark);
+    } else {
+        recorder_.ledger.used(handle, remark);
+    }
+    recorder_.note(call, {releases ? NoteKind::over_release : NoteKind::use_after_release, 0, object.site, object.id},
+                   std::string(object.kind()));
+}
+
+void Objects::check(TracedCall& call) {
+    const bool retains = call.info.action == Action::retain;
+    const bool releases = call.info.action == Action::release;
+    const SiteId site = retains || releases ? recorder_.site_of(call) : 0;
+    std::optional<std::pair<const void*, Object>> misused;
+    std::unique_lock lock(mutex);
+    work_ += call.info.enqueues() || call.blocks() ? 1 : 0;
+    call.for_each_handle([&](const Parameter& parameter, const void* handle) {
+        // A device is not followed, and may have the address of an object that was released.
+        Object* const object = parameter.object > ObjectType::device ? find(handle) : nullptr;
+        if (object == nullptr) {
+            return;
+        }
+        if (object->held && retains) {
+            recorder_.ledger.retained(handle, {recorder_.label_of(site)});
+        } else if (object->held && releases) {
+            release(call, handle, *object);
+        } else if (!object->held && handle != event_of_current_callback()) {
+            misused.emplace(handle, *object);
+        } else if (!object->held && retains) {
+            // A reference taken in the event's callback is a true one, of which no count is kept.
+            forget(handle);
+        }
+    });
+    // Passing it on would free an event that the quarantine has yet to free.
+    if (misused && releases && std::ranges::find(quarantine_, misused->first) != quarantine_.end()) {
         call.answered = true;
     }
     const std::size_t waiting = quarantine_.size();
     lock.unlock();
-    if (misused != nullptr) {
-        const Ledger::Remark remark{journal_.label_of(journal_.site_of(call))};
-        shape.releases ? journal_.ledger.released(misused, remark) : journal_.ledger.used(misused, remark);
-        journal_.note(call, note, std::string(kind));
+    if (misused) {
+        note_misuse(call, misused->first, misused->second);
     }
-    // An event can keep other objects alive, whose end the program may be waiting for.
+    // An event can keep other objects alive. The program may be waiting for their end, or counting their references.
     if (const std::size_t room = call.entry == Entry::clReleaseEvent ? quarantine_length : 0;
-        shape.releases && waiting > room) {
+        waiting > room && (releases || asks_for_reference_count(call.query_name()))) {
         empty_quarantine(room);
     }
 }
@@ -106,19 +130,20 @@ void Objects::empty_quarantine(std::size_t down_to) {
     }
 }
 
-void Objects::release(Call& call, const void* handle, Object& object) {
-    journal_.ledger.released(handle, {journal_.label_of(*call.site)});
-    if (--object.count > 0) {
+void Objects::release(TracedCall& call, const void* handle, Object& object) {
+    recorder_.ledger.released(handle, {recorder_.label_of(*call.site)});
+    if (recorder_.ledger.references(handle) > 0) {
         return;
     }
-    Site& site = journal_.record.sites[object.site];
+    object.held = false;
+    Site& site = recorder_.record.sites[object.site];
     site.oldest = site.oldest == object.id ? 0 : site.oldest;
     --site.alive;
     if (call.entry == Entry::clReleaseEvent && site.made <= quarantined_of_each_site) {
-        quarantine_.push_back(call.as<cl_event>(0));
+        quarantine_.push_back(call.handle<cl_event>());
         call.answered = true;
     } else if (call.entry == Entry::clReleaseCommandQueue) {
-        queues_.erase(call.as<cl_command_queue>(0));
+        queues_.erase(call.handle<cl_command_queue>());
     }
     object.queue = nullptr;
     object.kernel = nullptr;
@@ -126,8 +151,8 @@ void Objects::release(Call& call, const void* handle, Object& object) {
         released_.push_back(handle);
     }
     // An object that is made out of sight may get the address of one that was released.
-    while (released_.size() > (journal_.record.bypassed != 0 ? 0 : most_released_remembered)) {
-        if (Object* const oldest = find(released_.front()); oldest != nullptr && oldest->count > 0) {
+    while (released_.size() > (recorder_.record.bypassed != 0 ? 0 : most_released_remembered)) {
+        if (Object* const oldest = find(released_.front()); oldest != nullptr && oldest->held) {
             oldest->is_listed_as_released = false;
         } else {
             forget(released_.front());
@@ -136,45 +161,45 @@ void Objects::release(Call& call, const void* handle, Object& object) {
     }
 }
 
-Object& Objects::add(const void* handle, std::string_view kind, SiteId site_id, int version, bool must_be_set) {
+Object& Objects::add(const void* handle, Object fresh) {
     Object* const known = find(handle);
     Object& object = known != nullptr ? *known : objects_[handle];
-    if (object.count > 0 && object.kind == kind && kind == "queue") {
+    const Ledger::Remark remark{recorder_.label_of(fresh.site)};
+    if (object.held && object.type == ObjectType::queue && fresh.type == ObjectType::queue) {
         // Making the default device queue again retains it.
-        ++object.count;
-        journal_.ledger.retained(handle, {journal_.label_of(site_id)});
+        recorder_.ledger.retained(handle, remark);
         return object;
     }
-    journal_.record.sites[object.site].alive -= object.count > 0 ? 1 : 0;
-    object = {kind, ++made_, 1, site_id, version, object.is_listed_as_released};
-    const Ledger::Text kind_text = kind == "event" ? event_text_ : journal_.ledger.text(kind);
-    journal_.ledger.created(handle, {.kind = kind_text, .must_be_set = must_be_set}, {journal_.label_of(site_id)});
-    Site& site = journal_.record.sites[site_id];
+    recorder_.record.sites[object.site].alive -= object.held ? 1 : 0;
+    fresh.id = ++made_;
+    fresh.held = true;
+    fresh.is_listed_as_released = object.is_listed_as_released;
+    object = std::move(fresh);
+    const Ledger::Text kind = object.kind() == "event" ? event_text_ : recorder_.ledger.text(object.kind());
+    recorder_.ledger.created(handle, {.kind = kind, .must_be_set = object.is_user_event}, remark);
+    Site& site = recorder_.record.sites[object.site];
     ++site.made;
     site.oldest = site.oldest == 0 ? object.id : site.oldest;
     if (++site.alive > site.peak) {
         site.peak = site.alive;
-        site.rounds += std::exchange(work_at_peak_[site_id], work_) != work_ ? 1 : 0;
+        site.rounds += std::exchange(work_at_peak_[object.site], work_) != work_ ? 1 : 0;
     }
     return object;
 }
 
 int Objects::version_behind(const Call& call) {
-    const std::string_view first = call.shape.info->parameters[0].object;
-    cl_platform_id platform = first == "platform" ? call.as<cl_platform_id>(0) : nullptr;
-    if (call.shape.info->makes == "context") {
-        const std::size_t size =
-            ask<cl_uint>(next.clGetContextInfo, static_cast<cl_context>(call.result), CL_CONTEXT_NUM_DEVICES) *
-            sizeof(cl_device_id);
-        std::vector<cl_device_id> devices(size / sizeof(cl_device_id) + 1);
-        next.clGetContextInfo(static_cast<cl_context>(call.result), CL_CONTEXT_DEVICES, size, devices.data(), nullptr);
-        platform = ask<cl_platform_id>(next.clGetDeviceInfo, devices[0], CL_DEVICE_PLATFORM);
-    } else if (first == "device") {
-        platform = ask<cl_platform_id>(next.clGetDeviceInfo, call.as<cl_device_id>(0), CL_DEVICE_PLATFORM);
+    const ObjectType target = call.info.parameters().front().object;
+    auto* device = target == ObjectType::device ? call.handle<cl_device_id>() : nullptr;
+    if (call.info.makes == ObjectType::context) {
+        const auto devices = ask_list<cl_device_id>(next.clGetContextInfo, static_cast<cl_context>(call.result),
+                                                    cl_uint{CL_CONTEXT_DEVICES});
+        device = devices.empty() ? nullptr : devices.front();
     }
+    auto* const platform = device != nullptr ? ask<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM)
+                                             : call.handle<cl_platform_id>();
     std::unique_lock lock(mutex);
     if (platform == nullptr) {
-        const Object* const object = find(call.as<void*>(0));
+        const Object* const object = find(call.target());
         return object != nullptr ? object->version : 0;
     }
     if (!versions_.contains(platform)) {
@@ -187,21 +212,21 @@ int Objects::version_behind(const Call& call) {
     return versions_[platform];
 }
 
-void Objects::describe_queue(Call& call) {
+void Objects::describe_queue(const Call& call) {
     auto* const queue = static_cast<cl_command_queue>(call.result);
     const auto properties = ask<cl_command_queue_properties>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
     const std::lock_guard lock(mutex);
     if (Object* const object = find_live(queue); object != nullptr && !object->queue) {
-        queues_[queue] = object->queue = std::make_shared<QueueState>(
-            QueueState{object->id, call.as<cl_context>(0), (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
-                       (properties & CL_QUEUE_ON_DEVICE_DEFAULT) != 0});
+        queues_[queue] = object->queue = std::make_shared<QueueState>(QueueState{
+            object->id, call.handle<cl_context>(), (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+            (properties & CL_QUEUE_ON_DEVICE) != 0, (properties & CL_QUEUE_ON_DEVICE_DEFAULT) != 0});
     }
 }
 
 void Objects::describe_kernel(cl_kernel kernel, const void* parent) {
     const auto state = std::make_shared<KernelState>(
         KernelState{ask_text(next.clGetKernelInfo, kernel, cl_uint{CL_KERNEL_FUNCTION_NAME})});
-    state->name_id = journal_.text(state->name);
+    state->name_id = recorder_.text(state->name);
     const std::lock_guard lock(mutex);
     if (const Object* const origin = find(parent); origin != nullptr && origin->kernel) {
         *state = *origin->kernel;
@@ -211,49 +236,46 @@ void Objects::describe_kernel(cl_kernel kernel, const void* parent) {
     objects_[kernel].kernel = state;
 }
 
-void Objects::forget_if_released(const Call& call) {
+void Objects::forget_if_released(const void* handle) {
     const std::lock_guard lock(mutex);
-    if (const void* const handle = *call.as<void**>(3); find(handle) != nullptr && find_live(handle) == nullptr) {
+    if (find(handle) != nullptr && find_live(handle) == nullptr) {
         forget(handle);
     }
 }
 
-void Objects::learn(Call& call) {
-    const std::string_view makes = call.shape.info->makes;
-    std::span<void* const> made(&call.result, !makes.empty() && call.result != nullptr ? 1 : 0);
-    std::string_view kind = call.entry == Entry::clCreateUserEvent ? "user event"
-                            : makes == "memory"                    ? "memory object"
-                                                                   : makes;
-    void* const event = call.own_event == nullptr ? call.event() : nullptr;
-    if (event != nullptr) {
-        made = {&event, 1};
-        kind = "event";
-    } else if (call.entry == Entry::clCreateKernelsInProgram && call.status == CL_SUCCESS && call.words[2] != 0) {
-        cl_uint count = 0;
-        next.clCreateKernelsInProgram(call.as<cl_program>(0), 0, nullptr, &count);
-        made = {call.as<void* const*>(2), count};
-        kind = "kernel";
-    } else if (call.status == CL_SUCCESS && answers_with_handle(call)) {
-        forget_if_released(call);
+void Objects::take_in(TracedCall& call, void* handle, ObjectType type) {
+    Object object{
+        .type = type, .site = recorder_.site_of(call), .is_user_event = call.entry == Entry::clCreateUserEvent};
+    object.version = version_behind(call);
+    if (const auto create = call.as<api::clCreateProgramWithSource>()) {
+        object.parent_kernels =
+            std::make_shared<const std::set<std::string>>(functions_that_enqueue(source_of(*create)));
     }
-    for (void* const handle : made) {
-        const SiteId site = journal_.site_of(call);
-        const int version = event != nullptr ? 0 : version_behind(call);
-        const auto parents =
-            call.entry == Entry::clCreateProgramWithSource
-                ? std::make_shared<const std::set<std::string>>(functions_that_enqueue(source_of(call)))
-                : nullptr;
-        {
-            const std::lock_guard lock(mutex);
-            const Object* const queue = event != nullptr ? find(call.as<void*>(0)) : nullptr;
-            add(handle, kind, site, queue != nullptr ? queue->version : version, call.entry == Entry::clCreateUserEvent)
-                .parent_kernels = parents;
+    std::unique_lock lock(mutex);
+    add(handle, std::move(object));
+    lock.unlock();
+    if (type == ObjectType::queue) {
+        describe_queue(call);
+    } else if (type == ObjectType::kernel) {
+        describe_kernel(static_cast<cl_kernel>(handle), call.target());
+    }
+}
+
+void Objects::learn(TracedCall& call) {
+    if (cl_event event = call.programs_event()) {
+        take_in(call, event, ObjectType::event);
+    } else if (call.info.makes != ObjectType::none && call.result != nullptr) {
+        take_in(call, call.result, call.info.makes);
+    } else if (const auto all = call.as<api::clCreateKernelsInProgram>();
+               all && call.status == CL_SUCCESS && all->kernels != nullptr) {
+        cl_uint count = 0;
+        next.clCreateKernelsInProgram(all->program, 0, nullptr, &count);
+        for (cl_kernel kernel : std::span(all->kernels, count)) {
+            take_in(call, kernel, ObjectType::kernel);
         }
-        if (kind == "queue") {
-            describe_queue(call);
-        } else if (kind == "kernel") {
-            describe_kernel(static_cast<cl_kernel>(handle), call.as<void*>(0));
-        }
+    } else if (void* const* const answer = call.answer<void*>();
+               answer != nullptr && answers_with_handle(call.query_name())) {
+        forget_if_released(*answer);
     }
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
-// What the tracer knows of the program's objects. One lock covers it all, and is never held during a call of the
-// driver.
+// What the tracer knows of the program's objects. One lock covers it all, and is held during no call of the
+// driver that could block or call back. References are counted by the ledger.
 
 #include <deque>
 #include <memory>
 #include <set>
 
-#include "trace/library/journal.hpp"
+#include "trace/library/callbacks.hpp"
+#include "trace/library/recorder.hpp"
 
 namespace cldoctor::trace {
 
@@ -27,6 +28,7 @@ struct QueueState {
     std::uint32_t id = 0;
     cl_context context = nullptr;
     bool in_order = true;
+    bool is_on_device = false;
     bool is_default_on_device = false;
     bool profiled_for_tracer = false;
     std::uint64_t enqueued = 0;
@@ -40,6 +42,8 @@ struct Argument {
     std::uint64_t bits = 0;   ///< Its first bytes.
     std::uint32_t buffer = 0; ///< The ledger's id, if it is one.
     bool is_local = false;
+
+    [[nodiscard]] cl_mem memory() const { return buffer != 0 ? from_word<cl_mem>(bits) : nullptr; }
 };
 
 struct KernelState {
@@ -50,28 +54,32 @@ struct KernelState {
 };
 
 struct Object {
-    std::string_view kind;
+    ObjectType type = ObjectType::none;
     std::uint32_t id = 0;
-    std::int32_t count = 0;
+    bool held = false; ///< The program has a reference to it.
     SiteId site = 0;
     int version = 0; ///< Of its platform; 0 if that is not known.
     bool is_listed_as_released = false;
+    bool is_user_event = false;
     /// A queue's own; or an event's, with the number of its command there.
     std::shared_ptr<QueueState> queue;
     std::uint64_t command = 0;
     Gates gates;
     std::shared_ptr<KernelState> kernel;
     std::shared_ptr<const std::set<std::string>> parent_kernels; ///< Of a program: those that enqueue others.
+
+    /// What reports call it.
+    [[nodiscard]] std::string_view kind() const;
 };
 
 class Objects {
 public:
-    explicit Objects(Journal& journal) : journal_(journal) {}
+    explicit Objects(Recorder& recorder) : recorder_(recorder) {}
 
     /// Checks the objects that a call is given, and counts a retain or a release.
-    void check(Call& call);
+    void check(TracedCall& call);
     /// Takes in the objects that a call made, or that a query handed back.
-    void learn(Call& call);
+    void learn(TracedCall& call);
 
     // These need the lock.
     Object* find(const void* handle) {
@@ -88,16 +96,26 @@ public:
     }
     Object* find_live(const void* handle) {
         Object* const object = find(handle);
-        return object != nullptr && object->count > 0 ? object : nullptr;
+        return object != nullptr && object->held ? object : nullptr;
+    }
+    /// These are null unless the call is given such an object and the program holds it.
+    QueueState* queue_of(const Call& call) {
+        const Object* const object = find_live(call.handle<cl_command_queue>());
+        return object != nullptr ? object->queue.get() : nullptr;
+    }
+    KernelState* kernel_of(const Call& call) {
+        const Object* const object = find_live(call.handle<cl_kernel>());
+        return object != nullptr ? object->kernel.get() : nullptr;
     }
     [[nodiscard]] const std::map<cl_command_queue, std::shared_ptr<QueueState>>& queues() const { return queues_; }
 
-    /// The version of the platform behind the call's first argument; 0 if that is not known.
+    /// The version of the platform that the call goes to; 0 if that is not known.
     int version_behind(const Call& call);
 
+    /// Notes that the call is given an object that the program has released. Call it without the lock.
+    void note_misuse(TracedCall& call, const void* handle, const Object& object);
+
     SpinLock mutex;
-    /// The event whose callback this thread is in. The program may use it without holding it.
-    static thread_local cl_event in_callback_of;
 
 private:
     std::pair<const void*, Object*>& recent_at(const void* handle) {
@@ -107,14 +125,15 @@ private:
         recent_at(handle) = {};
         objects_.erase(handle);
     }
-    Object& add(const void* handle, std::string_view kind, SiteId site, int version, bool must_be_set);
-    void release(Call& call, const void* handle, Object& object);
-    void describe_queue(Call& call);
+    Object& add(const void* handle, Object fresh);
+    void release(TracedCall& call, const void* handle, Object& object);
+    void take_in(TracedCall& call, void* handle, ObjectType type);
+    void describe_queue(const Call& call);
     void describe_kernel(cl_kernel kernel, const void* parent);
-    void forget_if_released(const Call& call);
+    void forget_if_released(const void* handle);
     void empty_quarantine(std::size_t down_to);
 
-    Journal& journal_;
+    Recorder& recorder_;
     std::unordered_map<const void*, Object> objects_;
     std::map<cl_command_queue, std::shared_ptr<QueueState>> queues_;
     std::array<std::pair<const void*, Object*>, 256> recent_{}; ///< Each call looks the same few up several times.
@@ -122,7 +141,7 @@ private:
     /// Events whose last release is held back for a while, so that no new event gets their address.
     std::deque<cl_event> quarantine_;
     std::map<cl_platform_id, int> versions_;
-    Ledger::Text event_text_ = journal_.ledger.text("event");
+    Ledger::Text event_text_ = recorder_.ledger.text("event");
     std::vector<std::uint32_t> work_at_peak_ = std::vector<std::uint32_t>(std::tuple_size_v<decltype(Record::sites)>);
     std::uint32_t work_ = 0;
     std::uint32_t made_ = 0;

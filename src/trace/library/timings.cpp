@@ -1,7 +1,6 @@
 #include "trace/library/timings.hpp"
 
 #include "system/supervision.hpp"
-#include "trace/library/launches.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -10,15 +9,17 @@ namespace {
 thread_local std::array<cl_queue_properties, 33> amended_properties;
 thread_local bool profiling_added = false;
 
-void add_profiling(Call& call) {
-    if (call.entry == Entry::clCreateCommandQueue) {
-        profiling_added = (call.words[2] & CL_QUEUE_PROFILING_ENABLE) == 0;
-        call.words[2] |= CL_QUEUE_PROFILING_ENABLE;
+void add_profiling(TracedCall& call) {
+    if (auto create = call.as<api::clCreateCommandQueue>()) {
+        profiling_added = (create->properties & CL_QUEUE_PROFILING_ENABLE) == 0;
+        create->properties |= CL_QUEUE_PROFILING_ENABLE;
+        call.replace(*create);
         return;
     }
+    auto create = call.as<api::clCreateCommandQueueWithProperties>().value();
     amended_properties = {CL_QUEUE_PROPERTIES, 0};
     std::size_t used = 2;
-    for (const auto* given = call.as<const cl_queue_properties*>(2);
+    for (const auto* given = create.properties;
          given != nullptr && given[0] != 0 && used + 2 < amended_properties.size(); given += 2) {
         if (given[0] == CL_QUEUE_PROPERTIES) {
             amended_properties[1] = given[1];
@@ -30,23 +31,24 @@ void add_profiling(Call& call) {
     profiling_added = (amended_properties[1] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) == 0;
     if (profiling_added) {
         amended_properties[1] |= CL_QUEUE_PROFILING_ENABLE;
-        call.words[2] = reinterpret_cast<std::uintptr_t>(amended_properties.data());
+        create.properties = amended_properties.data();
+        call.replace(create);
     }
 }
 
 } // namespace
 
 void Timings::add(const Span& span) {
-    if (const std::uint32_t place = journal_.record.span_count++; place < journal_.record.spans.size()) {
-        journal_.record.spans[place] = span;
+    if (const std::uint32_t place = recorder_.record.span_count++; place < recorder_.record.spans.size()) {
+        recorder_.record.spans[place] = span;
     }
 }
 
-void Timings::before(Call& call) {
-    if (call.shape.info->makes == "queue") {
+void Timings::before(TracedCall& call) {
+    if (call.info.makes == ObjectType::queue) {
         add_profiling(call);
-    } else if (call.shape.event_out != Shape::absent && call.entry != Entry::clEnqueueMarker &&
-               journal_.record.span_count < journal_.record.spans.size()) {
+    } else if (call.info.event_out != no_parameter && call.entry != Entry::clEnqueueMarker &&
+               recorder_.record.span_count < recorder_.record.spans.size()) {
         call.demand_event();
     }
     call.started = nanoseconds_now();
@@ -58,10 +60,13 @@ void Timings::collect(bool all) {
         auto [event, span] = pending_.front();
         pending_.pop_front();
         lock.unlock();
-        if (ask<cl_int>(next.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE) {
+        if (status_of(event) > CL_COMPLETE) {
             const std::lock_guard again(mutex_);
-            all ? pending_.push_back({event, span}) : pending_.push_front({event, span});
-            left = all ? left : 1;
+            if (!all) {
+                pending_.push_front({event, span});
+                return;
+            }
+            pending_.push_back({event, span});
             continue;
         }
         // The device has a clock of its own, which is set by the moment of the enqueue.
@@ -80,20 +85,20 @@ void Timings::collect(bool all) {
     }
 }
 
-void Timings::after(Call& call) {
+void Timings::after(TracedCall& call) {
     Span span{call.started, nanoseconds_now(), system::this_thread_id(), 0, static_cast<std::uint32_t>(call.entry)};
     std::unique_lock lock(objects_.mutex);
-    const Object* const first = objects_.find_live(call.shape.info->makes == "queue" ? call.result : call.as<void*>(0));
-    QueueState* const queue = first != nullptr && first->kind == "queue" ? first->queue.get() : nullptr;
-    if (const Object* const kernel = is_launch(call) ? objects_.find_live(call.as<void*>(1)) : nullptr;
-        kernel != nullptr && kernel->kernel) {
-        span.kernel = kernel->kernel->name_id;
+    QueueState* const queue = objects_.queue_of(call);
+    if (const KernelState* const kernel = call.info.action == Action::launch ? objects_.kernel_of(call) : nullptr) {
+        span.kernel = kernel->name_id;
     }
-    if (queue != nullptr && call.shape.info->makes == "queue") {
-        queue->profiled_for_tracer = profiling_added;
-    } else if (queue != nullptr && queue->profiled_for_tracer && call.entry == Entry::clGetCommandQueueInfo &&
-               call.words[1] == CL_QUEUE_PROPERTIES && call.words[3] != 0 && call.status == CL_SUCCESS) {
-        *call.as<cl_command_queue_properties*>(3) &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};
+    if (const Object* const made = call.info.makes == ObjectType::queue ? objects_.find_live(call.result) : nullptr) {
+        made->queue->profiled_for_tracer = profiling_added;
+    }
+    if (auto* const properties = call.answer<cl_command_queue_properties>();
+        properties != nullptr && call.query_name() == CL_QUEUE_PROPERTIES && queue != nullptr &&
+        queue->profiled_for_tracer) {
+        *properties &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};
     }
     const std::uint32_t queue_id = queue != nullptr ? queue->id : 0;
     lock.unlock();
@@ -104,9 +109,8 @@ void Timings::after(Call& call) {
         const std::lock_guard pending_lock(mutex_);
         pending_.push_back({event, span});
     }
-    if (Objects::in_callback_of == nullptr &&
-        (call.shape.enqueues || call.blocks() || call.entry == Entry::clReleaseCommandQueue)) {
-        collect(!call.shape.enqueues || call.blocks());
+    if (!in_callback() && (call.info.enqueues() || call.blocks() || call.entry == Entry::clReleaseCommandQueue)) {
+        collect(!call.info.enqueues() || call.blocks());
     }
 }
 

@@ -7,10 +7,10 @@ namespace cldoctor::trace {
 /// --timeline. Times each call, switches profiling on in each queue, and collects the device's times.
 class Timings {
 public:
-    Timings(Journal& journal, Objects& objects) : journal_(journal), objects_(objects) {}
+    Timings(Recorder& recorder, Objects& objects) : recorder_(recorder), objects_(objects) {}
 
-    void before(Call& call);
-    void after(Call& call);
+    void before(TracedCall& call);
+    void after(TracedCall& call);
 
 private:
     struct Pending {
@@ -21,7 +21,7 @@ private:
     void add(const Span& span);
     void collect(bool all);
 
-    Journal& journal_;
+    Recorder& recorder_;
     Objects& objects_;
     std::mutex mutex_;
     std::deque<Pending> pending_;

@@ -22,27 +22,34 @@ const std::string* announced_loader = nullptr;
 bool announced_stand_in = false;
 
 /// Destroyed as the process exits in good order.
-const struct Farewell {
-    ~Farewell() {
+const struct ExitMarker {
+    ~ExitMarker() {
         if (attachment->record != nullptr) {
             attachment->record->exited = 1;
         }
     }
-} farewell;
+} exit_marker;
 
 std::string build_logs(const Call& call) {
     auto* const program =
-        call.entry == Entry::clLinkProgram ? static_cast<cl_program>(call.result) : call.as<cl_program>(0);
-    std::vector<cl_device_id> devices(
-        program != nullptr ? ask<cl_uint>(next.clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES) : 0);
+        call.info.makes == ObjectType::program ? static_cast<cl_program>(call.result) : call.handle<cl_program>();
+    if (program == nullptr) {
+        return "";
+    }
     std::string logs;
-    if (!devices.empty() && next.clGetProgramInfo(program, CL_PROGRAM_DEVICES, devices.size() * sizeof(cl_device_id),
-                                                  devices.data(), nullptr) == CL_SUCCESS) {
-        for (cl_device_id device : devices) {
-            logs += ask_text(next.clGetProgramBuildInfo, program, device, cl_uint{CL_PROGRAM_BUILD_LOG});
-        }
+    for (cl_device_id device : ask_list<cl_device_id>(next.clGetProgramInfo, program, cl_uint{CL_PROGRAM_DEVICES})) {
+        logs += ask_text(next.clGetProgramBuildInfo, program, device, cl_uint{CL_PROGRAM_BUILD_LOG});
     }
     return logs;
+}
+
+bool shares_with_another_api(const cl_context_properties* properties) {
+    for (; properties != nullptr && *properties != 0; properties += 2) {
+        if (*properties != CL_CONTEXT_PLATFORM) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /// The functions of extensions and of OpenGL sharing make objects that the tracer never sees.
@@ -50,18 +57,16 @@ bool opens_a_bypass(const Call& call) {
     if (call.result == nullptr) {
         return false;
     }
-    if (call.shape.info->makes == "context") {
-        for (const auto* property = call.as<const cl_context_properties*>(0); property != nullptr && property[0] != 0;
-             property += 2) {
-            if (property[0] != CL_CONTEXT_PLATFORM) {
-                return true;
-            }
-        }
-    } else if (call.shape.info->name.starts_with("clGetExtensionFunctionAddress")) {
-        const std::string_view name = call.as<const char*>(call.shape.info->parameters.size() - 1);
-        return name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport");
+    if (const auto create = call.as<api::clCreateContext>()) {
+        return shares_with_another_api(create->properties);
     }
-    return false;
+    if (const auto create = call.as<api::clCreateContextFromType>()) {
+        return shares_with_another_api(create->properties);
+    }
+    // An extension's function is in no table, so its name is all that there is to go by.
+    const char* const function = call.get<const char*>(call.info.function_name);
+    const std::string_view name = function != nullptr ? function : "";
+    return name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport");
 }
 
 } // namespace
@@ -91,25 +96,25 @@ Tracer* Tracer::attach() {
     return attachment->record != nullptr ? new Tracer(*attachment->record, *directory, attachment->forked) : nullptr;
 }
 
-Tracer::Tracer(Record& record, const Directory& directory, bool forked) : journal_(record), forked_(forked) {
+Tracer::Tracer(Record& record, const Directory& directory, bool forked) : recorder_(record), forked_(forked) {
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
-    record.program = journal_.text(system::own_program());
-    record.loader = journal_.text(*announced_loader);
-    record.vitals.process = system::this_process_id();
-    system::witness_faults(record.vitals);
+    record.program = recorder_.text(system::own_program());
+    record.loader = recorder_.text(*announced_loader);
+    record.crash_record.process = system::this_process_id();
+    system::witness_faults(record.crash_record);
     if (directory.bounds != 0) {
-        bounds_.emplace(journal_, objects_, waits_, launches_);
+        bounds_.emplace(recorder_, objects_, waits_, launches_);
     }
     if (directory.timings != 0) {
-        timings_.emplace(journal_, objects_);
+        timings_.emplace(recorder_, objects_);
     }
 }
 
-void Tracer::check_version(Call& call) {
-    if (const int needed = call.shape.info->since; needed > version_of(1, 0) && call.words[0] != 0) {
+void Tracer::check_version(TracedCall& call) {
+    if (const int needed = call.info.since; needed > version_of(1, 0) && call.target() != nullptr) {
         if (const int version = objects_.version_behind(call); version != 0 && version < needed) {
-            journal_.note(call, {.kind = NoteKind::too_new, .status = version});
+            recorder_.note(call, {.kind = NoteKind::too_new, .status = version});
         }
     }
 }
@@ -126,58 +131,64 @@ void Tracer::note_surroundings() {
     for (const auto& [name, value] : system::environment()) {
         variables.push_back(name + "=" + value);
     }
-    Record& record = journal_.record;
-    record.platform_libraries = journal_.text(join(holders, "\n"));
-    record.libraries = journal_.text(join(system::loaded_libraries(), "\n"));
-    record.variables = journal_.text(join(variables, "\n"));
+    Record& record = recorder_.record;
+    record.platform_libraries = recorder_.text(join(holders, "\n"));
+    record.libraries = recorder_.text(join(system::loaded_libraries(), "\n"));
+    record.variables = recorder_.text(join(variables, "\n"));
     record.listed_platforms = 1;
 }
 
-void Tracer::note_failure(Call& call) {
-    const bool builds = call.entry == Entry::clBuildProgram || call.entry == Entry::clCompileProgram ||
-                        call.entry == Entry::clLinkProgram;
-    const bool has_log =
-        builds && (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
-                   call.status == CL_LINK_PROGRAM_FAILURE);
-    journal_.note(call,
-                  {.kind = call.shape.asks ? NoteKind::failed_query : NoteKind::failed_call, .status = call.status},
-                  is_launch(call) ? launches_.kernel_of(call).name : "", has_log ? build_logs(call) : "");
+void Tracer::note_failure(TracedCall& call) {
+    const bool has_log = call.info.action == Action::build &&
+                         (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
+                          call.status == CL_LINK_PROGRAM_FAILURE);
+    recorder_.note(
+        call, {.kind = call.info.may_fail ? NoteKind::failed_query : NoteKind::failed_call, .status = call.status},
+        call.info.action == Action::launch ? launches_.kernel_of(call).name : "", has_log ? build_logs(call) : "");
 }
 
-void Tracer::before(Call& call, std::size_t argument_count) {
-    Record& record = journal_.record;
-    call.recorded =
-        &record.calls.begin(call.entry, std::span(call.words).first(argument_count), system::this_thread_id());
+void Tracer::note_host_memory(TracedCall& call) {
+    const auto start = call.get<std::uint64_t>(call.info.host_memory);
+    if (const std::size_t size = start != 0 ? call.length_of(call.info.host_memory) : 0; size != 0) {
+        const SiteId site = recorder_.site_of(call);
+        Record& record = recorder_.record;
+        const std::lock_guard lock(objects_.mutex);
+        record.ranges[record.range_count++ % record.ranges.size()] = {start, size, site};
+    }
+}
+
+void Tracer::trace(TracedCall& call) {
+    before(call);
+    if (bounds_) {
+        bounds_->pass_on(call);
+    } else if (!call.answered) {
+        call.pass_on();
+    }
+    after(call);
+}
+
+void Tracer::before(TracedCall& call) {
+    Record& record = recorder_.record;
+    call.recorded = &record.calls.begin(call, system::this_thread_id());
     call.number = record.calls.calls;
     if (forked_ && forked_.exchange(false)) {
-        journal_.note(call, {NoteKind::after_fork});
+        recorder_.note(call, {NoteKind::after_fork});
         knows_surroundings_ = true;
     }
     check_version(call);
     waits_.before(call);
-    if (call.entry != Entry::clSetKernelArg || !launches_.set_argument(call)) {
-        objects_.check(call);
-    }
+    objects_.check(call);
     launches_.before(call);
     relay_callback(call);
-    if (const Shape& shape = call.shape;
-        shape.host_pointer != Shape::absent && shape.size != Shape::absent && call.words[shape.host_pointer] != 0) {
-        const SiteId site = journal_.site_of(call);
-        const std::lock_guard lock(objects_.mutex);
-        record.ranges[record.range_count++ % record.ranges.size()] = {call.words[shape.host_pointer],
-                                                                      call.words[shape.size], site};
-    }
-    if (bounds_) {
-        bounds_->before(call);
-    }
+    note_host_memory(call);
     if (timings_) {
         timings_->before(call);
     }
 }
 
-void Tracer::after(Call& call) {
+void Tracer::after(TracedCall& call) {
     if (opens_a_bypass(call)) {
-        journal_.record.bypassed = 1;
+        recorder_.record.bypassed = 1;
     }
     objects_.learn(call);
     waits_.after(call);
@@ -188,11 +199,8 @@ void Tracer::after(Call& call) {
     if (timings_) {
         timings_->after(call);
     }
-    if (bounds_) {
-        bounds_->after(call);
-    }
-    void* const made = call.event() != nullptr && call.own_event == nullptr ? call.event() : call.result;
-    call.recorded->end(call.entry, system::this_thread_id(), call.status, reinterpret_cast<std::uintptr_t>(made));
+    const void* const made = call.own_event == nullptr ? call.made() : call.result;
+    call.recorded->end(call.entry, system::this_thread_id(), call.status, word_of(made));
     if (call.own_event != nullptr) {
         next.clReleaseEvent(call.own_event);
     }

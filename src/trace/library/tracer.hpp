@@ -14,21 +14,24 @@ public:
     /// Says how calls get here, before the first.
     static void announce(const std::string& loader, bool through_stand_in);
 
-    void before(Call& call, std::size_t argument_count);
-    void after(Call& call);
+    /// Makes the call, with all that goes before and after it.
+    void trace(TracedCall& call);
 
 private:
     Tracer(Record& record, const Directory& directory, bool forked);
 
     static Tracer* attach();
-    void check_version(Call& call);
+    void before(TracedCall& call);
+    void after(TracedCall& call);
+    void note_host_memory(TracedCall& call);
+    void check_version(TracedCall& call);
     void note_surroundings();
-    void note_failure(Call& call);
+    void note_failure(TracedCall& call);
 
-    Journal journal_;
-    Objects objects_{journal_};
-    Waits waits_{journal_, objects_};
-    Launches launches_{journal_, objects_};
+    Recorder recorder_;
+    Objects objects_{recorder_};
+    Waits waits_{recorder_, objects_};
+    Launches launches_{recorder_, objects_};
     std::optional<Bounds> bounds_;
     std::optional<Timings> timings_;
     std::atomic<bool> forked_;

@@ -10,34 +10,10 @@ namespace {
 constexpr std::size_t most_gates_followed = 16;
 constexpr std::uint32_t polls_that_are_a_wait = 64;
 
-using EventCallback = void(CL_CALLBACK*)(cl_event, cl_int, void*);
-
-struct Relays {
-    std::mutex mutex;
-    std::uintptr_t issued = 0;
-    std::unordered_map<std::uintptr_t, std::pair<EventCallback, void*>> pending;
-};
-
-Relays& relays() {
-    static auto& all = *new Relays;
-    return all;
-}
-
-void CL_CALLBACK call_back(cl_event event, cl_int status, void* ticket) {
-    std::unique_lock lock(relays().mutex);
-    const auto entry = relays().pending.extract(reinterpret_cast<std::uintptr_t>(ticket));
-    lock.unlock();
-    if (entry) {
-        cl_event outer = std::exchange(Objects::in_callback_of, event);
-        entry.mapped().first(event, status, entry.mapped().second);
-        Objects::in_callback_of = outer;
-    }
-}
-
 bool is_barred_in_callbacks(const Call& call) {
-    const std::string_view makes = call.shape.info->makes;
-    return call.blocks() || makes == "context" || makes == "queue" ||
-           (call.entry == Entry::clBuildProgram && call.words[4] == 0);
+    const auto build = call.as<api::clBuildProgram>();
+    return call.blocks() || call.info.makes == ObjectType::context || call.info.makes == ObjectType::queue ||
+           (build && build->pfn_notify == nullptr);
 }
 
 /// It only has to move, so a lost update does not matter.
@@ -45,20 +21,7 @@ void note_progress(Record& record) {
     record.calls.progress.store(record.calls.progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
-bool asks_for_status(const Call& call) {
-    return call.entry == Entry::clGetEventInfo && call.words[1] == CL_EVENT_COMMAND_EXECUTION_STATUS;
-}
-
 } // namespace
-
-void relay_callback(Call& call) {
-    if (call.entry == Entry::clSetEventCallback && call.words[2] != 0) {
-        const std::lock_guard lock(relays().mutex);
-        relays().pending[++relays().issued] = {call.as<EventCallback>(2), call.as<void*>(3)};
-        call.words[2] = reinterpret_cast<std::uintptr_t>(&call_back);
-        call.words[3] = relays().issued;
-    }
-}
 
 void Waits::add_gates(Gates& gates, const Gates& more) const {
     std::erase_if(gates, [&](std::uint32_t gate) { return !unset_.contains(gate); });
@@ -93,31 +56,34 @@ void Waits::add_event_needs(Needs& needs, const Object* event) const {
     }
 }
 
-Waits::Needs Waits::needs_of(const Call& call) {
+Waits::Needs Waits::needs_of(const TracedCall& call) {
     Needs needs;
-    const Object* const queue = call.entry == Entry::clWaitForEvents ? nullptr : objects_.find_live(call.as<void*>(0));
-    if (queue != nullptr && queue->queue && (queue->queue->in_order || call.entry == Entry::clFinish)) {
-        add_gates(needs.gates, queue->queue->gates);
-        needs.unflushed = unflushed_behind(*queue->queue, queue->queue->enqueued);
+    const QueueState* const queue = objects_.queue_of(call);
+    if (queue != nullptr && (queue->in_order || call.entry == Entry::clFinish)) {
+        add_gates(needs.gates, queue->gates);
+        needs.unflushed = unflushed_behind(*queue, queue->enqueued);
     }
-    for (const void* handle : call.list_at(call.shape.wait_list)) {
+    for (const void* handle : call.wait_list()) {
         add_event_needs(needs, objects_.find_live(handle));
     }
     return needs;
 }
 
-void Waits::note_flushes(const Call& call) {
-    void* const first = call.as<void*>(0);
-    for (const void* handle :
-         call.entry == Entry::clWaitForEvents ? call.list_at(1) : std::span<void* const>(&first, 1)) {
-        if (const Object* const object = objects_.find_live(handle); object != nullptr && object->queue) {
-            object->queue->flushed = object->queue->enqueued;
+void Waits::note_flushes(const TracedCall& call) {
+    if (QueueState* const queue = objects_.queue_of(call)) {
+        queue->flushed = queue->enqueued;
+        return;
+    }
+    // A call that waits for events alone flushes their queues.
+    for (const void* handle : call.wait_list()) {
+        if (const Object* const event = objects_.find_live(handle); event != nullptr && event->queue) {
+            event->queue->flushed = event->queue->enqueued;
         }
     }
 }
 
-void Waits::note_command(const Call& call, SiteId site) {
-    const Object* const owner = objects_.find_live(call.as<void*>(0));
+void Waits::note_command(const TracedCall& call, SiteId site) {
+    const Object* const owner = objects_.find_live(call.handle<cl_command_queue>());
     if (owner == nullptr || !owner->queue) {
         return;
     }
@@ -125,11 +91,11 @@ void Waits::note_command(const Call& call, SiteId site) {
     ++queue.enqueued;
     queue.flushed = call.blocks() ? queue.enqueued : queue.flushed;
     Gates own;
-    for (const void* handle : call.list_at(call.shape.wait_list)) {
+    for (const void* handle : call.wait_list()) {
         const Object* const event = objects_.find_live(handle);
         if (event != nullptr && !event->gates.empty()) {
             add_gates(own, event->gates);
-            journal_.record.sites[event->site].awaited = 1;
+            recorder_.record.sites[event->site].awaited = 1;
         }
         if (event != nullptr && event->queue && event->queue.get() != &queue) {
             std::erase_if(queue.dependencies, [&](const auto& entry) {
@@ -144,25 +110,24 @@ void Waits::note_command(const Call& call, SiteId site) {
     if (!unset_.empty()) {
         add_gates(queue.gates, own);
     }
-    if (Object* const made = call.own_event == nullptr ? objects_.find_live(call.event()) : nullptr) {
-        const bool follows_all =
-            queue.in_order ||
-            (call.list_at(call.shape.wait_list).empty() &&
-             (contains(call.shape.info->name, "Marker") || contains(call.shape.info->name, "Barrier")));
+    if (Object* const made = objects_.find_live(call.programs_event())) {
+        const bool follows_all = queue.in_order || (call.info.follows_queue && call.wait_list().empty());
         made->queue = owner->queue;
         made->command = queue.enqueued;
-        made->gates = unset_.empty() ? Gates() : follows_all ? queue.gates : own;
+        if (!unset_.empty()) {
+            made->gates = follows_all ? queue.gates : own;
+        }
     }
 }
 
-bool Waits::may_wait_for(const Call& call) {
+bool Waits::may_wait_for(const TracedCall& call) {
     const std::lock_guard lock(objects_.mutex);
     // A driver may run even an out-of-order queue in order.
     Needs needs = needs_of(call);
-    if (const Object* const queue = objects_.find_live(call.as<void*>(0)); queue != nullptr && queue->queue) {
-        add_gates(needs.gates, queue->queue->gates);
+    if (const QueueState* const queue = objects_.queue_of(call)) {
+        add_gates(needs.gates, queue->gates);
     }
-    return needs.gates.empty() && Objects::in_callback_of == nullptr;
+    return needs.gates.empty() && !in_callback();
 }
 
 bool Waits::has_unset_gates() {
@@ -170,85 +135,102 @@ bool Waits::has_unset_gates() {
     return !unset_.empty();
 }
 
-void Waits::leave_word(Call& call, Wait& wait, const Needs& needs) {
-    wait.site = journal_.site_of(call);
+bool Waits::holds_commands_back() {
+    const std::lock_guard lock(objects_.mutex);
+    Gates gates;
+    for (const auto& [handle, queue] : objects_.queues()) {
+        add_gates(gates, queue->gates);
+    }
+    return !gates.empty();
+}
+
+void Waits::record_wait(TracedCall& call, Wait& wait, const Needs& needs) {
+    wait.site = recorder_.site_of(call);
     wait.since = nanoseconds_now();
-    wait.in_callback = Objects::in_callback_of != nullptr ? 1 : 0;
+    wait.in_callback = in_callback() ? 1 : 0;
     wait.unflushed = needs.unflushed;
     wait.gates = {};
     std::copy_n(needs.gates.begin(), std::min(needs.gates.size(), wait.gates.size()), wait.gates.begin());
 }
 
-void Waits::note_polling(Call& call) {
-    Wait& wait = journal_.record.waits[0];
+void Waits::note_polling(TracedCall& call) {
+    Wait& wait = recorder_.record.waits[0];
     Needs needs;
     std::unique_lock lock(objects_.mutex);
-    polls_ = std::exchange(polled_, call.as<void*>(0)) == call.as<void*>(0) ? polls_ + 1 : 0;
+    polls_ = std::exchange(polled_, call.target()) == call.target() ? polls_ + 1 : 0;
     if (polls_ == polls_that_are_a_wait) {
         add_event_needs(needs, objects_.find_live(polled_));
         lock.unlock();
-        leave_word(call, wait, needs);
+        record_wait(call, wait, needs);
         wait.thread = system::this_thread_id();
     }
 }
 
-void Waits::before(Call& call) {
-    if (asks_for_status(call)) {
-        return note_polling(call);
-    }
-    if (call.entry != Entry::clFlush) {
-        note_progress(journal_.record);
-        if (const std::uint32_t polling = journal_.record.waits[0].thread;
-            polling != 0 && polling == system::this_thread_id()) {
-            journal_.record.waits[0].thread = 0;
-        }
-    }
-    if (Objects::in_callback_of != nullptr && is_barred_in_callbacks(call)) {
-        journal_.note(call, {NoteKind::blocks_in_callback});
-    }
-    const bool blocks = call.blocks();
-    if (!blocks && call.entry != Entry::clFlush && call.entry != Entry::clReleaseCommandQueue &&
-        call.entry != Entry::clSetUserEventStatus) {
-        return;
-    }
+void Waits::note_status_set(TracedCall& call, const api::clSetUserEventStatus& set) {
     std::unique_lock lock(objects_.mutex);
-    if (call.entry == Entry::clSetUserEventStatus) {
-        if (const Object* const gate = objects_.find(call.as<void*>(0));
-            gate != nullptr && call.as<cl_int>(1) <= 0 && unset_.erase(gate->id) > 0) {
-            lock.unlock();
-            journal_.ledger.status_changed(call.as<void*>(0), call.as<cl_int>(1),
-                                           {journal_.label_of(journal_.site_of(call))});
-        }
-        return;
+    const Object* const gate = objects_.find(set.event);
+    if (gate != nullptr && set.execution_status <= CL_COMPLETE && unset_.erase(gate->id) > 0) {
+        lock.unlock();
+        recorder_.ledger.status_changed(set.event, set.execution_status, {recorder_.label_of(recorder_.site_of(call))});
     }
+}
+
+void Waits::begin_wait(TracedCall& call) {
+    std::unique_lock lock(objects_.mutex);
     note_flushes(call);
-    const Needs needs = blocks ? needs_of(call) : Needs();
+    const Needs needs = needs_of(call);
     lock.unlock();
-    for (Wait& wait : std::span(journal_.record.waits).subspan(blocks ? 1 : journal_.record.waits.size())) {
+    for (Wait& wait : std::span(recorder_.record.waits).subspan(1)) {
         if (std::uint32_t free = 0; wait.thread.compare_exchange_strong(free, system::this_thread_id())) {
-            leave_word(call, *(call.wait = &wait), needs);
-            break;
+            call.wait = &wait;
+            record_wait(call, wait, needs);
+            return;
         }
     }
 }
 
-void Waits::after(Call& call) {
+void Waits::before(TracedCall& call) {
+    if (call.query_name() == CL_EVENT_COMMAND_EXECUTION_STATUS) {
+        note_polling(call);
+        return;
+    }
+    if (call.entry != Entry::clFlush) {
+        note_progress(recorder_.record);
+        if (const std::uint32_t polling = recorder_.record.waits[0].thread;
+            polling != 0 && polling == system::this_thread_id()) {
+            recorder_.record.waits[0].thread = 0;
+        }
+    }
+    if (is_barred_in_callbacks(call) && in_callback()) {
+        recorder_.note(call, {NoteKind::blocks_in_callback});
+    }
+    if (const auto set = call.as<api::clSetUserEventStatus>()) {
+        note_status_set(call, *set);
+    } else if (call.blocks()) {
+        begin_wait(call);
+    } else if (call.info.flushes) {
+        const std::lock_guard lock(objects_.mutex);
+        note_flushes(call);
+    }
+}
+
+void Waits::after(TracedCall& call) {
     if (call.wait != nullptr) {
         // Another thread may have flushed it meanwhile, which is as good.
         std::unique_lock lock(objects_.mutex);
         const SiteId unflushed = call.wait->unflushed != 0 ? needs_of(call).unflushed : 0;
         lock.unlock();
         call.wait->thread = 0;
-        note_progress(journal_.record);
+        note_progress(recorder_.record);
         if (unflushed != 0) {
-            journal_.note(call, {.kind = NoteKind::not_flushed, .other_site = unflushed});
+            recorder_.note(call, {.kind = NoteKind::not_flushed, .other_site = unflushed});
         }
     }
-    if (call.status != CL_SUCCESS || !(call.shape.enqueues || call.entry == Entry::clCreateUserEvent)) {
+    if (call.status != CL_SUCCESS || !(call.info.enqueues() || call.entry == Entry::clCreateUserEvent)) {
         return;
     }
     const std::lock_guard lock(objects_.mutex);
-    if (call.shape.enqueues) {
+    if (call.info.enqueues()) {
         note_command(call, call.site.value_or(0));
     } else if (Object* const gate = objects_.find_live(call.result)) {
         gate->gates = {gate->id};

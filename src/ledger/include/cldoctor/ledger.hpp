@@ -46,8 +46,8 @@ struct History {
 /// A heading and a table.
 std::vector<std::string> history_lines(const History& history);
 
-/// Any thread may use a ledger. Its memory is fixed: when that is full, the oldest entries and the
-/// objects that were released longest ago make room.
+/// Any thread may use a ledger. Its memory for histories is fixed: when that is full, the oldest entries and the
+/// objects that were released longest ago make room. An object that finds no room is only counted, on the heap.
 class Ledger {
 public:
     using Handle = const void*;
@@ -87,6 +87,9 @@ public:
     Misuse status_changed(Handle handle, std::int32_t status, const Remark& remark);
     /// Leaves an entry only if the object has been released.
     Misuse used(Handle handle, const Remark& remark);
+
+    /// How many references the program holds; 0 for a handle that the ledger does not know.
+    [[nodiscard]] std::int32_t references(Handle handle) const;
 
     /// In order of creation.
     [[nodiscard]] std::vector<History> histories() const;

@@ -1,0 +1,75 @@
+#pragma once
+
+// The fields of each struct of the model, which are its keys in JSON.
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include "model/report.hpp"
+#include "model/topic.hpp"
+
+namespace cldoctor {
+
+template <class T>
+concept DescribedStruct = boost::describe::has_describe_members<T>::value;
+
+template <class T>
+using FieldsOf = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
+
+BOOST_DESCRIBE_STRUCT(Difference, (), (effect, aspect, device, bits, subject, before, after))
+BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences))
+BOOST_DESCRIBE_STRUCT(Group, (), (files, description, differences))
+BOOST_DESCRIBE_STRUCT(Comparison, (), (schema, command, verdict, groups))
+BOOST_DESCRIBE_STRUCT(GraphStep, (), (what, queue, list, variant, copies, blocking))
+BOOST_DESCRIBE_STRUCT(Graph, (), (seed, out_of_order, steps))
+BOOST_DESCRIBE_STRUCT(Counterexample, (), (graph, expression, steps_at_first, found_after_seconds))
+BOOST_DESCRIBE_STRUCT(LedgerEntry, (), (change, milliseconds, thread, count, driver_count, status, reason))
+BOOST_DESCRIBE_STRUCT(History, (),
+                      (id, kind, subject, within, waits_on, waits_omitted, entries, entries_omitted, count, finished,
+                       misuse))
+BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function, file, line))
+BOOST_DESCRIBE_STRUCT(ThreadStack, (), (id, name, frames, no_trace))
+BOOST_DESCRIBE_STRUCT(Incident, (),
+                      (ending, stage, signal, address, exit_status, waited_seconds, stack_overflow, unkillable, call,
+                       call_text, empty_slot, gated, awaited, calls_before, fault, threads, output))
+BOOST_DESCRIBE_STRUCT(Tally, (), (attempts, failures))
+BOOST_DESCRIBE_STRUCT(Platform, (), (name, version, library, devices_status, properties))
+BOOST_DESCRIBE_STRUCT(Device, (), (id, name, type, version, driver_version, platform, index, properties))
+BOOST_DESCRIBE_STRUCT(Survey, (),
+                      (state, error, library, platforms, devices, exports_platform_info, loaded_libraries, output,
+                       incident, tally))
+BOOST_DESCRIBE_STRUCT(Loader, (),
+                      (path, bits, found_by, in_use, family, name, version, load_error, missing_symbols, variables,
+                       default_folder, listing))
+BOOST_DESCRIBE_STRUCT(Registration, (),
+                      (source, is_file, content, library, flaw, flaw_text, in_effect, writable, bits, key, value))
+BOOST_DESCRIBE_STRUCT(Driver, (Survey),
+                      (id, bits, registered_as, registrations, reached_through, loader_platform, through_loader))
+BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver))
+BOOST_DESCRIBE_STRUCT(DeviceNode, (),
+                      (path, gpu, exists, denied, group, mode, group_may_use, process_in_group, user_in_group))
+BOOST_DESCRIBE_STRUCT(WordSize, (), (bits, unavailable))
+BOOST_DESCRIBE_STRUCT(Machine, (),
+                      (system, kernel, architecture, family, sandbox, privileged, word_sizes, variables, gpus, nodes,
+                       kernel_modules))
+BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls))
+BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes))
+BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
+                      (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
+                       composite, other_join))
+BOOST_DESCRIBE_STRUCT(Failure, (), (fault, call, expected, actual, log, calls_before))
+BOOST_DESCRIBE_STRUCT(Result, (),
+                      (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
+                       events, counterexample))
+BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
+BOOST_DESCRIBE_STRUCT(Finding, (),
+                      (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
+                       evidence, fix))
+BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output))
+BOOST_DESCRIBE_STRUCT(Report, (),
+                      (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
+                       loaders, registrations, drivers, results, findings, reproducers, baseline, program))
+BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
+
+} // namespace cldoctor

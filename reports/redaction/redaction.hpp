@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/private_text.hpp"
+#include "model/report.hpp"
+
+namespace cldoctor {
+
+/// Takes these names and folders, and any UUID or serial number, out of all of a report's text. In suggested
+/// commands, expressions that a shell turns back into them take their place.
+void redact(Report& report, const std::vector<PrivateText>& secrets);
+void redact(Comparison& comparison, const std::vector<PrivateText>& secrets);
+
+} // namespace cldoctor

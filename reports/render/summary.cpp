@@ -1,0 +1,149 @@
+#include "render/summary.hpp"
+
+#include <span>
+
+#include <fmt/core.h>
+
+namespace cldoctor {
+namespace {
+
+std::string change_text(const Difference& difference) {
+    if (difference.before.empty() || difference.after.empty()) {
+        const bool self_evident = difference.aspect == Aspect::finding || difference.aspect == Aspect::result;
+        return (self_evident                ? ""
+                : difference.before.empty() ? "now "
+                                            : "no longer ") +
+               difference.before + difference.after;
+    }
+    return difference.before + " -> " + difference.after;
+}
+
+} // namespace
+
+LabelledLines program_of(const Report& report) {
+    constexpr std::size_t most_processes = 8;
+    if (!report.program) {
+        return {};
+    }
+    Strings words;
+    std::ranges::transform(report.program->arguments, std::back_inserter(words), shell_word);
+    LabelledLines facts{{"Program", join(words, " ")}};
+    for (const ProcessSummary& process :
+         std::span(report.program->processes).first(std::min(report.program->processes.size(), most_processes))) {
+        facts.emplace_back(fmt::format("Process {}", process.id),
+                           fmt::format("{}, {}-bit, {} through a {}, {}", file_name(process.program), process.bits,
+                                       counted(process.calls, "call"), process.route, process.loader));
+    }
+    if (report.program->bounds) {
+        facts.emplace_back("Not checked", "reads, writes that skip the guard zones, images, SVM and local memory");
+    }
+    return facts;
+}
+
+LabelledLines environment_of(const Report& report) {
+    const Machine& machine = report.machine;
+    LabelledLines facts{{"System", join(split(machine.system + "\n" + machine.kernel + "\n" + machine.architecture +
+                                                  "\n" + machine.sandbox,
+                                              "\n"),
+                                        ", ")},
+                        {"cldoctor", fmt::format("{} {}, {}{}", report.version, report.command, report.started,
+                                                 report.redacted ? ", redacted" : "")}};
+    const LabelledLines traced = program_of(report);
+    facts.insert(facts.end(), traced.begin(), traced.end());
+    for (const Loader& loader : report.loaders) {
+        const std::string what = loader.load_error.empty() ? loader.title() : "does not load";
+        facts.emplace_back(fmt::format("{}-bit loader{}", loader.bits, loader.in_use ? "" : ", not in use"),
+                           loader.path.empty() ? "none" : what + ", " + loader.path);
+    }
+    for (const Gpu& gpu : machine.gpus) {
+        facts.emplace_back("GPU " + gpu.address, fmt::format("{} {}, kernel driver {}", gpu.vendor, gpu.device_id,
+                                                             gpu.kernel_driver.empty() ? "none" : gpu.kernel_driver));
+    }
+    for (const auto& [name, version] : machine.kernel_modules) {
+        facts.emplace_back("Module " + name, version.empty() ? "loaded" : version);
+    }
+    facts.insert(facts.end(), machine.variables.begin(), machine.variables.end());
+    return facts;
+}
+
+std::string device_version(const Device& device) {
+    Strings words = split(device.version, " ");
+    words.resize(std::min<std::size_t>(words.size(), 2));
+    return join(words, " ");
+}
+
+std::string state_phrase(const Survey& survey) {
+    constexpr std::array phrases{"not examined", "does not load", "not a driver", "no platform",
+                                 "no device",    "crashes",       "hangs",        "works"};
+    return survey.incident && survey.state == State::crash && survey.incident->ending == Ending::exit
+               ? "ends the process"
+               : phrases.at(static_cast<std::size_t>(survey.state));
+}
+
+std::string result_counts(const Report& report, const Driver& driver, const Device& device) {
+    std::map<std::string, int> counts;
+    for (const Result* result : report.results_of(driver)) {
+        if (result->device == device.id) {
+            ++counts[result->failed() ? "failed" : result->status == Status::pass ? "passed" : name_of(result->status)];
+        }
+    }
+    Strings parts;
+    for (const std::string kind : {"passed", "failed", "skipped"}) {
+        if (counts[kind] > 0 || (kind == "passed" && counts["unsupported"] + counts["observed"] > 0)) {
+            parts.push_back(fmt::format("{} {}", counts[kind], kind));
+        }
+    }
+    return parts.empty() ? "not probed" : join(parts, ", ");
+}
+
+std::string result_remark(const Result& result) {
+    if (result.failure && result.failed()) {
+        const Failure& failure = *result.failure;
+        return fmt::format("{}expected {}, got {}", failure.call.empty() ? "" : failure.call + ": ", failure.expected,
+                           failure.actual);
+    }
+    if (result.incident && result.failed()) {
+        const Incident& incident = *result.incident;
+        const std::string ending =
+            incident.ending == Ending::hang
+                ? "hangs"
+                : incident.signal.value_or(fmt::format("exit({})", incident.exit_status.value_or(0)));
+        return ending + (incident.call ? " in " + *incident.call : "");
+    }
+    return result.reason;
+}
+
+std::string reproducer_remark(const Reproducer& reproducer) {
+    if (reproducer.source.empty()) {
+        return fmt::format("There is no reproducer for {}: {}.", reproducer.probe, reproducer.remark);
+    }
+    const std::string outcome = !reproducer.fails_here ? "was not tried: " + reproducer.remark
+                                : *reproducer.fails_here
+                                    ? "was built and run, and reproduces the failure"
+                                    : "was built and run, and passes, so it reproduces no failure here";
+    return fmt::format("The program for {} on {} ({}-bit) {}.", reproducer.probe, reproducer.device, reproducer.bits,
+                       outcome);
+}
+
+std::string reproducer_file_name(const Reproducer& reproducer) {
+    return plain_file_name(fmt::format("{}-{}-{}.c", reproducer.probe, reproducer.device, reproducer.bits));
+}
+
+std::vector<DifferenceSection> difference_sections(const std::vector<Difference>& differences) {
+    std::vector<DifferenceSection> sections{{"Installation", Effect::changed},  {"Worse", Effect::worse},
+                                            {"Fixed", Effect::better},          {"New", Effect::added},
+                                            {"Other results", Effect::changed}, {"Properties", Effect::changed}};
+    for (const Difference& each : differences) {
+        const std::size_t place = each.effect != Effect::changed    ? static_cast<std::size_t>(each.effect) + 1
+                                  : each.aspect == Aspect::result   ? 4
+                                  : each.aspect == Aspect::property ? 5
+                                                                    : 0;
+        const std::string size = each.bits == 32 ? " 32-bit" : "";
+        sections[place].rows.push_back({each.device.empty() ? size.substr(size.empty() ? 0 : 1) : each.device + size,
+                                        each.subject, change_text(each)});
+    }
+    std::erase_if(sections, [](const DifferenceSection& section) { return section.rows.empty(); });
+    return sections;
+}
+
+} // namespace cldoctor

@@ -1,0 +1,28 @@
+#include "protocol/encoding.hpp"
+
+#include "json/conversion.hpp"
+
+namespace cldoctor {
+
+BOOST_DESCRIBE_STRUCT(Ban, (), (call, only_gated, shown_by))
+BOOST_DESCRIBE_STRUCT(BrokenStep, (), (step, shown_by))
+BOOST_DESCRIBE_STRUCT(Job, (),
+                      (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
+                       device, probes, broken, bans, patience, timeout, log_ledger, transcribe, seed, seconds, graphs))
+BOOST_DESCRIBE_STRUCT(SourceLine, (), (text, optional, fills, reads, declarations, arrays, ending, obstacle))
+BOOST_DESCRIBE_STRUCT(Message, (),
+                      (probes, loader, survey, started, result, calls, ledger, graph, source, internal_error))
+
+std::vector<std::uint8_t> encode(const Job& job) { return Json::to_cbor(conversion::write(job)); }
+
+std::vector<std::uint8_t> encode(const Message& message) { return Json::to_cbor(conversion::write(message)); }
+
+Job decode_job(std::span<const std::uint8_t> bytes) {
+    return from_json_value<Job>(Json::from_cbor(bytes.data(), bytes.data() + bytes.size()));
+}
+
+Message decode_message(std::span<const std::uint8_t> bytes) {
+    return from_json_value<Message>(Json::from_cbor(bytes.data(), bytes.data() + bytes.size()));
+}
+
+} // namespace cldoctor

@@ -1,0 +1,77 @@
+#pragma once
+
+// What the front and a worker say to each other.
+
+#include "model/installation.hpp"
+#include "model/result.hpp"
+
+namespace cldoctor {
+
+NAMED_ENUM(Task, list_probes, identify_loader, survey, probe)
+
+/// The probe that `cldoctor stress` runs.
+constexpr const char* random_graphs_probe = "queue.random-graphs";
+
+/// A call that is known to hang, and so is not made again.
+struct Ban {
+    std::string call;
+    bool only_gated = false; ///< It hangs only while a user event is unset.
+    std::string shown_by;
+};
+
+/// A basic step that is known to fail.
+struct BrokenStep {
+    BasicStep step = BasicStep::nothing;
+    std::string shown_by;
+};
+
+struct Job {
+    Task task = Task::survey;
+    std::string library;
+    bool is_loader = false;
+    bool bind_now = false;
+    Strings program_libraries; ///< Loaded first, as if the program linked them.
+    Strings drivers_first;     ///< Loaded next, as a loader would, to fix the order of loading.
+    bool with_properties = false;
+
+    std::size_t platform = 0;
+    std::size_t device = 0;
+    Strings probes;
+    std::vector<BrokenStep> broken;
+    std::vector<Ban> bans;
+    double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
+    double timeout = 0;
+    bool log_ledger = false;
+    bool transcribe = false;
+
+    std::uint32_t seed = 1;    ///< Of the first random graph.
+    double seconds = 2;        ///< How long to go on making them.
+    std::vector<Graph> graphs; ///< To run instead.
+};
+
+/// A line of a reproducer.
+struct SourceLine {
+    std::string text;
+    bool optional = false;  ///< It may be left out unless an answer of it is read.
+    std::vector<int> fills; ///< The slots that its answers go to.
+    std::vector<int> reads;
+    Strings declarations;
+    std::map<std::string, int> arrays; ///< The length that each, such as "cl_event event", needs by now.
+    std::optional<std::string> ending; ///< What brings the device to rest from now on, if that has changed.
+    std::string obstacle;              ///< Why there can be no reproducer after all.
+};
+
+struct Message {
+    std::vector<ProbeInfo> probes;
+    std::optional<Loader> loader;
+    std::optional<Survey> survey; ///< Each one replaces the last.
+    std::optional<std::string> started;
+    std::optional<Result> result;
+    Strings calls;               ///< The calls that the result's probe made.
+    std::vector<History> ledger; ///< For the log.
+    std::optional<Graph> graph;  ///< The one that is about to run.
+    std::optional<SourceLine> source;
+    std::optional<std::string> internal_error;
+};
+
+} // namespace cldoctor

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "trace/library/traced_call.hpp"
+
+namespace cldoctor::trace {
+
+/// Puts a function of the tracer's in front of an event's callback, so that calls made inside it are known to be.
+void relay_callback(TracedCall& call);
+
+/// The event whose callback this thread is in, or null. The program may use it without holding it.
+cl_event event_of_current_callback();
+
+inline bool in_callback() { return event_of_current_callback() != nullptr; }
+
+} // namespace cldoctor::trace

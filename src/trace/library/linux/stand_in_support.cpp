@@ -1,0 +1,50 @@
+#include "trace/library/stand_in_support.hpp"
+
+#include <cstdio>
+
+#include "system/library.hpp"
+#include "system/process.hpp"
+#include "trace/library/forwarding.hpp"
+#include "trace/library/tracer.hpp"
+
+namespace cldoctor::trace {
+namespace {
+
+struct RealLoader {
+    explicit RealLoader(const std::string& path) : library(path, system::Binding::lazy) {
+        if (path.empty() || !library.loaded()) {
+            const std::string message = "cldoctor: cannot open the OpenCL loader \"" + path + "\" " + library.error();
+            (void)std::fputs((message + "\n").c_str(), stderr);
+            std::_Exit(127);
+        }
+        for (std::size_t index = 0; index < call_count; ++index) {
+            functions[index] = library.symbol(entry_table[index].name.data());
+        }
+        // If the program has already opened a loader by its path, the layer has the tracer.
+        if (route == Route::none) {
+            route = Route::stand_in;
+            for (std::size_t index = 0; index < call_count; ++index) {
+                reinterpret_cast<void**>(&next)[entry_table[index].slot] = functions[index];
+            }
+            functions = traced_functions();
+            Tracer::announce(path, true);
+        }
+    }
+
+    system::Library library;
+    Functions functions{};
+};
+
+const RealLoader& real_loader() {
+    // Never destroyed: programs make calls from exit handlers.
+    static const auto& loader =
+        *new RealLoader(system::variable(loader_variable + std::to_string(sizeof(void*) * 8)).value_or(""));
+    return loader;
+}
+
+} // namespace
+} // namespace cldoctor::trace
+
+void* const* cldoctor_stand_in_functions() { return cldoctor::trace::real_loader().functions.data(); }
+
+void* cldoctor_loader_symbol(const char* name) { return cldoctor::trace::real_loader().library.symbol(name); }

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "cldoctor/ledger.hpp"
+#include "system/tracing.hpp"
+#include "trace/library/spin_lock.hpp"
+#include "trace/library/traced_call.hpp"
+
+namespace cldoctor::trace {
+
+/// Writes a process's record. Any thread may use it.
+class Recorder {
+public:
+    explicit Recorder(Record& memory);
+
+    TextId text(const std::string& text);
+
+    /// Where the program makes this call. Call it with no lock held, since unwinding takes the dynamic linker's.
+    SiteId site_of(TracedCall& call);
+    /// How the ledger refers to a site: "#12".
+    [[nodiscard]] Ledger::Text label_of(SiteId site) const { return labels_[site]; }
+
+    /// Adds the note, or counts it if its place has one like it.
+    void note(TracedCall& call, Note note, const std::string& subject = "", const std::string& details = "");
+
+    Record& record;
+    Ledger ledger;
+
+private:
+    SiteId add_site(Entry entry, const system::CallStack& stack);
+    TextId stored(const std::string& text);
+
+    SpinLock mutex_;
+    std::unordered_map<std::string, TextId> texts_;
+    /// By the call and the depth of the stack.
+    std::unordered_map<std::uint64_t, std::vector<std::pair<system::CallStack, SiteId>>> recent_stacks_;
+    std::map<std::pair<Entry, std::array<std::uintptr_t, system::CallStack::capacity>>, SiteId> sites_;
+    std::vector<Ledger::Text> labels_;
+    std::map<std::tuple<NoteKind, SiteId, std::int32_t, std::string>, Note*> notes_;
+    std::string own_library_;
+};
+
+} // namespace cldoctor::trace

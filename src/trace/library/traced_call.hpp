@@ -1,0 +1,65 @@
+#pragma once
+
+#include "cl/call.hpp"
+#include "trace/record.hpp"
+
+namespace cldoctor::trace {
+
+/// The next layer, or the loader. The tracer's own calls go straight here.
+extern cl_icd_dispatch next;
+
+/// One call on its way through the tracer, which may change its arguments or answer it.
+struct TracedCall : Call {
+    TracedCall(Entry called, const ArgumentWords& arguments, Invoker invoker)
+        : Call(called, arguments), invoke(invoker) {}
+
+    void pass_on() { invoke(*this, reinterpret_cast<void* const*>(&next)[info.slot]); }
+
+    /// Makes an enqueue give an event even if the program wants none.
+    void demand_event() {
+        if (words[info.event_out] == 0) {
+            words[info.event_out] = word_of(&own_event);
+        }
+    }
+
+    /// The event that the program gets, or null.
+    [[nodiscard]] cl_event programs_event() const { return own_event == nullptr ? event() : nullptr; }
+
+    Invoker invoke;
+    bool answered = false; ///< It is not to be passed on.
+    std::optional<SiteId> site;
+    std::uint32_t number = 0;
+    cl_event own_event = nullptr;
+    RecordedCall* recorded = nullptr;
+    Wait* wait = nullptr;
+    std::uint64_t started = 0;
+};
+
+/// The answer to a query of fixed size; zero if there is none.
+template <class T, class Getter, class Handle> T ask(Getter getter, Handle handle, cl_uint name) {
+    T value{};
+    getter(handle, name, sizeof(value), &value, nullptr);
+    return value;
+}
+
+template <class T, class Getter, class... Subject> std::vector<T> ask_list(Getter getter, Subject... subject) {
+    std::size_t size = 0;
+    std::vector<T> items(getter(subject..., 0, nullptr, &size) == CL_SUCCESS ? size / sizeof(T) : 0);
+    if (!items.empty() && getter(subject..., size, items.data(), nullptr) != CL_SUCCESS) {
+        items.clear();
+    }
+    return items;
+}
+
+template <class Getter, class... Subject> std::string ask_text(Getter getter, Subject... subject) {
+    const std::vector<char> text = ask_list<char>(getter, subject...);
+    return {text.begin(), std::ranges::find(text, '\0')};
+}
+
+inline cl_int status_of(cl_event event) {
+    return ask<cl_int>(next.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+std::uint64_t nanoseconds_now();
+
+} // namespace cldoctor::trace

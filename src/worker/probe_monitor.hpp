@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <set>
+
+#include "cl/seam.hpp"
+#include "protocol/channel.hpp"
+#include "repro/transcript/transcript.hpp"
+
+namespace cldoctor {
+
+/// Watches one probe's calls and sends its result. A call that returns an error fails the probe,
+/// unless a ErrorsAllowed is alive on that thread.
+///
+/// A failure ends the worker on the spot. Unwinding would release objects that commands still wait
+/// on, which is undefined, and the context may be spoilt anyway.
+class ProbeMonitor : public seam::Observer {
+public:
+    ProbeMonitor(const Job& job, Channel& channel, const ProbeInfo& probe);
+    ~ProbeMonitor() override;
+    ProbeMonitor(const ProbeMonitor&) = delete;
+    ProbeMonitor& operator=(const ProbeMonitor&) = delete;
+
+    /// The monitor of the probe that is running.
+    static ProbeMonitor& current();
+
+    /// The call that failed expectations are blamed on from now on.
+    void blame(std::string call);
+
+    [[noreturn]] void fail(Fault fault, const std::string& expected, const std::string& actual,
+                           const std::string& log = "");
+    [[noreturn]] void fail_call(std::string_view call, cl_int status, const std::string& log = "");
+    void conclude(Status status, const std::string& reason);
+    [[noreturn]] void conclude_and_leave(Status status, const std::string& reason);
+
+    /// Until this is called with nothing, any death or hang is put down to this call.
+    void suspect(std::optional<Entry> call);
+
+    /// Until the next call of this, a hang is put down to the command behind the event.
+    void awaiting(cl_event event);
+
+    /// User events that were made and not yet set.
+    std::vector<cl_event> unset_gates();
+
+    /// From now on the probe's calls and steps are also sent as lines of C.
+    void transcribe(cl_platform_id platform, cl_device_id device);
+
+    /// A ledger that the front can read after a crash.
+    std::shared_ptr<Ledger> open_ledger();
+    /// Has the result carry the start of the ledger even if the probe passes.
+    void keep_sample_of_ledger() { sample_wanted_ = true; }
+    void announce(const Graph& graph) { channel_.send({.graph = graph}); }
+
+    [[nodiscard]] const Job& job() const { return job_; }
+
+    void entering(const Call& call) override;
+    void returned(const Call& call) override;
+    void noted(Entry step, std::span<const std::uint64_t> operands) override;
+
+private:
+    void send(Result result);
+    [[noreturn]] void send_and_leave(Result result);
+
+    const Job& job_;
+    Channel& channel_;
+    const ProbeInfo& probe_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    std::recursive_mutex mutex_;
+    std::string blamed_;
+    std::set<Entry> calls_;
+    /// The latest objects and the calls that made them. It must not grow, or it would look like a leak.
+    std::array<std::pair<std::uint64_t, Entry>, 1024> makers_{};
+    std::size_t objects_made_ = 0;
+    std::set<std::uint64_t> unset_gates_;
+    std::shared_ptr<Ledger> ledger_;
+    bool sample_wanted_ = false;
+    std::optional<Transcript> transcript_;
+};
+
+/// While one is alive, this thread's calls may return errors.
+class ErrorsAllowed {
+public:
+    ErrorsAllowed();
+    ~ErrorsAllowed();
+    ErrorsAllowed(const ErrorsAllowed&) = delete;
+    ErrorsAllowed& operator=(const ErrorsAllowed&) = delete;
+
+    /// The first error that a call returned, or CL_SUCCESS.
+    [[nodiscard]] cl_int status() const { return status_; }
+
+private:
+    friend class ProbeMonitor;
+    ErrorsAllowed* outer_;
+    std::uint64_t number_;
+    cl_int status_ = CL_SUCCESS;
+};
+
+} // namespace cldoctor
