@@ -33,6 +33,7 @@ using ArgumentWords = std::array<std::uint64_t, most_arguments>;
 /// For each entry point, a struct of its arguments.
 namespace api {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define CL_FIELD(r, function, index, name) CL_PARAMETER_OF(function, index) name;
 #define CL_ENTRY(function, major, minor, facts, ...)                                                                   \
     struct function {                                                                                                  \

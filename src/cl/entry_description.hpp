@@ -35,6 +35,11 @@ template <class T> constexpr Parameter parameter_of_type(std::string_view name) 
 }
 
 class EntryDescription {
+    template <class T> constexpr EntryDescription& set(T& field, T value) {
+        field = value;
+        return *this;
+    }
+
 public:
     using Index = ParameterIndex;
 
@@ -137,18 +142,13 @@ public:
 private:
     constexpr Parameter& at(Index index) { return info.all_parameters.at(index); }
 
-    template <class T> constexpr EntryDescription& set(T& field, T value) {
-        field = value;
-        return *this;
-    }
-
     constexpr EntryDescription& points_to(Index pointer, Kind kind, Index length = no_parameter,
                                           std::uint8_t fixed_length = 0) {
         return set(at(pointer).kind, kind).set(at(pointer).length, length).set(at(pointer).fixed_length, fixed_length);
     }
 
     constexpr void add(const Parameter& parameter) {
-        const auto index = static_cast<Index>(info.parameter_count++);
+        const Index index = info.parameter_count++;
         at(index) = parameter;
         Index& first = info.first_handle.at(static_cast<std::size_t>(parameter.object));
         if (parameter.kind == Kind::handle && first == no_parameter) {

@@ -112,7 +112,7 @@ struct EntryInfo {
     int since = 0;
     std::size_t slot = 0; ///< Index in a driver's dispatch table.
     std::array<Parameter, most_arguments> all_parameters{};
-    std::size_t parameter_count = 0;
+    ParameterIndex parameter_count = 0;
 
     Action action = Action::other;
     ObjectType makes = ObjectType::none; ///< What it returns.

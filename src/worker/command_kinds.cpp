@@ -12,9 +12,9 @@ constexpr std::array<std::size_t, 3> fixture_pixels{fixture_width, fixture_width
 constexpr std::array<std::size_t, 3> fixture_rows{fixture_width * 4, fixture_width, 1};
 constexpr std::array<cl_uint, 4> fixture_colour{77, 77, 77, 77};
 
-// Memory starts stale, the earlier command makes it fresh, and a command that writes makes it final.
+// Memory starts stale, the earlier command makes it new, and a command that writes makes it final.
 const Bytes stale = noise<cl_uchar>(fixture_bytes, 11);
-const Bytes fresh = noise<cl_uchar>(fixture_bytes, 12);
+const Bytes new_contents = noise<cl_uchar>(fixture_bytes, 12);
 const Bytes final_bytes(fixture_bytes, 77);
 
 /// Memory of some kind, with a command that overwrites it and a check of what it holds.
@@ -28,7 +28,7 @@ struct Store {
 Store buffer_store(Session& session) {
     const cl::Buffer& buffer = session.buffer(stale);
     return {buffer(), nullptr,
-            [&buffer, data = session.host(fresh).data()](const EnqueueArguments& at) {
+            [&buffer, data = session.host(new_contents).data()](const EnqueueArguments& at) {
                 clEnqueueWriteBuffer(at.queue, buffer(), CL_FALSE, 0, fixture_bytes, data, at.count, at.list, at.event);
             },
             [&](const Bytes& expected, const std::string& what) { expect_contents(session, buffer, expected, what); }};
@@ -37,7 +37,7 @@ Store buffer_store(Session& session) {
 Store image_store(Session& session) {
     const cl::Image2D& image = image_with(session, stale, fixture_width);
     return {image(), nullptr,
-            [&image, data = session.host(fresh).data()](const EnqueueArguments& at) {
+            [&image, data = session.host(new_contents).data()](const EnqueueArguments& at) {
                 clEnqueueWriteImage(at.queue, image(), CL_FALSE, fixture_origin.data(), fixture_pixels.data(), 0, 0,
                                     data, at.count, at.list, at.event);
             },
@@ -49,7 +49,7 @@ Store image_store(Session& session) {
 Store svm_store(Session& session) {
     cl_uchar* svm = svm_with(session, stale);
     return {nullptr, svm,
-            [svm, data = session.host(fresh).data()](const EnqueueArguments& at) {
+            [svm, data = session.host(new_contents).data()](const EnqueueArguments& at) {
                 clEnqueueSVMMemcpy(at.queue, CL_FALSE, svm, data, fixture_bytes, at.count, at.list, at.event);
             },
             [&session, svm](const Bytes& expected, const std::string& what) {
@@ -63,7 +63,7 @@ using HostCommand = void (*)(const EnqueueArguments&, const Store&, cl_uchar* ho
 CommandFixture reading(Session& session, MakeStore make, HostCommand command) {
     const Store store = make(session);
     const auto host = session.host(stale);
-    const auto check = [host](const std::string& what) { expect_data(host, fresh, what); };
+    const auto check = [host](const std::string& what) { expect_data(host, new_contents, what); };
     return {store.refresh, [=](const EnqueueArguments& at) { command(at, store, host.data()); }, check,
             [=] { check("the data to be there when the blocking call returns"); }};
 }
@@ -82,13 +82,13 @@ CommandFixture copying(Session& session, MakeStore make_source, MakeStore make_t
     const Store target = make_target(session);
     return {source.refresh,
             [=](const EnqueueArguments& at) { command(at, source.object, target.object); },
-            [=](const std::string& what) { target.expect(fresh, what); },
+            [=](const std::string& what) { target.expect(new_contents, what); },
             {}};
 }
 
 /// For commands that change no data, whose events are all the evidence there is.
 CommandFixture passing(const Store& store, std::function<void(const EnqueueArguments&)> command) {
-    return {store.refresh, std::move(command), [=](const std::string& what) { store.expect(fresh, what); }, {}};
+    return {store.refresh, std::move(command), [=](const std::string& what) { store.expect(new_contents, what); }, {}};
 }
 
 void unmap(const EnqueueArguments& at, const Store& store, void* mapped) {
@@ -118,7 +118,9 @@ CommandFixture mapping(Session& session, MakeStore make, MapCommand command) {
     const Store store = make(session);
     const auto mapped = std::make_shared<void*>();
     // One row is the same in every layout.
-    const auto look = [=](const std::string& what) { expect_bytes(*mapped, fresh.data(), fixture_rows[0], 1, what); };
+    const auto look = [=](const std::string& what) {
+        expect_bytes(*mapped, new_contents.data(), fixture_rows[0], 1, what);
+    };
     return {store.refresh, [=](const EnqueueArguments& at) { *mapped = command(at, store); },
             [=, &session](const std::string& what) {
                 look(what);
@@ -139,7 +141,7 @@ CommandFixture launching(Session& session, bool as_task) {
     cl_kernel kernel =
         session.kernel(session.program("basic"), "advance", cl::Buffer(store.object, true), cl_uint{5})();
     Words words(StepBuffer::length);
-    std::memcpy(words.data(), fresh.data(), fixture_bytes);
+    std::memcpy(words.data(), new_contents.data(), fixture_bytes);
     for (cl_uint& word : std::span(words).first(as_task ? 1 : StepBuffer::length)) {
         word = word * 3 + 5;
     }

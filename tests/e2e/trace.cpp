@@ -81,8 +81,11 @@ TEST_CASE("trace: a crash is blamed from the evidence") {
 }
 
 TEST_CASE("trace: an abort inside malloc ends the program, and does not hang it") {
-    const Sandbox box;
-    box.add("pocl", "libpocl.so.2");
+    Sandbox box;
+    // PoCL would replace the tracer's signal handler.
+    if (!real_driver("Oclgrind").add_to(box)) {
+        return;
+    }
     const Diagnosis run = box.run("trace --timeout 20 -- " + fixture("scenarios") + " damaged_heap");
     CHECK(run.report.program.value().signal == "SIGABRT");
     CHECK(mentions(run.finding("program-crash"), "damage_heap"));

@@ -1,5 +1,6 @@
 #include "trace/library/bounds.hpp"
 
+#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,8 +15,11 @@ using namespace std::chrono_literals;
 /// The thread that waits its turn may be a driver's, in a callback that the tracer does not know of.
 constexpr auto longest_wait_for_turn = 5s;
 /// Limits on launches that cannot be waited for, whose copies all exist at once.
-constexpr std::size_t most_unfinished_launches = 256;
+constexpr std::ptrdiff_t most_unfinished_launches = 256;
 constexpr std::size_t most_unfinished_bytes = std::size_t{512} << 20;
+/// PoCL 7 crashes if a buffer and its sub-buffers are released the moment that a command on them has finished.
+constexpr auto delay_of_release = 20ms;
+constexpr std::size_t most_finished_bytes = std::size_t{64} << 20;
 
 template <class T> T memory_info(cl_mem memory, cl_mem_info name) {
     return ask<T>(next.clGetMemObjectInfo, memory, name);
@@ -76,7 +80,23 @@ bool follows_failed_command(const Call& call) {
 
 } // namespace
 
+std::size_t Bounds::bytes_in(const std::list<GuardedLaunch>& launches) {
+    std::size_t bytes = 0;
+    for (const GuardedLaunch& guarded : launches) {
+        for (const GuardedCopy& copy : guarded.copies) {
+            bytes += copy.size();
+        }
+    }
+    return bytes;
+}
+
 void Bounds::pass_on(TracedCall& call) {
+    // A copy holds its context, and the program could tell.
+    if ((call.entry == Entry::clReleaseContext || call.entry == Entry::clReleaseCommandQueue ||
+         asks_for_reference_count(call.query_name())) &&
+        !in_callback()) {
+        check_finished(call, true);
+    }
     if (call.info.action == Action::launch) {
         launch(call);
     } else if (writes_memory_object(call)) {
@@ -93,7 +113,7 @@ void Bounds::pass_on(TracedCall& call) {
     }
     const bool may_end_work = call.info.enqueues() || call.blocks() || call.info.action == Action::release;
     if (may_end_work && !in_callback()) {
-        check_finished(call);
+        check_finished(call, false);
     }
 }
 
@@ -160,7 +180,7 @@ void Bounds::launch(TracedCall& call) {
     }
     recorder_.record.watched_launch[0] = '\0';
     const std::lock_guard keeping(mutex_);
-    unfinished_.splice(unfinished_.end(), own);
+    kept_.splice(kept_.end(), own);
 }
 
 /// Flushes the context's queues, which the launch may depend on. Programs also work on one buffer from several queues
@@ -205,13 +225,8 @@ bool Bounds::finish_other_work(const Call& call, bool in_order, bool waits) {
 void Bounds::make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded) {
     const int version = objects_.version_behind(call);
     std::unique_lock lock(mutex_);
-    std::size_t bytes = 0;
-    for (const GuardedLaunch& earlier : unfinished_) {
-        for (const GuardedCopy& copy : earlier.copies) {
-            bytes += copy.size();
-        }
-    }
-    if (version < version_of(1, 1) || unfinished_.size() >= most_unfinished_launches || bytes > most_unfinished_bytes) {
+    const auto running = std::ranges::count_if(kept_, [](const GuardedLaunch& each) { return !each.checked; });
+    if (version < version_of(1, 1) || running >= most_unfinished_launches || bytes_in(kept_) > most_unfinished_bytes) {
         ++recorder_.record.launches_unguarded;
         return;
     }
@@ -305,28 +320,40 @@ void Bounds::note_overruns(TracedCall& call, const GuardedLaunch& guarded) {
     }
 }
 
-void Bounds::check_finished(TracedCall& call) {
+void Bounds::check_finished(TracedCall& call, bool leave_no_copies) {
     // A driver may call back from any call, so none is made with the lock held.
     std::list<GuardedLaunch> launches;
     std::unique_lock lock(mutex_);
-    launches.swap(unfinished_);
+    launches.swap(kept_);
     lock.unlock();
     for (GuardedLaunch& guarded : launches) {
         const cl_int status = guarded.checked || guarded.chain.last() == nullptr ? -1 : status_of(guarded.chain.last());
         if (status == CL_COMPLETE) {
             note_overruns(call, guarded);
         }
-        guarded.checked = status <= CL_COMPLETE;
+        if (!guarded.checked && status <= CL_COMPLETE) {
+            guarded.checked = std::chrono::steady_clock::now();
+        }
     }
     // Releasing a buffer while a command waits on an unset user event is undefined.
     const bool may_release = launches.empty() || !waits_.holds_commands_back();
-    launches.remove_if(
-        [&](const GuardedLaunch& guarded) { return guarded.copies.empty() || (guarded.checked && may_release); });
+    const bool is_urgent = leave_no_copies || bytes_in(launches) > most_finished_bytes;
+    launches.remove_if([&](const GuardedLaunch& guarded) {
+        if (guarded.copies.empty() || !guarded.checked || !may_release) {
+            return guarded.copies.empty();
+        }
+        if (is_urgent) {
+            std::this_thread::sleep_until(*guarded.checked + delay_of_release);
+        }
+        return std::chrono::steady_clock::now() >= *guarded.checked + delay_of_release;
+    });
     std::vector<cl_event> unneeded;
     lock.lock();
-    unfinished_.splice(unfinished_.begin(), launches);
+    kept_.splice(kept_.begin(), launches);
     // Until its launch has finished, a callback may ask about an event that the program has released.
-    for (; unfinished_.empty() && !released_events_.empty(); released_events_.pop_back()) {
+    const bool all_finished =
+        std::ranges::all_of(kept_, [](const GuardedLaunch& each) { return each.checked.has_value(); });
+    for (; all_finished && !released_events_.empty(); released_events_.pop_back()) {
         if (const auto entry = kernel_events_.extract(released_events_.back())) {
             unneeded.insert(unneeded.end(), {entry.key(), entry.mapped()});
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <list>
 #include <shared_mutex>
 
@@ -28,8 +29,10 @@ private:
         SiteId site = 0;
         std::string kernel;
         std::string description;
-        bool checked = false;
+        std::optional<std::chrono::steady_clock::time_point> checked; ///< When it was seen to have finished.
     };
+
+    static std::size_t bytes_in(const std::list<GuardedLaunch>& launches);
 
     void launch(TracedCall& call);
     void write(TracedCall& call);
@@ -39,7 +42,7 @@ private:
     void await(TracedCall& call, const GuardedLaunch& guarded);
     void hand_out_last_event(const TracedCall& call, const GuardedLaunch& guarded);
     void ask_about_kernel_instead(TracedCall& call);
-    void check_finished(TracedCall& call);
+    void check_finished(TracedCall& call, bool leave_no_copies);
     void note_overruns(TracedCall& call, const GuardedLaunch& guarded);
 
     Recorder& recorder_;
@@ -53,7 +56,7 @@ private:
     std::recursive_mutex enqueueing_;
 
     std::mutex mutex_;
-    std::list<GuardedLaunch> unfinished_;
+    std::list<GuardedLaunch> kept_; ///< Those whose copies cannot be released yet.
     /// For a launch that was not waited for: the event that the program got, and the kernel's own. Both are retained.
     std::map<cl_event, cl_event> kernel_events_;
     std::vector<cl_event> released_events_;

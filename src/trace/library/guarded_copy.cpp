@@ -37,12 +37,15 @@ void CommandChain::go_on_from(cl_event event) {
     }
 }
 
-GuardedCopy::GuardedCopy(cl_mem buffer, std::vector<BufferArgument> arguments)
-    : buffer_(buffer), arguments_(std::move(arguments)) {
+GuardedCopy::GuardedCopy(cl_mem buffer, std::vector<BufferArgument> arguments) : arguments_(std::move(arguments)) {
     for (const BufferArgument& argument : arguments_) {
         start_ = std::min(start_, argument.origin);
         end_ = std::max(end_, argument.origin + argument.size);
     }
+    // The parent of a sub-buffer is left alone if it can be, as it is by the program.
+    const auto widest = std::ranges::find(arguments_, size(), &BufferArgument::size);
+    buffer_ = widest != arguments_.end() ? widest->buffer : buffer;
+    offset_ = widest != arguments_.end() ? 0 : start_;
 }
 
 GuardedCopy::~GuardedCopy() {
@@ -79,7 +82,7 @@ bool GuardedCopy::fill(CommandChain& chain, cl_command_queue queue) {
     const auto write_zone = [&](std::size_t offset) {
         return chain.add(next.clEnqueueWriteBuffer, copy_, cl_bool{CL_FALSE}, offset, zone_, guard_pattern.data());
     };
-    return chain.add(next.clEnqueueCopyBuffer, buffer_, copy_, start_, zone_, size()) && write_zone(0) &&
+    return chain.add(next.clEnqueueCopyBuffer, buffer_, copy_, offset_, zone_, size()) && write_zone(0) &&
            write_zone(zone_ + size());
 }
 
@@ -104,7 +107,7 @@ void GuardedCopy::empty(CommandChain& chain) {
     zone_after_ = zone_before_;
     chain.add(next.clEnqueueReadBuffer, copy_, cl_bool{CL_FALSE}, std::size_t{0}, zone_, zone_before_.data());
     chain.add(next.clEnqueueReadBuffer, copy_, cl_bool{CL_FALSE}, zone_ + size(), zone_, zone_after_.data());
-    chain.add(next.clEnqueueCopyBuffer, copy_, buffer_, zone_, start_, size());
+    chain.add(next.clEnqueueCopyBuffer, copy_, buffer_, zone_, offset_, size());
 }
 
 std::vector<Overrun> GuardedCopy::overruns() const {

@@ -76,10 +76,11 @@ public:
     [[nodiscard]] std::size_t size() const { return end_ - start_; }
 
 private:
-    cl_mem buffer_;
     std::vector<BufferArgument> arguments_;
     std::size_t start_ = SIZE_MAX;
     std::size_t end_ = 0;
+    cl_mem buffer_ = nullptr; ///< What is copied, from `offset_` on.
+    std::size_t offset_ = 0;
     std::size_t zone_ = 0;
     cl_mem copy_ = nullptr;
     std::vector<cl_mem> views_; ///< For each argument, its part of the copy.

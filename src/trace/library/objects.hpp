@@ -72,6 +72,8 @@ struct Object {
     [[nodiscard]] std::string_view kind() const;
 };
 
+bool asks_for_reference_count(cl_uint query);
+
 class Objects {
 public:
     explicit Objects(Recorder& recorder) : recorder_(recorder) {}
