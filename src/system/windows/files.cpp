@@ -1,5 +1,6 @@
 #include "system/files.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 

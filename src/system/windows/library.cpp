@@ -1,5 +1,7 @@
 #include "system/library.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "system/windows/modules.hpp"
