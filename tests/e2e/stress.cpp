@@ -4,7 +4,8 @@
 namespace cldoctor::testing {
 namespace {
 
-/// Every planted defect of order, markers and callbacks that valid calls on one device and thread can show.
+/// Every planted defect of order, markers and callbacks that valid calls on one device and thread can show, with
+/// the step that its shrunk graph must have. A relay is a callback too.
 const std::vector<std::pair<std::string, std::string>> defects_of_order{
     {"marker-drops-last-of-many", "marker"},
     {"marker-ignores-other-queue", "marker"},
@@ -33,13 +34,13 @@ const std::vector<std::pair<std::string, std::string>> defects_of_order{
     {"ignores-wait-list clEnqueueCopyImage", "copy-image"},
     {"marker-callback-early", "marker"},
     {"passed-status-callback-lost", "callback"},
-    {"user-event-callback-twice", "callback("},
+    {"user-event-callback-twice", "callback(|relay("},
     {"running-callback-told-complete", "running"},
     {"fifth-callback-lost", "callback"},
-    {"callback-given-no-event", "callback("},
+    {"callback-given-no-event", "callback(|relay("},
     {"status-lags-callback", "reads status"},
     {"callback-cannot-set-user-event", "relay"},
-    {"release-cancels-callbacks", "callback("},
+    {"release-cancels-callbacks", "callback(|relay("},
 };
 
 void stress_half(std::size_t half) {
@@ -54,7 +55,8 @@ void stress_half(std::size_t half) {
         CHECK(result.tally.failures >= 2);
         const Counterexample example = result.counterexample.value_or(Counterexample{});
         CHECK(example.graph.steps.size() <= 6);
-        CHECK(contains(example.expression, part));
+        CHECK(std::ranges::any_of(split(part, "|"),
+                                  [&](const std::string& each) { return contains(example.expression, each); }));
         CHECK(contains(run.out, "cldoctor stress --seed " + std::to_string(example.graph.seed)));
     }
 }

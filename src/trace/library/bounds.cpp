@@ -333,6 +333,8 @@ void Bounds::check_finished(TracedCall& call, bool leave_no_copies) {
         }
         if (!guarded.checked && status <= CL_COMPLETE) {
             guarded.checked = std::chrono::steady_clock::now();
+            // On Rusticl an event holds its command's buffers, the program's among them.
+            guarded.chain.go_on_from(nullptr);
         }
     }
     // Releasing a buffer while a command waits on an unset user event is undefined.
