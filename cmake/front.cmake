@@ -9,11 +9,12 @@ list(REMOVE_ITEM system_sources ${in_base} ${in_protocol})
 # Rules register themselves, so these are object libraries: an archive would drop them.
 cldoctor_objects(cldoctor_system ${system_sources} src/inventory/*.cpp src/inventory/${system}/*.cpp src/harness/*.cpp
   src/stress/*.cpp src/repro/*.cpp)
+cldoctor_objects(cldoctor_compiler src/compiler/*.cpp src/compiler/random/*.cpp probes/compiler/*.cpp)
 cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp src/diagnose/*/*.cpp src/trace/*.cpp)
 cldoctor_objects(cldoctor_reports reports/render/*.cpp reports/compare/*.cpp reports/redaction/*.cpp)
 cldoctor_embed(embedded_texts src/repro/prelude.c reports/render/*.css)
 target_sources(cldoctor_reports PRIVATE ${embedded_texts})
-set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_diagnose cldoctor_reports cldoctor_ledger)
+set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_compiler cldoctor_diagnose cldoctor_reports cldoctor_ledger)
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
@@ -23,7 +24,7 @@ file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
 add_library(cldoctor_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
 target_link_libraries(cldoctor_precompiled PRIVATE cldoctor_settings)
 target_precompile_headers(cldoctor_precompiled PRIVATE cmake/precompiled.hpp)
-foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_diagnose cldoctor_reports cldoctor_cli)
+foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_compiler cldoctor_diagnose cldoctor_reports cldoctor_cli)
   target_precompile_headers(${target} REUSE_FROM cldoctor_precompiled)
 endforeach()
 

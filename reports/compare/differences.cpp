@@ -155,14 +155,22 @@ private:
         });
     }
 
+    /// A fault that only new probes show may have been there all along.
+    [[nodiscard]] bool could_have_been_found(const Finding& later) const {
+        return later.probes.empty() || std::ranges::any_of(before_.results, [&](const Result& result) {
+                   return includes(later.probes, result.probe);
+               });
+    }
+
     void add_findings() {
         const auto line = [](const Finding& finding) { return name_of(finding.severity) + ": " + finding.summary; };
         for (const Finding& later : after_.findings) {
             if (std::ranges::none_of(before_.findings, [&](const Finding& earlier) {
                     return is_same(earlier, later) && earlier.severity >= later.severity;
                 })) {
-                add({failing_ && later.severity >= *failing_ ? Effect::worse : Effect::added, Aspect::finding,
-                     later.driver.value_or(""), later.bits.value_or(0), later.id, "", line(later)});
+                const bool worse = failing_ && later.severity >= *failing_ && could_have_been_found(later);
+                add({worse ? Effect::worse : Effect::added, Aspect::finding, later.driver.value_or(""),
+                     later.bits.value_or(0), later.id, "", line(later)});
             }
         }
         for (const Finding& earlier : before_.findings) {

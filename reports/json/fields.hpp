@@ -59,14 +59,18 @@ BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
                        composite, other_join))
 BOOST_DESCRIBE_STRUCT(Failure, (), (fault, call, expected, actual, log, calls_before))
+BOOST_DESCRIBE_STRUCT(KernelCure, (), (advice, variables, is_switch, verified))
+BOOST_DESCRIBE_STRUCT(KernelFailure, (),
+                      (symptom, construct, call, place, expected, actual, wrong_values, checked_values, source, options,
+                       log, incident, cures, cures_tried, seed, lines_at_first, like_kernels, statements))
 BOOST_DESCRIBE_STRUCT(Result, (),
                       (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
-                       events, counterexample))
+                       events, counterexample, kernels))
 BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
                        evidence, fix))
-BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output))
+BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
                        loaders, registrations, drivers, results, findings, reproducers, baseline, program))

@@ -40,6 +40,8 @@ struct Reproducer {
     std::string remark;             ///< Why there is no source, or why it was not tried.
     std::optional<bool> fails_here; ///< If it was built and run.
     std::string output;
+    std::string kernel; ///< The bare OpenCL C, for a probe of the compiler.
+    int number = 1;     ///< Among those of the same probe and device.
 };
 
 struct Report {

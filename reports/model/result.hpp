@@ -2,7 +2,7 @@
 
 #include "model/graph.hpp"
 #include "model/history.hpp"
-#include "model/incident.hpp"
+#include "model/kernel_failure.hpp"
 
 namespace cldoctor {
 
@@ -68,6 +68,7 @@ struct Result {
     std::optional<Status> other_join; ///< How the same graph fares with the other join strategy, after a failure.
     std::vector<History> events;      ///< Those involved in a failure, or a sample.
     std::optional<Counterexample> counterexample;
+    std::vector<KernelFailure> kernels; ///< Of a probe of the compiler: one for each construct that goes wrong.
 
     [[nodiscard]] bool failed() const { return is_failure(status); }
 

@@ -46,6 +46,9 @@ std::string render_bundle(const Report& report, const Style& style) {
         if (!reproducer.source.empty()) {
             files["reproducers/" + reproducer_file_name(reproducer)] = reproducer.source;
         }
+        if (!reproducer.kernel.empty()) {
+            files["reproducers/" + reproducer_file_name(reproducer) + "l"] = reproducer.kernel;
+        }
     }
     return zip_archive(files);
 }

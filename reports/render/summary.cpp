@@ -97,6 +97,15 @@ std::string result_counts(const Report& report, const Driver& driver, const Devi
 }
 
 std::string result_remark(const Result& result) {
+    if (!result.kernels.empty()) {
+        Strings constructs;
+        for (const KernelFailure& kernel : result.kernels) {
+            add_once(constructs, kernel.construct);
+        }
+        const Result first{.status = result.status, .failure = result.failure, .incident = result.incident};
+        return fmt::format("{}: {}{}", listed(constructs, result.kernels.size()), result_remark(first),
+                           result.reason.empty() ? "" : "; " + result.reason);
+    }
     if (result.failure && result.failed()) {
         const Failure& failure = *result.failure;
         return fmt::format("{}expected {}, got {}", failure.call.empty() ? "" : failure.call + ": ", failure.expected,
@@ -121,12 +130,18 @@ std::string reproducer_remark(const Reproducer& reproducer) {
                                 : *reproducer.fails_here
                                     ? "was built and run, and reproduces the failure"
                                     : "was built and run, and passes, so it reproduces no failure here";
-    return fmt::format("The program for {} on {} ({}-bit) {}.", reproducer.probe, reproducer.device, reproducer.bits,
-                       outcome);
+    return fmt::format("{} for {} on {} ({}-bit) {}.",
+                       reproducer.number == 1 ? "The program" : fmt::format("Program {}", reproducer.number),
+                       reproducer.probe, reproducer.device, reproducer.bits, outcome);
 }
 
 std::string reproducer_file_name(const Reproducer& reproducer) {
-    return plain_file_name(fmt::format("{}-{}-{}.c", reproducer.probe, reproducer.device, reproducer.bits));
+    return numbered_file_name(
+        plain_file_name(fmt::format("{}-{}-{}.c", reproducer.probe, reproducer.device, reproducer.bits)), reproducer);
+}
+
+std::string numbered_file_name(const std::string& name, const Reproducer& reproducer) {
+    return reproducer.number == 1 ? name : fmt::format("{}-{}.c", name.substr(0, name.size() - 2), reproducer.number);
 }
 
 std::vector<DifferenceSection> difference_sections(const std::vector<Difference>& differences) {

@@ -29,6 +29,8 @@ std::string result_remark(const Result& result);
 /// Whether the program was tried, and how that went.
 std::string reproducer_remark(const Reproducer& reproducer);
 std::string reproducer_file_name(const Reproducer& reproducer);
+/// "repro.c" for the first reproducer of a probe, and "repro-2.c" for the second. A kernel's file adds an "l".
+std::string numbered_file_name(const std::string& name, const Reproducer& reproducer);
 
 /// A heading and a row for each difference under it: where, what, and the change.
 struct DifferenceSection {

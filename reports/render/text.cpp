@@ -82,19 +82,24 @@ void write_program(const Report& report, Page& page) {
     page.table(rows, 1);
 }
 
-void write_evidence(const Finding& finding, Page& page) {
+void write_evidence(const Finding& finding, bool shows_kernel, Page& page) {
     Strings lines = finding.evidence;
     if (!page.style().verbose) {
         // Up to the list of calls or the stack; what the driver itself said is worth its lines.
-        const auto is_long_list = [](const std::string& line) {
-            return line.starts_with("Stack of") || line == "Calls before it:" || line == "Events involved:";
+        const auto is_long_list = [&](const std::string& line) {
+            return line.starts_with("Stack of") || line == "Calls before it:" || line == "Events involved:" ||
+                   (!shows_kernel && line == "The kernel:");
         };
         lines.erase(std::ranges::find_if(lines, is_long_list), lines.end());
-        lines.resize(std::min(lines.size(), brief_evidence));
+        if (!includes(lines, "The kernel:")) {
+            lines.resize(std::min(lines.size(), brief_evidence));
+        }
     }
+    bool in_kernel = false;
     for (const std::string& line : lines) {
-        // Spaces that align a table are kept.
-        const bool tabular = line.find("  ", line.find_first_not_of(' ')) != std::string::npos;
+        // Spaces that align a table or indent a kernel are kept.
+        in_kernel = line == "The kernel:" || (in_kernel && line.starts_with(' '));
+        const bool tabular = in_kernel || line.find("  ", line.find_first_not_of(' ')) != std::string::npos;
         if (tabular) {
             page.line({{"    "}, {line, Tone::faint}});
         } else {
@@ -103,13 +108,13 @@ void write_evidence(const Finding& finding, Page& page) {
     }
 }
 
-void write_finding(const Finding& finding, Page& page) {
+void write_finding(const Report& report, const Finding& finding, Page& page) {
     page.gap();
     page.line({{name_of(finding.severity), tone_of(finding.severity)},
                {"  " + finding.id, Tone::strong},
                {"  (" + name_of(finding.blame) + ")"}});
     page.paragraph(finding.summary, 2);
-    write_evidence(finding, page);
+    write_evidence(finding, report.command == "stress", page);
     page.paragraph((finding.fix.verified ? "Fix (tried, and it works): " : "Fix: ") + finding.fix.text, 2,
                    finding.fix.verified ? Tone::good : Tone::plain);
     for (const std::string& command : finding.fix.commands) {
@@ -155,7 +160,7 @@ std::string render_text(const Report& report, const Style& style) {
     }
     for (const Finding& finding : report.findings) {
         if (style.verbose || (finding.severity != Severity::note && !listing)) {
-            write_finding(finding, page);
+            write_finding(report, finding, page);
         }
     }
     page.gap();

@@ -84,6 +84,11 @@ std::span<const ErrorCode> error_codes() {
     return codes;
 }
 
+bool is_lack_of_resources(std::int32_t code) {
+    return code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+           code == CL_DEVICE_NOT_AVAILABLE;
+}
+
 std::string error_name(std::int32_t code) {
     const auto codes = error_codes();
     const auto found = std::ranges::find(codes, code, &ErrorCode::code);

@@ -18,4 +18,7 @@ std::span<const ErrorCode> error_codes();
 /// "CL_OUT_OF_RESOURCES (-5)".
 std::string error_name(std::int32_t code);
 
+/// Nearly any call may return such an error, so it proves no defect.
+bool is_lack_of_resources(std::int32_t code);
+
 } // namespace cldoctor

@@ -21,6 +21,16 @@ Report examine(const Options& options, const Scope& scope, const std::function<v
     return report;
 }
 
+/// Returns a line that names the files, where there are more than the user named.
+std::string write_reproducer(const Reproducer& reproducer, const std::string& path) {
+    write_whole(path, reproducer.source);
+    if (reproducer.kernel.empty()) {
+        return "";
+    }
+    write_whole(path + "l", reproducer.kernel);
+    return printable("  Wrote " + path + ", and the bare kernel as " + path + "l.") + "\n";
+}
+
 } // namespace
 
 int examine_command(const Options& options) {
@@ -49,24 +59,28 @@ int repro_command(const Options& options) {
         };
         if (const auto best = std::ranges::max_element(examined.results, {}, interest);
             best != examined.results.end()) {
-            examined.reproducers = {make_reproducer(harness, examined, scope.probes.front(), *best)};
+            examined.reproducers = make_reproducers(harness, examined, scope.probes.front(), *best);
         }
     }));
     write_outputs(report, for_reports);
     if (system::interruption() != 0) {
         return exit_signal_base + system::interruption();
     }
-    const Reproducer reproducer =
-        report.reproducers.empty()
-            ? Reproducer{.probe = scope.probes.front().id, .remark = "it ran on no device, and `cldoctor` says why"}
-            : report.reproducers.front();
-    for (const std::string& path : reproducer.source.empty() ? Strings() : sources) {
-        write_whole(path, reproducer.source);
+    const std::vector<Reproducer> reproducers =
+        report.reproducers.empty() ? std::vector<Reproducer>{{.probe = scope.probes.front().id,
+                                                              .remark = "it ran on no device, and `cldoctor` says why"}}
+                                   : report.reproducers;
+    std::string remarks;
+    for (const Reproducer& each : reproducers) {
+        remarks += printable(reproducer_remark(each)) + "\n";
+        for (const std::string& line : split(each.output, "\n")) {
+            remarks += "  " + printable(line) + "\n";
+        }
+        for (const std::string& path : each.source.empty() ? Strings() : sources) {
+            remarks += write_reproducer(each, numbered_file_name(path, each));
+        }
     }
-    std::string remarks = printable(reproducer_remark(reproducer)) + "\n";
-    for (const std::string& line : split(reproducer.output, "\n")) {
-        remarks += "  " + printable(line) + "\n";
-    }
+    const Reproducer& reproducer = reproducers.front();
     const bool remarks_alone = !options.format_given && !options.outputs.empty();
     print(options.format_given ? format_named(options.format).render(report, terminal_style(options))
           : remarks_alone      ? remarks

@@ -48,9 +48,11 @@ void add_scope_options(CLI::App& app, Options& options) {
     app.add_option("--timeout", options.timeout,
                    "Seconds without progress that count as a hang (default: 10; for trace, none)")
         ->type_name("SECONDS");
-    app.add_option("--seed", options.seed, "Seed of the first random graph (default for stress: a random one)");
+    app.add_flag("--kernels", options.kernels, "With stress: run random kernels against answers computed on the host");
+    app.add_option("--seed", options.seed,
+                   "Seed of the first random graph or kernel (default for stress: a random one)");
     app.add_option("--seconds", options.seconds,
-                   "How long to run random graphs on each device (default for stress: 10)")
+                   "How long to run random graphs or kernels on each device (default for stress: 10)")
         ->type_name("SECONDS");
     app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
 }
@@ -84,7 +86,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_trace_options(app, options);
     app.add_subcommand("check", "Diagnose the machine (the default)");
     app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
-    app.add_subcommand("stress", "Run random graphs of commands against a model, and shrink one that fails");
+    app.add_subcommand("stress", "Run random graphs of commands or random kernels, and shrink those that fail");
     app.add_subcommand("probes", "List the probes");
     app.add_subcommand("explain", "Explain a finding, a probe or an OpenCL error; with no ID, list the findings")
         ->add_option("ID", options.topic, "Such as driver-crash, marker.mixed-wait-list, -5 or CL_OUT_OF_RESOURCES");
@@ -130,6 +132,9 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     if (options.command == "trace" ? options.inputs.empty()
                                    : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
         throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
+    }
+    if (options.kernels && options.command != "stress" && (options.command != "repro" || options.topic != "stress")) {
+        throw UsageError("--kernels belongs to stress: cldoctor stress --kernels");
     }
     options.timeout_given = app.count("--timeout") > 0;
     options.format_given = app.count("--format") > 0;

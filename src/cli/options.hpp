@@ -30,6 +30,7 @@ struct Options {
     std::optional<std::string> loader;
     bool full = false;
     bool risky = false;
+    bool kernels = false;
     std::optional<std::uint32_t> seed;
     std::optional<double> seconds;
     bool bounds = false;

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "compiler/probe.hpp"
 #include "diagnose/examination.hpp"
 #include "harness/queries.hpp"
 #include "render/page.hpp"
@@ -12,7 +13,9 @@ namespace cldoctor {
 
 std::vector<ProbeInfo> all_probes() {
     Harness harness(Options{}.timeout, 1, {});
-    return list_probes(harness, own_bits);
+    std::vector<ProbeInfo> probes = list_probes(harness, own_bits);
+    std::ranges::transform(compiler::compiler_probes(), std::back_inserter(probes), &compiler::CompilerProbe::info);
+    return probes;
 }
 
 std::vector<ProbeInfo> select_probes(std::vector<ProbeInfo> probes, const Options& options, bool by_tier) {

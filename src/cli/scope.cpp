@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "compiler/probe.hpp"
 #include "system/binary.hpp"
 
 namespace cldoctor {
@@ -12,9 +13,13 @@ namespace {
 
 constexpr double default_stress_seconds = 10;
 
+std::string stress_probe(const Options& options) {
+    return options.kernels ? compiler::random_kernels_probe : random_graphs_probe;
+}
+
 /// The one probe that `repro` is asked for.
 std::vector<ProbeInfo> probe_to_reproduce(const Options& options) {
-    const std::string id = options.topic == "stress" ? random_graphs_probe : options.topic;
+    const std::string id = options.topic == "stress" ? stress_probe(options) : options.topic;
     std::vector<ProbeInfo> probes = all_probes();
     std::erase_if(probes, [&](const ProbeInfo& probe) { return probe.id != id; });
     if (probes.empty()) {
@@ -39,15 +44,21 @@ Scope scope_of(const Options& options) {
         scope.bits = bits != 0 ? bits : options.bits.value_or(own_bits);
     }
     if (options.command == "stress") {
-        scope.probes = select_probes(all_probes(), {.probe_globs = {random_graphs_probe}}, false);
+        scope.probes = select_probes(all_probes(), {.probe_globs = {stress_probe(options)}}, false);
     } else if (!scope.list_only) {
         scope.probes =
             options.command == "repro" ? probe_to_reproduce(options) : select_probes(all_probes(), options, true);
     }
-    const bool stress =
-        options.command == "stress" || (options.command == "repro" && scope.probes[0].id == random_graphs_probe);
+    const auto is_about = [&](const std::string& probe) {
+        return (options.command == "stress" || options.command == "repro") && scope.probes.front().id == probe;
+    };
+    const bool stress = is_about(random_graphs_probe) || options.kernels;
     scope.seed = options.seed.value_or(stress ? std::random_device()() % 1'000'000'000 : scope.seed);
     scope.seconds = options.seconds.value_or(stress ? default_stress_seconds : scope.seconds);
+    if (options.kernels || is_about(compiler::random_kernels_probe)) {
+        scope.kernel_seconds = options.kernels ? scope.seconds : options.seconds;
+    }
+    scope.try_known_cures = options.full || options.command != "check";
     return scope;
 }
 

@@ -50,7 +50,7 @@ Strings cache_variables_of(const Driver& driver) {
     const bool runs_pocl =
         std::ranges::any_of(driver.loaded_libraries, [](const std::string& path) { return contains(path, "libpocl"); });
     Strings names;
-    for (const std::string name : {"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "NEO_CACHE_DIR", "MESA_SHADER_CACHE_DIR"}) {
+    for (const std::string name : driver_cache_variables) {
         if (contains(image, name) || system::variable(name) || (runs_pocl && name.starts_with("POCL"))) {
             names.push_back(name);
         }

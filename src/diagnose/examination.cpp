@@ -1,5 +1,7 @@
 #include "diagnose/examination.hpp"
 
+#include "compiler/examination.hpp"
+#include "compiler/probe.hpp"
 #include "diagnose/driver_details.hpp"
 #include "diagnose/experiment.hpp"
 #include "diagnose/known_defects.hpp"
@@ -62,19 +64,43 @@ bool is_to_be_probed(const Report& report, const Driver& driver) {
            });
 }
 
+/// The compiler comes last, since it keeps every core busy and other probes wait on deadlines.
+std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Driver& driver, const Device& device) {
+    const Platform& platform = driver.platforms.at(device.platform);
+    WorkerSetup setup = setup_for(driver, device);
+    setup.job.seed = scope.seed;
+    setup.job.seconds = scope.seconds;
+    std::vector<ProbeInfo> in_workers = scope.probes;
+    std::erase_if(in_workers, [](const ProbeInfo& probe) { return compiler::find_compiler_probe(probe.id); });
+    std::vector<Result> results = run_probes(harness, setup, device.id, in_workers, run_stress);
+
+    compiler::CompilerScope of_compiler{.probes = scope.probes, .random = {scope.seed, scope.kernel_seconds}};
+    if (!scope.try_known_cures) {
+        of_compiler.known_cure = [&](const std::string& probe) { return known_cure(platform, device, probe); };
+    }
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        if (results[index].failed() && in_workers[index].proves != BasicStep::nothing) {
+            of_compiler.broken.emplace(in_workers[index].proves, in_workers[index].id);
+        }
+    }
+    compiler::Runner runner(harness, setup, platform, device);
+    for (Result& result : compiler::examine_compiler(runner, of_compiler)) {
+        result.device = device.id;
+        result.bits = driver.bits;
+        results.push_back(std::move(result));
+    }
+    note_known_defects(platform, device, results);
+    return results;
+}
+
 void probe_devices(Harness& harness, const Scope& scope, Facts& facts) {
     std::deque<std::vector<Result>> results;
     Work work;
     for (const Driver& driver : facts.report.drivers) {
         for (const Device& device : driver.devices) {
             if (facts.is_selected(device) && is_to_be_probed(facts.report, driver)) {
-                work.emplace_back([&, &own = results.emplace_back()] {
-                    WorkerSetup setup = setup_for(driver, device);
-                    setup.job.seed = scope.seed;
-                    setup.job.seconds = scope.seconds;
-                    own = run_probes(harness, setup, device.id, facts.probes, run_stress);
-                    note_known_defects(driver.platforms.at(device.platform), device, own);
-                });
+                work.emplace_back(
+                    [&, &own = results.emplace_back()] { own = probe_device(harness, scope, driver, device); });
             }
         }
     }

@@ -10,8 +10,10 @@ struct Scope {
     std::optional<std::string> loader;
     std::optional<std::string> device;
     std::vector<ProbeInfo> probes;
-    std::uint32_t seed = Job{}.seed; ///< Of the first random graph.
-    double seconds = Job{}.seconds;  ///< Of random graphs, on each device.
+    std::uint32_t seed = Job{}.seed;      ///< Of the first random graph or kernel.
+    double seconds = Job{}.seconds;       ///< Of random graphs, on each device.
+    std::optional<double> kernel_seconds; ///< Of random kernels. With none, a fixed number run.
+    bool try_known_cures = false;
 };
 
 constexpr int own_bits = sizeof(void*) * 8;

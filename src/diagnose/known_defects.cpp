@@ -12,7 +12,8 @@ struct KnownDefect {
     std::string platform; ///< CL_PLATFORM_NAME.
     Strings versions;     ///< Patterns for CL_DRIVER_VERSION.
     Strings probes;
-    std::string absent_in; ///< A version that was seen to pass.
+    std::string absent_in;           ///< A version that was seen to pass.
+    std::optional<std::string> cure; ///< As known_cure() gives it.
 };
 
 const std::vector<KnownDefect>& known_defects() {
@@ -51,20 +52,31 @@ const std::vector<KnownDefect>& known_defects() {
     return table;
 }
 
+const KnownDefect* find_known_defect(const Platform& platform, const Device& device, const std::string& probe) {
+    const auto found = std::ranges::find_if(known_defects(), [&](const KnownDefect& defect) {
+        return platform.name == defect.platform && includes(defect.probes, probe) &&
+               std::ranges::any_of(defect.versions, [&](const std::string& glob) {
+                   return system::matches_glob(device.driver_version, glob);
+               });
+    });
+    return found != known_defects().end() ? &*found : nullptr;
+}
+
 } // namespace
 
 void note_known_defects(const Platform& platform, const Device& device, std::vector<Result>& results) {
-    for (const KnownDefect& defect : known_defects()) {
-        for (Result& result : results) {
-            if (result.failed() && platform.name == defect.platform && includes(defect.probes, result.probe) &&
-                std::ranges::any_of(defect.versions, [&](const std::string& glob) {
-                    return system::matches_glob(device.driver_version, glob);
-                })) {
-                result.known = fmt::format("Known in {}{}.", defect.driver,
-                                           defect.absent_in.empty() ? "" : ", and absent in " + defect.absent_in);
-            }
+    for (Result& result : results) {
+        if (const KnownDefect* defect = find_known_defect(platform, device, result.probe);
+            defect != nullptr && result.failed()) {
+            result.known = fmt::format("Known in {}{}.", defect->driver,
+                                       defect->absent_in.empty() ? "" : ", and absent in " + defect->absent_in);
         }
     }
+}
+
+std::optional<std::string> known_cure(const Platform& platform, const Device& device, const std::string& probe) {
+    const KnownDefect* const defect = find_known_defect(platform, device, probe);
+    return defect != nullptr ? defect->cure : std::nullopt;
 }
 
 } // namespace cldoctor

@@ -76,6 +76,9 @@ const std::vector<Rule>& catalogue();
 /// The subject of drafts about why a driver does not serve programs.
 std::string subject_of(const Driver& driver);
 
+/// The one finding that the verdict mentions, and that comes before others of its severity.
+constexpr const char* wrong_result_finding = "wrong-result";
+
 /// The subject of drafts that explain a missing device. Every draft that costs one has it.
 constexpr const char* no_device_subject = "no device";
 

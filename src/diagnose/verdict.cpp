@@ -68,6 +68,17 @@ Strings machine_sentences(const Facts& facts) {
         sentences.push_back(
             fmt::format("{} of {} {}{}.", working, counted(total, "driver"), verb, sentences.empty() ? "" : " alone"));
     }
+    Strings miscomputing;
+    for (const Finding& finding : report.findings) {
+        if (finding.id == wrong_result_finding) {
+            add_once(miscomputing, finding.driver.value_or(""));
+        }
+    }
+    if (!miscomputing.empty()) {
+        sentences.insert(sentences.begin() + (sentences.size() > 1 ? 1 : 0),
+                         fmt::format("The {} {} wrong results for some kernels.", listed(miscomputing),
+                                     miscomputing.size() == 1 ? "driver computes" : "drivers compute"));
+    }
     return sentences;
 }
 
@@ -110,7 +121,9 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
             findings.push_back(std::move(draft.finding));
         }
     }
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
+    std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
+        return std::pair(finding.severity, finding.id == wrong_result_finding);
+    });
     return findings;
 }
 

@@ -1,12 +1,15 @@
 #include "harness/harness.hpp"
 
+#include <cmath>
 #include <fstream>
+#include <thread>
 
 #include <fmt/core.h>
 
 #include "harness/log.hpp"
 #include "protocol/channel.hpp"
 #include "system/files.hpp"
+#include "system/host.hpp"
 #include "system/post_mortem.hpp"
 #include "system/shared_memory.hpp"
 #include "system/terminal.hpp"
@@ -66,8 +69,9 @@ public:
         }
     }
 
-    WorkerRun watch(double timeout) {
+    WorkerRun watch(double timeout, double busy_timeout) {
         auto last_progress = Clock::now();
+        auto last_work = last_progress;
         std::uint32_t progress = 0;
         while (true) {
             const auto exit = child_->wait(10ms);
@@ -85,10 +89,14 @@ public:
             const std::chrono::duration<double> limit(stage() == Stage::starting ? std::max(timeout, 10.0) : timeout);
             if (const std::uint32_t now = channel_.record.progress; now != progress) {
                 progress = now;
-                last_progress = Clock::now();
-            } else if (Clock::now() - last_progress > limit) {
-                note_hang(timeout);
-                break;
+                last_progress = last_work = Clock::now();
+            } else if (Clock::now() - last_work > limit) {
+                const double waited = std::chrono::duration<double>(Clock::now() - last_progress).count();
+                if (waited >= busy_timeout || !is_busy()) {
+                    note_hang(last_work == last_progress ? timeout : std::floor(waited));
+                    break;
+                }
+                last_work = Clock::now();
             }
         }
         run_.output = child_->output();
@@ -110,6 +118,15 @@ private:
             }
             run_.messages.push_back(std::move(*message));
         }
+    }
+
+    /// Watches the worker for a moment. A compiler that runs in another process is not seen.
+    bool is_busy() {
+        const double before = system::processor_seconds(channel_.crash_record.process);
+        const std::uint32_t progress = channel_.record.progress;
+        std::this_thread::sleep_for(500ms);
+        return system::processor_seconds(channel_.crash_record.process) - before >= 0.02 ||
+               progress != channel_.record.progress;
     }
 
     [[nodiscard]] Stage stage() const {
@@ -187,7 +204,7 @@ WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
         return {.interrupted = true};
     }
     const auto start = Clock::now();
-    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_));
+    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout);
     write_log(fmt::format("{}-bit worker, {} {}: {} after {} ms", setup.bits, name_of(setup.job.task),
                           printable(setup.job.library), run.incident ? name_of(run.incident->ending) : "done",
                           (Clock::now() - start) / 1ms));

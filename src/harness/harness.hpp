@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <semaphore>
 
@@ -13,6 +14,10 @@ struct VendorFile {
     std::string content;
 };
 
+/// Where drivers keep compiled kernels.
+inline constexpr std::array driver_cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "NEO_CACHE_DIR",
+                                            "MESA_SHADER_CACHE_DIR"};
+
 /// A job, and the surroundings in which a worker does it.
 struct WorkerSetup {
     int bits = 0;
@@ -22,6 +27,7 @@ struct WorkerSetup {
     std::optional<std::vector<VendorFile>> vendors;
     Strings fresh_folders; ///< Variables to point at new, empty folders.
     std::optional<double> timeout;
+    double busy_timeout = 0; ///< A worker that is using the processor gets this long, if that is longer.
     std::size_t output_limit = 4096;
 };
 

@@ -11,7 +11,7 @@ namespace cldoctor {
 void Channel::put_job(const Job& job) {
     const auto bytes = encode(job);
     if (bytes.size() > job_bytes.size()) {
-        throw std::length_error("a worker's job is larger than 1 MiB");
+        throw std::length_error("a worker's job is larger than 32 MiB");
     }
     std::ranges::copy(bytes, job_bytes.begin());
     job_size = static_cast<std::uint32_t>(bytes.size());

@@ -19,7 +19,7 @@ struct alignas(8) Channel {
     std::atomic<std::uint32_t> suspected;   ///< That call is to blame for a death too, not only for a hang.
     std::atomic<std::uint32_t> ledger_open; ///< The probe that is running keeps one.
     alignas(8) std::array<std::byte, std::size_t{1} << 20> ledger;
-    std::array<std::uint8_t, std::size_t{1} << 20> job_bytes;
+    std::array<std::uint8_t, std::size_t{32} << 20> job_bytes;
     std::array<std::uint8_t, std::size_t{32} << 20> outbox;
 
     void put_job(const Job& job);

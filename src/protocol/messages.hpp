@@ -4,10 +4,11 @@
 
 #include "model/installation.hpp"
 #include "model/result.hpp"
+#include "protocol/launch.hpp"
 
 namespace cldoctor {
 
-NAMED_ENUM(Task, list_probes, identify_loader, survey, probe)
+NAMED_ENUM(Task, list_probes, identify_loader, survey, probe, launch)
 
 /// The probe that `cldoctor stress` runs.
 constexpr const char* random_graphs_probe = "queue.random-graphs";
@@ -47,6 +48,8 @@ struct Job {
     std::uint32_t seed = 1;    ///< Of the first random graph.
     double seconds = 2;        ///< How long to go on making them.
     std::vector<Graph> graphs; ///< To run instead.
+
+    std::vector<Launch> launches;
 };
 
 /// A line of a reproducer.
@@ -71,6 +74,7 @@ struct Message {
     std::vector<History> ledger; ///< For the log.
     std::optional<Graph> graph;  ///< The one that is about to run.
     std::optional<SourceLine> source;
+    std::optional<LaunchOutcome> launched;
     std::optional<std::string> internal_error;
 };
 

@@ -304,6 +304,84 @@ void expect_status_read(const struct Counter* counter, cl_int at_most) {
     }
 }
 
+//@ build
+cl_int build(cl_program program, const char* options) {
+    static char log[4096];
+    const cl_int result = clBuildProgram(program, 1, &device, options, NULL, NULL);
+    if (result != CL_SUCCESS) {
+        clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof(log) - 1, log, NULL);
+        printf("%s\n", log);
+    }
+    return result;
+}
+
+//@ build_with_header
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Puts a header in a new folder, whose path goes between the two parts of the options.
+cl_int build_with_header(cl_program program, const char* before, const char* after, const char* name,
+                         const char* text) {
+    static char folder[1024], path[2048], options[2048];
+#ifdef _WIN32
+    (void)snprintf(folder, sizeof(folder), "%s/headers%d", getenv("TEMP"), (int)getpid());
+    const int made = mkdir(folder) == 0;
+#else
+    const char* temporary = getenv("TMPDIR");
+    (void)snprintf(folder, sizeof(folder), "%s/headersXXXXXX", temporary != NULL ? temporary : "/tmp");
+    const int made = mkdtemp(folder) != NULL;
+#endif
+    (void)snprintf(path, sizeof(path), "%s/%s", folder, name);
+    (void)snprintf(options, sizeof(options), "%s%s%s", before, folder, after);
+    FILE* file = made ? fopen(path, "w") : NULL;
+    if (file == NULL || fputs(text, file) < 0 || fclose(file) != 0) {
+        printf("Cannot write %s.\n", path);
+        doing = NULL;
+        exit(2);
+    }
+    const cl_int result = build(program, options);
+    (void)remove(path);
+    rmdir(folder);
+    return result;
+}
+
+//@ expect_values
+// A value in a kernel's output: unsigned ('u'), signed ('i') or floating-point ('f'). It must lie in one of two ranges,
+// whose ends are given as bits.
+struct Expected {
+    unsigned offset, size;
+    char kind;
+    uint64_t ends[4];
+};
+
+// clang-format off
+#define IS(offset, size, bits) {offset, size, 'u', {bits, bits, bits, bits}}
+// clang-format on
+
+// Grows with the value. Every NaN comes last.
+uint64_t rank_of(const struct Expected* expected, uint64_t bits) {
+    const uint64_t sign = (uint64_t)1 << (8 * expected->size - 1);
+    const uint64_t infinity = expected->size == 2 ? 0x7c00 : expected->size == 4 ? 0x7f800000 : 0x7ff0000000000000;
+    if (expected->kind != 'f') {
+        return expected->kind == 'i' ? bits ^ sign : bits;
+    }
+    return (bits & ~sign) > infinity ? UINT64_MAX : bits & sign ? ~bits & (sign - 1) : bits | sign;
+}
+
+void expect_values(const unsigned char* out, const struct Expected* expected, size_t count) {
+    for (; count > 0; --count, ++expected) {
+        uint64_t bits = 0;
+        memcpy(&bits, out + expected->offset, expected->size);
+        const uint64_t rank = rank_of(expected, bits);
+        const uint64_t* ends = expected->ends;
+        if ((rank < rank_of(expected, ends[0]) || rank > rank_of(expected, ends[1])) &&
+            (rank < rank_of(expected, ends[2]) || rank > rank_of(expected, ends[3]))) {
+            fail("bits from %#llx to %#llx at byte %u of the output, got %#llx", (unsigned long long)ends[0],
+                 (unsigned long long)ends[1], expected->offset, (unsigned long long)bits);
+        }
+    }
+}
+
 //@ memory_grows
 #include <malloc.h>
 

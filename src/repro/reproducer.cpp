@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/probe.hpp"
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
@@ -58,6 +59,11 @@ void try_program(const Report& report, const Driver& driver, double timeout, Rep
         reproducer.output = built.output;
         return;
     }
+    if (!reproducer.kernel.empty()) {
+        for (const char* name : driver_cache_variables) {
+            variables[name] = scratch.path().string();
+        }
+    }
     if (!driver.reached_through) {
         std::ofstream(scratch.path() / "driver.icd") << driver.registered_as << '\n';
         variables["OCL_ICD_VENDORS"] = (scratch.path() / "").string();
@@ -73,9 +79,7 @@ void try_program(const Report& report, const Driver& driver, double timeout, Rep
     }
 }
 
-} // namespace
-
-Reproducer make_reproducer(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result) {
+Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result) {
     Reproducer reproducer{.probe = probe.id, .device = result.device, .bits = result.bits};
     const auto [driver, device] = report.device(result.device, result.bits);
     if (probe.open || (probe.id == random_graphs_probe && !result.counterexample)) {
@@ -121,24 +125,78 @@ Reproducer make_reproducer(Harness& harness, const Report& report, const ProbeIn
     return reproducer;
 }
 
+std::vector<Reproducer> reproduce_kernels(Harness& harness, const Report& report, const ProbeInfo& probe,
+                                          const Result& result) {
+    // The program cannot tell a busy compiler from one that hangs.
+    const double timeout = std::max(harness.timeout(), result.status == Status::hang ? 0.0 : 60.0);
+    const auto placed = report.device(result.device, result.bits);
+    const Driver& driver = *placed.first;
+    const Device& device = *placed.second;
+    std::vector<Reproducer> made;
+    for (const KernelFailure& kernel : result.kernels) {
+        std::vector<SourceLine> lines(kernel.statements.size());
+        std::ranges::transform(kernel.statements, lines.begin(),
+                               [](const std::string& text) { return SourceLine{text}; });
+        const std::string outcome = kernel.incident
+                                        ? what_happened({.incident = kernel.incident})
+                                        : fmt::format("expected {} for {}, got {}", kernel.expected,
+                                                      kernel.place.empty() ? kernel.call : kernel.place, kernel.actual);
+        made.push_back({.probe = probe.id,
+                        .device = result.device,
+                        .bits = result.bits,
+                        .source = assemble_program(lines, {probe, driver.platform_of(device), device,
+                                                           kernel.construct + ": " + outcome, timeout}),
+                        .kernel = kernel.source,
+                        .number = static_cast<int>(made.size() + 1)});
+    }
+    harness.report_progress(fmt::format("{}  reproducers for {}", result.device, probe.id));
+    for_each_in_parallel(
+        made, [&](Reproducer& reproducer) { try_program(report, driver, timeout, reproducer); }, 2);
+    if (made.empty()) {
+        made.push_back(
+            {probe.id, result.device, result.bits, "",
+             result.failed() ? "even the simplest kernel fails; use kernel.known-answer" : "no kernel failed"});
+    }
+    return made;
+}
+
+} // namespace
+
+std::vector<Reproducer> make_reproducers(Harness& harness, const Report& report, const ProbeInfo& probe,
+                                         const Result& result) {
+    return compiler::find_compiler_probe(probe.id) != nullptr
+               ? reproduce_kernels(harness, report, probe, result)
+               : std::vector{reproduce_calls(harness, report, probe, result)};
+}
+
 std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& report,
                                            const std::vector<ProbeInfo>& probes) {
-    std::deque<Reproducer> made;
+    // Probes of the compiler can share a finding, and each has kernels of its own.
+    const auto is_shown_by = [](const Finding& finding, const Result& result) {
+        return (result.kernels.empty() ? result.probe == finding.probe : includes(finding.probes, result.probe)) &&
+               result.failed() && result.device.starts_with(finding.driver.value_or("") + "/");
+    };
+    std::deque<std::vector<Reproducer>> made;
+    Strings taken;
     Work work;
     for (const Finding& finding : report.findings) {
-        const auto result = std::ranges::find_if(report.results, [&](const Result& each) {
-            return each.probe == finding.probe && each.failed() &&
-                   each.device.starts_with(finding.driver.value_or("") + "/");
-        });
-        if (result != report.results.end()) {
-            work.emplace_back([&, result, &own = made.emplace_back()] {
-                own = make_reproducer(harness, report, *std::ranges::find(probes, result->probe, &ProbeInfo::id),
-                                      *result);
-            });
+        for (const Result& result : report.results) {
+            const std::string key = result.probe + " " + finding.driver.value_or("");
+            if (is_shown_by(finding, result) && !includes(taken, key)) {
+                taken.push_back(key);
+                work.emplace_back([&, &own = made.emplace_back()] {
+                    own = make_reproducers(harness, report, *std::ranges::find(probes, result.probe, &ProbeInfo::id),
+                                           result);
+                });
+            }
         }
     }
-    in_parallel(work);
-    return {made.begin(), made.end()};
+    in_parallel(work, static_cast<std::size_t>(harness.jobs()));
+    std::vector<Reproducer> all;
+    for (auto& own : made) {
+        std::ranges::move(own, std::back_inserter(all));
+    }
+    return all;
 }
 
 } // namespace cldoctor

@@ -5,10 +5,12 @@
 
 namespace cldoctor {
 
-/// Runs the result's probe again to write its calls as C and, if there is a compiler, tries the program.
-Reproducer make_reproducer(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result);
+/// Writes the calls of the result's probe as C and, if there is a compiler, tries the program. A probe of the compiler
+/// gives one for each kernel that failed.
+std::vector<Reproducer> make_reproducers(Harness& harness, const Report& report, const ProbeInfo& probe,
+                                         const Result& result);
 
-/// One for each finding that a probe showed.
+/// Those of each finding that a probe showed.
 std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& report,
                                            const std::vector<ProbeInfo>& probes);
 

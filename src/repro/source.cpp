@@ -48,7 +48,7 @@ std::string statements(const std::vector<SourceLine>& lines) {
     std::string indented;
     std::size_t depth = 1;
     for (const std::string& line : split(text + ending, "\n")) {
-        depth -= line == "}" ? 1 : 0;
+        depth -= line == "}" || line == "};" ? 1 : 0;
         indented += std::string(4 * depth, ' ') + line + "\n";
         depth += line.ends_with('{') ? 1 : 0;
     }

@@ -14,6 +14,9 @@ Kernel running_kernel();
 
 bool is_privileged();
 
+/// What all threads of a process have used so far, or 0 if it is gone.
+double processor_seconds(std::uint32_t process);
+
 std::vector<PrivateText> private_texts();
 
 extern const bool shell_has_single_quotes;

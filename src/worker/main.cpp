@@ -12,7 +12,7 @@
 namespace cldoctor {
 namespace {
 
-ExitMode do_job(const Job& job, Channel& channel) {
+ExitMode do_job(const Job& job, Channel& channel, const std::string& scratch) {
     switch (job.task) {
     case Task::identify_loader:
         return identify_loader_task(job, channel);
@@ -20,6 +20,8 @@ ExitMode do_job(const Job& job, Channel& channel) {
         return survey_task(job, channel);
     case Task::probe:
         return probe_task(job, channel);
+    case Task::launch:
+        return launch_task(job, channel, scratch);
     case Task::list_probes:
         break;
     }
@@ -41,7 +43,7 @@ ExitMode do_job(const Job& job, Channel& channel) {
     seam::record_into(channel.record);
     seam::drive_from_this_thread();
     // Nothing is caught here: an exception that escapes from a driver ends a program too.
-    const ExitMode exit_mode = do_job(job, channel);
+    const ExitMode exit_mode = do_job(job, channel, scratch);
     channel.enter(Stage::exiting);
     if (exit_mode == ExitMode::through_exit) {
         std::exit(0);

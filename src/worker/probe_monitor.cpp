@@ -49,11 +49,10 @@ void ProbeMonitor::fail(Fault fault, const std::string& expected, const std::str
 }
 
 void ProbeMonitor::fail_call(std::string_view call, cl_int status, const std::string& log) {
-    const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY ||
-                           status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_DEVICE_NOT_AVAILABLE;
     const std::lock_guard lock(mutex_);
     blamed_ = call;
-    fail(resources ? Fault::out_of_resources : Fault::refused, "CL_SUCCESS", error_name(status), log);
+    fail(is_lack_of_resources(status) ? Fault::out_of_resources : Fault::refused, "CL_SUCCESS", error_name(status),
+         log);
 }
 
 void ProbeMonitor::conclude(Status status, const std::string& reason) { send({.status = status, .reason = reason}); }

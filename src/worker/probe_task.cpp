@@ -2,32 +2,12 @@
 
 #include "cl/version.hpp"
 #include "system/supervision.hpp"
-#include "worker/connection.hpp"
 #include "worker/probe.hpp"
 #include "worker/session.hpp"
 #include "worker/tasks.hpp"
 
 namespace cldoctor {
 namespace {
-
-/// Finds the job's device, or says why it is no longer there.
-std::string set_up(const Job& job, Channel& channel, OpenDevice& opened) {
-    Survey survey;
-    const auto connection = Connection::open(job, channel, survey);
-    if (!connection || job.platform >= connection->platforms().size()) {
-        return "its platform is gone: " + survey.error;
-    }
-    opened.platform = connection->platforms()[job.platform];
-    const int version = connection->select(opened.platform);
-    cl_int status = CL_SUCCESS;
-    const auto devices = devices_of(opened.platform, status);
-    if (job.device >= devices.size()) {
-        return "the device is gone";
-    }
-    opened.device = devices[job.device];
-    opened.version = std::min(version, parse_version(query_text(opened.device, CL_DEVICE_VERSION)).value_or(version));
-    return "";
-}
 
 void run_probe(const Probe& probe, OpenDevice& opened, ProbeMonitor& monitor) {
     Session session(opened, monitor);
@@ -51,7 +31,7 @@ void run_probe(const Probe& probe, OpenDevice& opened, ProbeMonitor& monitor) {
 ExitMode probe_task(const Job& job, Channel& channel) {
     // Never destroyed: releasing objects is the business of the probe that tests it.
     static OpenDevice& opened = *new OpenDevice;
-    const std::string obstacle = set_up(job, channel, opened);
+    const std::string obstacle = open_device(job, channel, opened);
     channel.enter(Stage::probing);
     ExitMode exit_mode = ExitMode::at_once;
     for (const std::string& id : job.probes) {

@@ -157,11 +157,7 @@ void Session::build(const cl::Program& program, const std::string& options) {
 
 std::string Session::build_log(const cl::Program& program) const {
     const Transcript::Omission omission;
-    std::size_t size = 0;
-    clGetProgramBuildInfo(program(), device(), CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
-    std::string log(std::min(size, std::size_t{1} << 20) + 1, '\0');
-    clGetProgramBuildInfo(program(), device(), CL_PROGRAM_BUILD_LOG, log.size(), log.data(), nullptr);
-    return log.substr(0, log.find('\0'));
+    return build_log_of(program, device());
 }
 
 cl::UserEvent Session::gate() {

@@ -10,6 +10,7 @@
 #include <CL/opencl.hpp>
 
 #include "repro/transcript/noise.hpp"
+#include "worker/open_device.hpp"
 #include "worker/probe_monitor.hpp"
 
 namespace cldoctor {
@@ -30,15 +31,6 @@ struct Counter {
     cl_event event = nullptr;
     CallbackAction action = CallbackAction::nothing;
     cl_event target = nullptr;
-};
-
-/// What the probes of one worker share, since contexts and builds are slow.
-struct OpenDevice {
-    cl_platform_id platform = nullptr;
-    cl_device_id device = nullptr;
-    int version = 0; ///< The lower of the platform's and the device's.
-    cl::Context context;
-    std::map<std::string, cl::Program> programs;
 };
 
 /// Ends a probe that has nothing to judge.

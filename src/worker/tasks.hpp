@@ -10,5 +10,6 @@ enum class ExitMode { at_once, through_exit };
 ExitMode identify_loader_task(const Job& job, Channel& channel);
 ExitMode survey_task(const Job& job, Channel& channel);
 ExitMode probe_task(const Job& job, Channel& channel);
+ExitMode launch_task(const Job& job, Channel& channel, const std::string& scratch);
 
 } // namespace cldoctor

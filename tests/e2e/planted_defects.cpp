@@ -3,6 +3,7 @@
 
 #include "render/render.hpp"
 #include "support/drivers.hpp"
+#include "support/miscompilations.hpp"
 #include "support/planted.hpp"
 #include "json/conversion.hpp"
 
@@ -10,10 +11,11 @@ namespace cldoctor::testing {
 namespace {
 
 /// Real drivers fail these with no help, and the tests of real drivers see to it that they do.
-const Strings fired_by_real_drivers{
-    "barrier.legacy-wait-for-events",   "callback.on-failed-user-event", "callback.on-terminated-command",
-    "callback.releases-its-user-event", "device-enqueue.host-launch",    "device-enqueue.unclaimed-queue",
-    "wait-list.invalid-kernel-list",    "barrier.holds-later-marker",    "barrier.outlasts-later-barrier"};
+const Strings fired_by_real_drivers{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
+                                    "callback.on-terminated-command", "callback.releases-its-user-event",
+                                    "device-enqueue.host-launch",     "device-enqueue.unclaimed-queue",
+                                    "wait-list.invalid-kernel-list",  "barrier.holds-later-marker",
+                                    "barrier.outlasts-later-barrier", "compiler.random-kernels"};
 
 /// The planted defects that only a probe's own code can see.
 const Strings not_expressible{"wait-bound-to-thread",       "failed-build-callback-lost",
@@ -129,6 +131,9 @@ TEST_CASE("planted defects: every probe that can fail has one") {
         CAPTURE(defect.plan);
         CHECK_FALSE(defect.probes.empty());
         named.insert(named.end(), defect.probes.begin(), defect.probes.end());
+    }
+    for (const Miscompilation& planted : miscompilations()) {
+        named.push_back(planted.probe);
     }
     Strings never_fired;
     for (const ProbeInfo& probe :

@@ -40,7 +40,7 @@ std::vector<std::vector<Broken>> group_by_cause(const Facts& facts, const Select
     std::vector<Broken> all;
     for (const Driver& driver : facts.report.drivers) {
         for (const Result* result : facts.report.results_of(driver)) {
-            if (chosen(*result) && !facts.is_behind_wine(driver)) {
+            if (chosen(*result) && result->kernels.empty() && !facts.is_behind_wine(driver)) {
                 all.push_back({&driver, result});
             }
         }

@@ -1,5 +1,7 @@
 #include "system/host.hpp"
 
+#include <ctime>
+
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
@@ -21,6 +23,15 @@ bool process_has_group(gid_t group) {
 }
 
 } // namespace
+
+double processor_seconds(std::uint32_t process) {
+    clockid_t clock = 0;
+    timespec used{};
+    if (clock_getcpuclockid(static_cast<pid_t>(process), &clock) != 0 || clock_gettime(clock, &used) != 0) {
+        return 0;
+    }
+    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+}
 
 Kernel running_kernel() {
     utsname name{};

@@ -8,6 +8,17 @@ namespace cldoctor::system {
 
 const bool shell_has_single_quotes = false;
 
+double processor_seconds(std::uint32_t process) {
+    const Handle handle(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process));
+    FILETIME created{};
+    FILETIME exited{};
+    FILETIME in_kernel{};
+    FILETIME in_user{};
+    GetProcessTimes(handle.get(), &created, &exited, &in_kernel, &in_user);
+    const auto seconds = [](const FILETIME& time) { return (time.dwHighDateTime * 0x1p32 + time.dwLowDateTime) / 1e7; };
+    return seconds(in_kernel) + seconds(in_user);
+}
+
 Kernel running_kernel() {
     // GetVersionEx tells a program only of versions that its manifest names.
     OSVERSIONINFOW version{sizeof(version)};

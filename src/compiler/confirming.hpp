@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/runner.hpp"
+
+namespace cldoctor::compiler {
+
+/// A failure, and the test that shows it.
+struct FailedTest {
+    KernelTest test;
+    KernelFailure failure;
+};
+
+struct Confirmation {
+    std::vector<FailedTest> confirmed; ///< Each failed again in a fresh worker, made as small as it would go.
+    std::vector<KernelFailure> seen_once;
+    Strings left_out; ///< Constructs past the limit of what is confirmed.
+};
+
+/// Takes one failure of each construct in these tests.
+Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::span<const Verdict> verdicts);
+
+} // namespace cldoctor::compiler
