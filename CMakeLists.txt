@@ -16,6 +16,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CLDOCTOR_PROGRAM_FOLDER})
 set(cldoctor_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
   $<$<BOOL:${CLDOCTOR_WARNINGS_AS_ERRORS}>:-Werror>)
 
+if(PROJECT_IS_TOP_LEVEL)
+  # GCC then collects its garbage only past 1 GB, which saves a tenth of its time on unity files.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1000000>)
+endif()
+
 include(cmake/library.cmake)
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

@@ -39,9 +39,29 @@ RESULT = tile[me];)",
                    [](const Item& item) { return passed_along(item, 1); }}});
 }
 
-COMPILER_PROBE("compiler.barrier-branch", Tier::standard,
-               "A barrier may stand in a branch that a whole work-group takes", barrier_rule,
-               "kernels that have barriers among branches and loops") {
+COMPILER_PROBE(
+    "compiler.barrier-nested-loops", Tier::standard,
+    "In a kernel that has a barrier, a loop whose length varies between work-items may hold one whose length does not",
+    barrier_rule, "kernels that have both a barrier and such nested loops") {
+    const auto after_loops = [](const Item& item) {
+        Word mixed = 2;
+        for (Word outer = 0; outer < mixed % 4; ++outer) {
+            for (Word inner = 0; inner < input_word(2) % 4; ++inner) {
+                mixed = mixed * 8 + item.me;
+            }
+        }
+        return mixed + passed_along(item, 1);
+    };
+    return apart({{"a barrier beside nested loops", R"(
+uint mixed = 2;
+for (uint i = 0; i < mixed % 4; i++)
+  for (uint j = 0; j < in[2] % 4; j++) mixed = mixed * 8 + me;
+RESULT = mixed + pass(tile, x);)",
+                   after_loops, passing}});
+}
+
+COMPILER_PROBE("compiler.barrier-branch", Tier::full, "A barrier may stand in a branch that a whole work-group takes",
+               barrier_rule, "kernels that have barriers among branches and loops") {
     return apart({{"barriers among branches and loops", R"(
 if (get_group_id(0) < in[0]) {
   x = pass(tile, x);

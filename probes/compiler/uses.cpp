@@ -188,12 +188,14 @@ Tests tests_of(const DeviceClaims& claims, Uses uses, std::size_t per_kernel) {
         uses.size() <= per_kernel ? uses.end() : std::ranges::stable_partition(uses, is_scalar).begin();
     Tests tests;
     for (const std::span<Use> part : {std::span(uses.begin(), scalars_end), std::span(scalars_end, uses.end())}) {
-        const std::size_t kernels = (part.size() + per_kernel - 1) / per_kernel;
+        const bool of_scalars = part.data() == uses.data();
+        const std::size_t most = of_scalars ? per_kernel : per_kernel / 3;
+        const std::size_t kernels = (part.size() + most - 1) / most;
         for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
             std::vector<UseWithInputs> entries;
             for (std::size_t index = kernel * part.size() / kernels; index < (kernel + 1) * part.size() / kernels;
                  ++index) {
-                const std::size_t items = part.data() == uses.data() ? items_for_scalars : items_for_vectors;
+                const std::size_t items = of_scalars ? items_for_scalars : items_for_vectors;
                 entries.push_back({part[index], inputs_for(claims, part[index], items)});
             }
             tests.push_back(test_of_uses(std::move(entries)));

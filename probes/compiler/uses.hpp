@@ -58,7 +58,7 @@ void moderate(Values& arguments);
 /// For each work-item, the elements of each parameter: edge values first, then random ones from a fixed seed.
 std::vector<std::vector<Values>> inputs_for(const DeviceClaims& claims, const Use& use, std::size_t items);
 
-/// As few kernels as hold them, with at most `per_kernel` in each.
+/// As few kernels as hold them, with at most `per_kernel` in each. Vectors compile slowly, and count three times.
 Tests tests_of(const DeviceClaims& claims, Uses uses, std::size_t per_kernel);
 
 // The tables that more than one probe draws on.

@@ -104,13 +104,15 @@ void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
             by_variables[changes_of(candidate.cure)].emplace_back(&each.test, &candidate);
         }
     }
+    const bool hurried =
+        std::ranges::all_of(failed, [](const FailedTest& each) { return each.failure.symptom == Symptom::hang; });
     const auto try_together = [&](const auto& group) {
         std::vector<KernelTest> tests;
         for (const auto& [test, candidate] : group.second) {
             tests.emplace_back(*test).launch.options = candidate->options;
         }
         runner.show("trying cures for " + tests.front().construct);
-        const std::vector<Verdict> verdicts = runner.run(tests, group.first);
+        const std::vector<Verdict> verdicts = runner.run(tests, {group.first, hurried});
         for (std::size_t index = 0; index < tests.size(); ++index) {
             group.second[index].second->cure.verified = verdicts[index].passed();
         }

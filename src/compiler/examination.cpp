@@ -30,11 +30,11 @@ void take_failure(Result& result, const KernelFailure& kernel) {
     }
 }
 
-/// One probe's tests are `count` of all, from `first` on.
+/// One probe's part of the work.
 struct Share {
     Result result;
-    std::size_t first = 0;
-    std::size_t count = 0;
+    Tests tests;
+    std::vector<Verdict> verdicts;
 };
 
 class CompilerExamination {
@@ -50,7 +50,7 @@ public:
                 shares.push_back(prepare(*probe));
             }
         }
-        verdicts_ = runner_.run_spread(tests_);
+        run_all(shares);
         for_each_in_parallel(
             shares, [&](Share& share) { settle(share); }, runner_.lanes());
         std::vector<Result> results;
@@ -78,7 +78,7 @@ private:
 
     Share prepare(const CompilerProbe& probe) {
         const DeviceClaims& claims = runner_.claims;
-        Share share{{.probe = probe.info.id, .status = Status::pass, .tier = probe.info.tier}, tests_.size()};
+        Share share{{.probe = probe.info.id, .status = Status::pass, .tier = probe.info.tier}};
         try {
             need(claims.compiler, "a compiler");
             need(claims.language >= probe.info.since, "OpenCL C " + version_text(probe.info.since));
@@ -89,13 +89,12 @@ private:
             std::string broken;
             for (KernelTest& test : tests) {
                 if (const std::string shown_by = broken_step_of(test); shown_by.empty()) {
-                    tests_.push_back(std::move(test));
-                    ++share.count;
+                    share.tests.push_back(std::move(test));
                 } else {
                     broken = shown_by;
                 }
             }
-            if (share.count == 0) {
+            if (share.tests.empty()) {
                 share.result.status = Status::skipped;
                 share.result.reason = fmt::format("it relies on what {} has shown to fail", broken);
             }
@@ -104,6 +103,47 @@ private:
             share.result.reason = "the device does not claim " + unsupported.feature;
         }
         return share;
+    }
+
+    /// The probes share workers.
+    void run_all(std::vector<Share>& shares) {
+        Tests all;
+        for (Share& share : shares) {
+            std::ranges::move(share.tests, std::back_inserter(all));
+        }
+        std::vector<Verdict> verdicts = runner_.run_spread(all);
+        std::size_t next = 0;
+        for (Share& share : shares) {
+            for (KernelTest& test : share.tests) {
+                test = std::move(all[next]);
+                share.verdicts.push_back(std::move(verdicts[next++]));
+            }
+        }
+    }
+
+    /// A large kernel that ran out of time may only be slow to compile, so its halves take its place.
+    void split_slow_tests(Share& share) {
+        for (std::size_t index = 0; index < share.tests.size();) {
+            if (share.verdicts[index].symptom != Symptom::hang || !share.tests[index].halves) {
+                ++index;
+                continue;
+            }
+            const Tests halves = share.tests[index].halves();
+            const std::vector<Verdict> verdicts = runner_.run(halves);
+            share.tests[index] = halves.front();
+            share.verdicts[index] = verdicts.front();
+            share.tests.push_back(halves.back());
+            share.verdicts.push_back(verdicts.back());
+            if (verdicts.front().symptom == Symptom::hang && !halves.front().halves) {
+                break;
+            }
+        }
+        // One function that hangs is enough, and each further one would cost several timeouts.
+        for (std::size_t index = 0; index < share.tests.size(); ++index) {
+            if (share.verdicts[index].symptom == Symptom::hang && share.tests[index].halves) {
+                share.verdicts[index] = {.not_run = "the kernel ran out of time"};
+            }
+        }
     }
 
     /// If even this kernel fails, the fault is not in any construct.
@@ -121,8 +161,13 @@ private:
 
     void settle(Share& share) {
         Result& result = share.result;
-        const auto tests = std::span(tests_).subspan(share.first, share.count);
-        const auto verdicts = std::span(verdicts_).subspan(share.first, share.count);
+        Tests& tests = share.tests;
+        std::vector<Verdict>& verdicts = share.verdicts;
+        if (std::ranges::all_of(verdicts, [](const Verdict& verdict) { return verdict.symptom.has_value(); }) &&
+            !verdicts.empty() && verdicts.front().symptom != Symptom::wrong_result && failure_of_simplest_kernel()) {
+            return take_failure(result, *failure_of_simplest_kernel());
+        }
+        split_slow_tests(share);
         const auto count_not_run =
             std::ranges::count_if(verdicts, [](const Verdict& verdict) { return !verdict.not_run.empty(); });
         for (const Verdict& verdict : verdicts) {
@@ -135,10 +180,6 @@ private:
                                                        counted(verdicts.size(), "kernel"), verdict.not_run);
             }
         }
-        if (std::ranges::all_of(verdicts, [](const Verdict& verdict) { return verdict.symptom.has_value(); }) && !verdicts.empty() &&
-            verdicts.front().symptom != Symptom::wrong_result && failure_of_simplest_kernel()) {
-            return take_failure(result, *failure_of_simplest_kernel());
-        }
         Confirmation confirmation = confirm(runner_, tests, verdicts);
         find_cures(result, confirmation.confirmed);
         conclude(result, confirmation);
@@ -146,8 +187,9 @@ private:
 
     void find_cures(Result& result, std::vector<FailedTest>& failed) {
         const auto known = scope_.known_cure ? scope_.known_cure(result.probe) : std::nullopt;
-        if (known && failed.size() == 1 && !failed.front().test.control_options) {
-            return recall_cure(runner_, failed.front(), *known);
+        if (known && !failed.empty() && !failed.front().test.control_options) {
+            std::ranges::for_each(failed, [&](FailedTest& each) { recall_cure(runner_, each, *known); });
+            return;
         }
         try_cures(runner_, failed);
         if (std::erase_if(failed, [](const FailedTest& each) {
@@ -189,8 +231,6 @@ private:
 
     Runner& runner_;
     const CompilerScope& scope_;
-    Tests tests_;
-    std::vector<Verdict> verdicts_;
     std::once_flag simplest_tried_;
     std::optional<KernelFailure> simplest_failure_;
 };

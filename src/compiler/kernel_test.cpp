@@ -43,7 +43,7 @@ Verdict judge(const KernelTest& test, LaunchOutcome outcome) {
     Verdict verdict{.not_run = outcome.obstacle};
     if (is_lack_of_resources(outcome.status) || outcome.status == CL_IMAGE_FORMAT_NOT_SUPPORTED) {
         verdict.not_run = fmt::format("{} returned {}", outcome.failed_call, error_name(outcome.status));
-    } else if (outcome.status != CL_SUCCESS) {
+    } else if (outcome.status != CL_SUCCESS && verdict.not_run.empty()) {
         verdict.symptom = Symptom::refusal;
     } else if (verdict.not_run.empty()) {
         for (std::size_t index = 0; index < test.expectations.size(); ++index) {

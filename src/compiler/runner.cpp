@@ -48,12 +48,13 @@ WorkerRun Runner::run_worker(const WorkerSetup& setup) {
     return harness_.run(setup);
 }
 
-std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const system::VariableChanges& variables) {
+std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const Conditions& conditions) {
     std::vector<Verdict> verdicts;
     while (verdicts.size() < tests.size()) {
         const std::size_t first = verdicts.size();
         WorkerSetup setup = target_;
-        setup.variables.insert(variables.begin(), variables.end());
+        setup.variables = conditions.variables;
+        setup.busy_timeout = conditions.hurried ? 0 : setup.busy_timeout;
         for (const KernelTest& test : tests.subspan(first)) {
             setup.job.launches.push_back(test.launch);
         }
@@ -78,7 +79,7 @@ std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const system
     return verdicts;
 }
 
-std::vector<Verdict> Runner::run_spread(std::span<const KernelTest> tests, const system::VariableChanges& variables) {
+std::vector<Verdict> Runner::run_spread(std::span<const KernelTest> tests, const Conditions& conditions) {
     std::vector<std::size_t> program_starts;
     for (std::size_t index = 0; index < tests.size(); ++index) {
         if (index == 0 || tests[index].launch.source != tests[index - 1].launch.source ||
@@ -96,7 +97,7 @@ std::vector<Verdict> Runner::run_spread(std::span<const KernelTest> tests, const
             program + share < program_starts.size() ? program_starts[program + share] : tests.size();
         work.emplace_back([&, first, end] {
             show(fmt::format("kernel {} of {}: {}", first + 1, tests.size(), tests[first].construct));
-            std::ranges::move(run(tests.subspan(first, end - first), variables), &verdicts[first]);
+            std::ranges::move(run(tests.subspan(first, end - first), conditions), &verdicts[first]);
         });
     }
     in_parallel(work, lanes());

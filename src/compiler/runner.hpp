@@ -10,16 +10,21 @@
 
 namespace cldoctor::compiler {
 
+struct Conditions {
+    system::VariableChanges variables;
+    bool hurried = false; ///< A busy worker gets no more time than an idle one, so a hang proves nothing.
+};
+
 /// Runs tests on one device. Every worker has empty caches, so it is the compiler that answers. Any thread may call it.
 class Runner {
 public:
     Runner(Harness& harness, WorkerSetup target, const Platform& platform, const Device& device);
 
     /// Runs these in one fresh worker, and goes on in another after a test that ends it.
-    std::vector<Verdict> run(std::span<const KernelTest> tests, const system::VariableChanges& variables = {});
+    std::vector<Verdict> run(std::span<const KernelTest> tests, const Conditions& conditions = {});
     Verdict run_alone(const KernelTest& test) { return run({&test, 1}).front(); }
     /// Spreads them over workers on all cores.
-    std::vector<Verdict> run_spread(std::span<const KernelTest> tests, const system::VariableChanges& variables = {});
+    std::vector<Verdict> run_spread(std::span<const KernelTest> tests, const Conditions& conditions = {});
 
     /// How many compilers to run at once.
     [[nodiscard]] std::size_t lanes() const;

@@ -18,6 +18,7 @@ struct KnownDefect {
 
 const std::vector<KnownDefect>& known_defects() {
     const std::string pocl = "Portable Computing Language";
+    const std::string no_cure;
     static const std::vector<KnownDefect> table{
         {"PoCL 3.1 and 5.0",
          pocl,
@@ -48,6 +49,32 @@ const std::vector<KnownDefect>& known_defects() {
          {"callback.on-failed-user-event", "callback.on-terminated-command", "profiling.not-available",
           "user-event.set-once", "user-event.invalid-status", "user-event.failure-status"},
          ""},
+        {"PoCL 3.1 and 5.0", pocl, {"3.1*", "5.0*"}, {"builtin.work-item"}, "7.1", no_cure},
+        {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.barrier-nested-loops"}, "7.1", "-cl-opt-disable"},
+        {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.quoted-include"}, "7.1"},
+        {"PoCL 3.1 and 7.1", pocl, {"3.1*", "7.1*"}, {"builtin.maths", "compiler.random-kernels"}, ""},
+        {"PoCL 5.0 and 7.1", pocl, {"5.0*", "7.1*"}, {"compiler.default-language"}, "3.1", "-cl-std"},
+        {"PoCL 7.1",
+         pocl,
+         {"7.1*"},
+         {"compiler.barrier-exchange", "compiler.local-memory"},
+         "3.1",
+         "POCL_PREGION_VALUE_REMAT"},
+        {"Intel's CPU runtime 2026.2",
+         "Intel(R) OpenCL",
+         {"2026.22.*"},
+         {"compiler.multiply-add"},
+         "",
+         "-cl-opt-disable"},
+        {"Intel's CPU runtime 2026.2", "Intel(R) OpenCL", {"2026.22.*"}, {"builtin.conversion", "builtin.integer"}, ""},
+        {"Rusticl 22.3",
+         "rusticl",
+         {"22.3.*"},
+         {"builtin.work-item", "compiler.long-loop", "builtin.conversion", "builtin.integer", "builtin.maths"},
+         "",
+         no_cure},
+        {"Oclgrind 21.10", "Oclgrind", {"Oclgrind 21.10*"}, {"builtin.work-item"}, "", no_cure},
+        {"NVIDIA 580", "NVIDIA CUDA", {"580.*"}, {"compiler.default-language"}, "", "-cl-std"},
     };
     return table;
 }

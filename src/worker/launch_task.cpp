@@ -137,23 +137,30 @@ private:
         check("clSetKernelArg");
     }
 
-    void enqueue(const cl::Kernel& kernel, const Launch& launch) {
+    /// Asked only after a refusal, since Rusticl runs larger work-groups than it says it can.
+    [[nodiscard]] std::string size_obstacle(const cl::Kernel& kernel, const Launch& launch) const {
         const std::size_t group =
             std::accumulate(launch.local_size.begin(), launch.local_size.end(), std::size_t{1}, std::multiplies{});
-        std::size_t largest_group = group;
-        clGetKernelWorkGroupInfo(kernel(), opened_.device, CL_KERNEL_WORK_GROUP_SIZE, sizeof(largest_group),
-                                 &largest_group, nullptr);
-        if (group > largest_group) {
-            give_up({.obstacle = fmt::format("the kernel needs work-groups of {}, and the driver allows it {}", group,
-                                             largest_group)});
-        }
+        std::size_t largest = group;
+        clGetKernelWorkGroupInfo(kernel(), opened_.device, CL_KERNEL_WORK_GROUP_SIZE, sizeof(largest), &largest,
+                                 nullptr);
+        return group > largest
+                   ? fmt::format("the kernel needs work-groups of {}, and the driver allows it {}", group, largest)
+                   : "";
+    }
+
+    void enqueue(const cl::Kernel& kernel, const Launch& launch) {
         const auto or_null = [](const std::vector<std::size_t>& sizes) {
             return sizes.empty() ? nullptr : sizes.data();
         };
         status_ = clEnqueueNDRangeKernel(queue_(), kernel(), static_cast<cl_uint>(launch.global_size.size()),
                                          or_null(launch.offset), launch.global_size.data(), or_null(launch.local_size),
                                          0, nullptr, nullptr);
-        check("clEnqueueNDRangeKernel");
+        if (status_ != CL_SUCCESS) {
+            give_up({.failed_call = "clEnqueueNDRangeKernel",
+                     .status = status_,
+                     .obstacle = size_obstacle(kernel, launch)});
+        }
         status_ = clFinish(queue_());
         check("clFinish");
     }

@@ -116,7 +116,7 @@ TEST_CASE("compiler: the cures of real drivers are proved, and work when pasted"
     const auto [name, probe, id, command] = GENERATE(table<std::string, std::string, std::string, std::string>(
         {{"PoCL 7.1", "compiler.barrier-exchange", "wrong-result", "export POCL_PREGION_VALUE_REMAT=0"},
          {"PoCL 7.1", "compiler.default-language", "kernel-refused", "export POCL_EXTRA_BUILD_FLAGS=-cl-std=CL1.2"},
-         {"Intel", "compiler.multiply-add", "wrong-result", "export CL_CONFIG_USE_VECTORIZER=false"}}));
+         {"Intel", "compiler.multiply-add", "wrong-result", ""}}));
     CAPTURE(probe);
     Sandbox box;
     if (!real_driver(name).add_to(box)) {
@@ -127,6 +127,10 @@ TEST_CASE("compiler: the cures of real drivers are proved, and work when pasted"
     const Fix proved = box.run("--full --probe " + probe).finding(id).fix;
     CHECK(proved.verified);
     CHECK(proved.commands == recalled.commands);
+    if (command.empty()) {
+        CHECK(proved.text.starts_with("Build with -cl-opt-disable"));
+        return;
+    }
     CHECK(includes(proved.commands, command));
     CHECK(box.shell(join(proved.commands, "; ") + "; cldoctor --fail-on warning --probe " + probe).status == 0);
 }

@@ -30,6 +30,7 @@ const std::vector<Miscompilation>& miscompilations() {
         {"compiler.operators", "x >> y", "rewrites = x >> y; => = x >> (y & y >> 1);"},
         {"compiler.barrier-exchange", "across a barrier", "rewrites tile[me] = next; => tile[me] = x;"},
         {"compiler.barrier-branch", "barriers among branches", "rewrites if (get_group_id(0) < in[0]) => if (1)"},
+        {"compiler.barrier-nested-loops", "nested loops", "rewrites i < mixed % 4 => i < 2"},
         {"compiler.barrier-loop", "a reduction", "rewrites step > 0; => step > 1;"},
         {"compiler.barrier-return", "a return of some work-items", "rewrites if (x % 2 == 0) return; => ;"},
         {"compiler.local-memory", "local arguments", "rewrites local ushort halves => local uchar halves"},

@@ -5,6 +5,7 @@
 // only
 //   add atomically, and no jump leaves.
 
+#include <algorithm>
 #include <random>
 
 #include "compiler/random/vocabulary.hpp"
@@ -32,15 +33,18 @@ struct Context {
 
 class Generator {
 public:
-    Generator(std::uint32_t seed, const Dialect& dialect) : engine_(seed) {
+    Generator(std::uint32_t seed, const Dialect& dialect) : engine_(seed), about_barriers_(chance(50)) {
         // Each kernel uses a part of the vocabulary, so that what it does use meets itself often.
         for (Word index = 0; index < operations().size(); ++index) {
-            if (chance(operations()[index].construct[0] == '\0' ? 70 : 20) && operations()[index].is_in(dialect)) {
+            if (chance(operations()[index].construct[0] == '\0' ? 70
+                       : about_barriers_                        ? 0
+                                                                : 25) &&
+                operations()[index].is_in(dialect)) {
                 operations_.push_back(index);
             }
         }
         for (const Declaration& declaration : declarations()) {
-            const bool used = chance(30);
+            const bool used = chance(about_barriers_ ? 5 : 35);
             for (Word index = input_array + 1; used && index < places().size(); ++index) {
                 if (std::string_view(places()[index].variable) == declaration.variable) {
                     places_.push_back(index);
@@ -50,8 +54,8 @@ public:
     }
 
     Kernel make() {
-        const bool cooperates = chance(70);
-        for (Word count = below(3); count > 0; --count) {
+        const bool cooperates = about_barriers_ || chance(35);
+        for (Word count = below(about_barriers_ ? 2 : 3); count > 0; --count) {
             add_function(cooperates && chance(50), 3 + below(4), false);
         }
         add_function(cooperates, 8 + below(12), true);
@@ -131,24 +135,59 @@ private:
         return node(Term::operation, operation, std::move(operands));
     }
 
+    /// A value from 1 to 101 that the compiler cannot know, so that it cannot fold the control flow away.
+    Expression unknown(const Context& context, bool uniform) {
+        Expression index = node(Term::number, below(work_items));
+        if (!uniform || chance(50)) {
+            index = node(Term::operation, addition, {leaf(context, uniform, 0), std::move(index)});
+        }
+        return node(Term::place, input_array, {std::move(index)});
+    }
+
+    Expression selector(const Context& context, bool uniform) {
+        if (!uniform && chance(about_barriers_ ? 70 : 30)) {
+            return node(Term::place, below(3));
+        }
+        return chance(75) ? unknown(context, uniform) : expression(context, uniform, 1);
+    }
+
     Expression condition(const Context& context, bool uniform) {
-        return node(Term::operation, comparison, {expression(context, uniform, 1), expression(context, uniform, 1)});
+        if (!uniform && chance(35)) {
+            return node(Term::operation, comparison, {node(Term::local_id), node(Term::number, 1 + below(group_size))});
+        }
+        return chance(70)
+                   ? node(Term::operation, comparison, {unknown(context, uniform), node(Term::number, 40 + below(60))})
+                   : node(Term::operation, comparison,
+                          {expression(context, uniform, 1), expression(context, uniform, 1)});
     }
 
     /// Chooses whether a condition or count is the same for all work-items, and gives the context under it.
     Context nested(const Context& outer, bool& uniform) {
         Context inner = outer;
         ++inner.depth;
-        uniform = outer.uniform && chance(outer.may_wait() ? 60 : 20);
+        uniform = chance(outer.uniform ? 50 : 70);
         if (outer.may_wait() && !uniform) {
             // A jump that only some take could pass a barrier.
             inner.forbid_jumps();
         }
-        inner.uniform = uniform;
+        inner.uniform = outer.uniform && uniform;
         return inner;
     }
 
+    /// `c = c * 7 + x` keeps a trace of every value and of their order.
+    Statement accumulation(const Context& context) {
+        const Word variable = chance(60) ? variable_c : below(3);
+        const Expression scaled =
+            node(Term::operation, multiplication, {node(Term::place, variable), node(Term::number, 2 + below(30))});
+        const Expression added = chance(40) ? node(Term::local_id) : expression(context, false, 1);
+        return statement(Action::assign, 0,
+                         {node(Term::place, variable), node(Term::operation, addition, {scaled, added})});
+    }
+
     Statement assignment(const Context& context) {
+        if (chance(about_barriers_ ? 60 : 15)) {
+            return accumulation(context);
+        }
         const bool to_local = context.local == LocalUse::own_element && chance(25);
         return statement(Action::assign, below(assignment_operators.size()),
                          {to_local ? own_element() : private_place(context, 2), expression(context, false)});
@@ -185,17 +224,34 @@ private:
         Context inner = nested(outer, uniform);
         inner.may_break = inner.may_continue = true;
         inner.may_leave_loops = inner.may_leave_loops || outer.uniform_counters.empty();
-        // Once some work-items can leave early, they no longer count alike; but then no barrier is allowed either.
-        inner.uniform_counters.push_back(uniform);
-        return statement(Action::loop, below(loop_forms), {expression(outer, uniform, 1)},
-                         {block(inner, 1 + below(3))});
+        inner.uniform_counters.push_back(inner.uniform);
+        // All work-items enter a do loop together, even if they then leave it one by one.
+        const Word form = !uniform && chance(40) ? Word{do_loop} : below(loop_forms);
+        return statement(Action::loop, form, {selector(outer, uniform)}, {block(inner, 1 + below(3))});
+    }
+
+    /// A loop that is the same for all work-items, inside one that is not. A compiler may take the inner one for
+    /// uniform.
+    Statement mixed_loops(Context context) {
+        context.forbid_jumps();
+        context.uniform = false;
+        Statement outer =
+            statement(Action::loop, chance(70) ? Word{do_loop} : below(loop_forms), {selector(context, false)});
+        context.uniform_counters.push_back(false);
+        Statement inner = statement(Action::loop, below(loop_forms), {unknown(context, true)});
+        context.uniform_counters.push_back(false);
+        context.depth += 2;
+        inner.blocks = {block(context, below(2))};
+        inner.blocks[0].push_back(accumulation(context));
+        outer.blocks = {{std::move(inner)}};
+        return outer;
     }
 
     Statement selection(const Context& outer) {
         bool uniform = false;
         Context inner = nested(outer, uniform);
         inner.may_break = false;
-        Statement made = statement(Action::selection, below(4), {expression(outer, uniform, 1)});
+        Statement made = statement(Action::selection, below(4), {selector(outer, uniform)});
         for (Word cases = 2 + below(2); cases > 0; --cases) {
             made.blocks.push_back(block(inner, 1));
         }
@@ -205,6 +261,9 @@ private:
     void add_exchange(Block& into, Context context) {
         context.local = chance(80) ? LocalUse::reading : LocalUse::adding;
         context.forbid_jumps();
+        if (chance(70)) {
+            into.push_back(statement(Action::assign, 0, {own_element(), node(Term::place, below(3))}));
+        }
         into.push_back(statement(Action::barrier));
         const Expression index = node(Term::operation, addition, {node(Term::local_id), expression(context, false, 0)});
         const Expression element = node(Term::place, local_array, {index});
@@ -217,7 +276,7 @@ private:
 
     void add_call(Block& into, const Context& context) {
         const Word callee = below(kernel_.functions.size());
-        if (!cooperating_[callee] || context.may_wait()) {
+        if (context.uniform_counters.size() <= 1 && (!cooperating_[callee] || context.may_wait())) {
             into.push_back(
                 statement(Action::call, callee,
                           {node(Term::place, chance(50) ? variable_a : variable_c), expression(context, false)}));
@@ -227,9 +286,15 @@ private:
     Block block(const Context& context, Word length) {
         Block made;
         while (made.size() < length) {
-            const Word kind = budget_ <= 0 || context.depth >= deepest_loop ? 70 + below(30) : below(100);
+            const Word kind = budget_ <= 0 || context.depth >= deepest_loop
+                                  ? 70 + below(30)
+                                  : below(about_barriers_ && chance(40) ? 34 : 100);
             --budget_;
-            if (kind < 18) {
+            if (about_barriers_ && context.depth < 2 && chance(12)) {
+                made.push_back(mixed_loops(context));
+            } else if (about_barriers_ && context.may_wait() && chance(context.depth > 0 ? 40 : 20)) {
+                add_exchange(made, context);
+            } else if (kind < 18) {
                 made.push_back(branch(context));
             } else if (kind < 34) {
                 made.push_back(loop(context));
@@ -273,6 +338,7 @@ private:
     }
 
     std::mt19937 engine_;
+    bool about_barriers_; ///< Half of all kernels have little else, since drivers for CPUs go wrong there most.
     std::vector<Word> operations_{addition};
     std::vector<Word> places_{variable_a, variable_b, variable_c};
     Kernel kernel_;

@@ -11,8 +11,10 @@ namespace cldoctor::compiler::random {
 namespace {
 
 /// A bit for each work-item of a group.
-using Mask = Word;
-constexpr Mask whole_group = (Mask{1} << group_size) - 1;
+using Mask = std::uint64_t;
+constexpr Mask whole_group = ~Mask{0} >> (64 - group_size);
+
+Mask bit_of(Word item) { return Mask{1} << item; }
 
 template <class T> using PerItem = std::array<T, group_size>;
 
@@ -91,8 +93,8 @@ private:
     Word read(const Place& place, Word index, Activation& activation, Word item) {
         if (place.memory == Memory::local) {
             LocalElement& element = tile_.at(index);
-            require_defined(element.value && ((element.writers | element.adders) & ~(1U << item)) == 0);
-            element.readers |= 1U << item;
+            require_defined(element.value && ((element.writers | element.adders) & ~bit_of(item)) == 0);
+            element.readers |= bit_of(item);
             return *element.value;
         }
         return place.memory == Memory::constant ? constant_table.at(index)
@@ -103,8 +105,8 @@ private:
     void write(const Place& place, Word index, Activation& activation, Word item, Word value) {
         if (place.memory == Memory::local) {
             LocalElement& element = tile_.at(index);
-            require_defined(((element.readers | element.writers | element.adders) & ~(1U << item)) == 0);
-            element.writers |= 1U << item;
+            require_defined(((element.readers | element.writers | element.adders) & ~bit_of(item)) == 0);
+            element.writers |= bit_of(item);
             element.value = value;
         } else {
             access(place, index, activation, item, value);
@@ -137,7 +139,7 @@ private:
     Mask those(const Statement& statement, Activation& activation, Mask mask, const Passes& passes) {
         Mask chosen = 0;
         for_each_item(mask, [&](Word item) {
-            chosen |= passes(evaluate(statement.expressions[0], activation, item)) ? 1U << item : 0;
+            chosen |= passes(evaluate(statement.expressions[0], activation, item)) ? bit_of(item) : 0;
         });
         return chosen;
     }
@@ -148,8 +150,8 @@ private:
         const Word value = evaluate(statement.expressions[1], activation, item);
         if (statement.action == Action::atomic_add) {
             LocalElement& element = tile_.at(index);
-            require_defined(element.value && ((element.readers | element.writers) & ~(1U << item)) == 0);
-            element.adders |= 1U << item;
+            require_defined(element.value && ((element.readers | element.writers) & ~bit_of(item)) == 0);
+            element.adders |= bit_of(item);
             *element.value += value;
             return;
         }
@@ -158,16 +160,15 @@ private:
     }
 
     Mask loop(const Statement& statement, Activation& activation, Mask mask) {
-        PerItem<Word> turns{};
-        for_each_item(mask, [&](Word item) {
-            turns[item] = std::max<Word>(evaluate(statement.expressions[0], activation, item) % (most_turns + 1),
-                                         statement.value == do_loop ? 1 : 0);
-        });
         const Mask outer_broke = std::exchange(activation.broke, 0);
         const Mask outer_continued = std::exchange(activation.continued, 0);
         Mask done = 0;
         for (activation.counters.push_back(0); mask != 0; ++activation.counters.back()) {
-            for_each_item(mask, [&](Word item) { done |= turns[item] <= activation.counters.back() ? 1U << item : 0; });
+            const Word turn = activation.counters.back();
+            if (turn > 0 || statement.value != do_loop) {
+                done |=
+                    those(statement, activation, mask, [&](Word limit) { return turn >= limit % (most_turns + 1); });
+            }
             mask = run(statement.blocks[0], activation, mask & ~done);
             mask |= std::exchange(activation.continued, 0);
         }

@@ -99,22 +99,17 @@ private:
 
     void print_loop(const Statement& statement) {
         const std::string index = counter(loops_);
-        const std::string turns = reduced(statement.expressions[0], most_turns + 1);
-        // The body may change what the number of turns came from.
-        const bool fixed = statement.expressions[0].term == Term::number;
-        const std::string limit = fixed ? turns : "last_" + index;
-        const std::string declared = fixed ? "" : fmt::format(", {} = {}", limit, turns);
+        const std::string limit = reduced(statement.expressions[0], most_turns + 1);
         ++loops_;
         if (statement.value == for_loop) {
-            nest(fmt::format("for (uint {0} = 0{1}; {0} < {2}; {0}++) {{", index, declared, limit),
-                 statement.blocks[0]);
+            nest(fmt::format("for (uint {0} = 0; {0} < {1}; {0}++) {{", index, limit), statement.blocks[0]);
             line("}");
         } else if (statement.value == while_loop) {
-            line(fmt::format("{{ uint {} = ~0u{};", index, declared));
+            line(fmt::format("{{ uint {} = ~0u;", index));
             nest(fmt::format("while (++{} < {}) {{", index, limit), statement.blocks[0]);
             line("} }");
         } else {
-            line(fmt::format("{{ uint {} = 0{};", index, declared));
+            line(fmt::format("{{ uint {} = 0;", index));
             nest("do {", statement.blocks[0]);
             line(fmt::format("}} while (++{} < {}); }}", index, limit));
         }

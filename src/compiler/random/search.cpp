@@ -30,7 +30,8 @@ KernelTest test_of(const Kernel& kernel) {
                          random::group_size, random::answer_of(kernel).value());
 }
 
-/// Runs them in one worker, several to a program. If a program fails as a whole, its kernels run again one by one.
+/// Runs them in one hurried worker, several to a program. If a program fails as a whole, its kernels run again one by
+/// one.
 std::vector<Verdict> run_together(Runner& runner, std::span<const Kernel> kernels,
                                   const system::VariableChanges& variables = {}) {
     std::vector<KernelTest> tests;
@@ -43,12 +44,12 @@ std::vector<Verdict> run_together(Runner& runner, std::span<const Kernel> kernel
         }
         std::ranges::for_each(std::span(tests).subspan(first), [&](KernelTest& test) { test.launch.source = source; });
     }
-    std::vector<Verdict> verdicts = runner.run(tests, variables);
+    std::vector<Verdict> verdicts = runner.run(tests, {variables, true});
     for (std::size_t index = 0; index < kernels.size(); ++index) {
         const Verdict& verdict = verdicts[index];
         if ((verdict.incident ? verdict.incident->call : verdict.outcome.failed_call) == "clBuildProgram") {
             const KernelTest alone = test_of(kernels[index]);
-            verdicts[index] = runner.run({&alone, 1}, variables).front();
+            verdicts[index] = runner.run({&alone, 1}, {variables, true}).front();
         }
     }
     return verdicts;
@@ -179,15 +180,19 @@ private:
 
     void examine(const FailedKernel& failed, double deadline) {
         const KernelTest whole = test_of(failed.kernel);
-        Confirmation first = confirm(runner_, {&whole, 1}, {&failed.verdict, 1});
+        // It takes long to be sure of a hang, so that is done only once, for the shrunk kernel.
+        const bool hangs = failed.verdict.symptom == Symptom::hang;
+        Confirmation first = hangs ? Confirmation{} : confirm(runner_, {&whole, 1}, {&failed.verdict, 1});
         std::ranges::move(first.seen_once, std::back_inserter(found_.confirmation.seen_once));
-        if (first.confirmed.empty()) {
+        if (first.confirmed.empty() && !hangs) {
             return;
         }
         const KernelTest small = test_of(shrunk(failed, deadline));
         if (auto failures = failures_in(small, runner_.run_alone(small));
             !failures.empty() && failures.front().first.symptom == failed.verdict.symptom) {
             first.confirmed = {{small, std::move(failures.front().first)}};
+        } else if (hangs) {
+            return;
         }
         try_cures(runner_, first.confirmed);
         KernelFailure& failure = first.confirmed.front().failure;

@@ -13,7 +13,7 @@ namespace cldoctor::compiler::random {
 
 using Word = std::uint32_t;
 
-constexpr Word group_size = 16;
+constexpr Word group_size = 64;
 constexpr Word work_items = 2 * group_size;
 
 enum class Term : std::uint8_t {
@@ -38,7 +38,7 @@ enum class Action : std::uint8_t {
     atomic_add, ///< A place in local memory and a value.
     barrier,
     branch,     ///< A condition, with one block or two.
-    loop,       ///< A number of turns, of which at most `most_turns` count. `value` is a LoopForm.
+    loop,       ///< A limit, read at each turn and reduced to `most_turns`. `value` is a LoopForm.
     selection,  ///< A switch on a value, with a block for each case. Bit N of `value` makes case N fall through.
     break_loop, ///< Never directly inside a switch.
     next_turn,
@@ -48,9 +48,10 @@ enum class Action : std::uint8_t {
 };
 
 enum LoopForm : Word { for_loop, while_loop, do_loop, loop_forms };
-constexpr Word most_turns = 3;
+/// With fewer, a compiler unrolls every loop.
+constexpr Word most_turns = 7;
 constexpr Word deepest_loop = 3;
-constexpr std::array assignment_operators{"=", "+=", "^="};
+inline constexpr std::array assignment_operators{"=", "+=", "^="};
 
 struct Statement;
 using Block = std::vector<Statement>;

@@ -19,9 +19,9 @@ struct Operation {
     [[nodiscard]] bool is_in(const Dialect& dialect) const;
 };
 
-/// Addition comes first, then exclusive or, then the comparison `<`.
 std::span<const Operation> operations();
-enum KnownOperation : Word { addition, exclusive_or, comparison };
+/// These come first in operations().
+enum KnownOperation : Word { addition, exclusive_or, comparison, multiplication };
 
 /// The variables of one call of a function, as words. Members of a struct that are narrower have a word each.
 using Frame = std::array<Word, 24>;
