@@ -38,6 +38,10 @@ Use conversion(const DeviceClaims& claims, Scalar from, Scalar to, bool saturate
                            if (is_real(to)) {
                                return converted_to_real(claims, to, in[0].real(), suffix.rounding);
                            }
+                           // OpenCL C 1.2 says only that NaN "should" become 0.
+                           if (std::isnan(in[0].real())) {
+                               return Allowed{};
+                           }
                            return exactly(saturates || is_real(from)
                                               ? Value::of(to, in[0].real(), suffix.rounding.value_or(Rounding::to_zero))
                                               : Value::of_bits(to, in[0].extended()));

@@ -66,15 +66,16 @@ const std::vector<KnownDefect>& known_defects() {
          {"compiler.multiply-add"},
          "",
          "-cl-opt-disable"},
-        {"Intel's CPU runtime 2026.2", "Intel(R) OpenCL", {"2026.22.*"}, {"builtin.conversion", "builtin.integer"}, ""},
+        {"Intel's CPU runtime 2026.2", "Intel(R) OpenCL", {"2026.22.*"}, {"builtin.integer"}, ""},
         {"Rusticl 22.3",
          "rusticl",
          {"22.3.*"},
-         {"builtin.work-item", "compiler.long-loop", "builtin.conversion", "builtin.integer", "builtin.maths"},
+         {"builtin.work-item", "compiler.long-loop", "builtin.integer", "builtin.maths"},
          "",
          no_cure},
         {"Oclgrind 21.10", "Oclgrind", {"Oclgrind 21.10*"}, {"builtin.work-item"}, "", no_cure},
         {"NVIDIA 580", "NVIDIA CUDA", {"580.*"}, {"compiler.default-language"}, "", "-cl-std"},
+        {"NVIDIA 580", "NVIDIA CUDA", {"580.*"}, {"builtin.integer"}, ""},
     };
     return table;
 }

@@ -11,11 +11,10 @@ namespace cldoctor::testing {
 namespace {
 
 /// Real drivers fail these with no help, and the tests of real drivers see to it that they do.
-const Strings fired_by_real_drivers{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
-                                    "callback.on-terminated-command", "callback.releases-its-user-event",
-                                    "device-enqueue.host-launch",     "device-enqueue.unclaimed-queue",
-                                    "wait-list.invalid-kernel-list",  "barrier.holds-later-marker",
-                                    "barrier.outlasts-later-barrier", "compiler.random-kernels"};
+const Strings fired_by_real_drivers{
+    "barrier.legacy-wait-for-events",   "callback.on-failed-user-event", "callback.on-terminated-command",
+    "callback.releases-its-user-event", "device-enqueue.host-launch",    "device-enqueue.unclaimed-queue",
+    "wait-list.invalid-kernel-list",    "barrier.holds-later-marker",    "barrier.outlasts-later-barrier"};
 
 /// The planted defects that only a probe's own code can see.
 const Strings not_expressible{"wait-bound-to-thread",       "failed-build-callback-lost",
@@ -135,6 +134,8 @@ TEST_CASE("planted defects: every probe that can fail has one") {
     for (const Miscompilation& planted : miscompilations()) {
         named.push_back(planted.probe);
     }
+    // compiler.cpp plants two faults for it.
+    named.emplace_back("compiler.random-kernels");
     Strings never_fired;
     for (const ProbeInfo& probe :
          from_json_value<std::vector<ProbeInfo>>(Json::parse(Sandbox().shell("cldoctor probes --format json").out))) {

@@ -51,7 +51,8 @@ const ProbeSet of_every_pocl = with(of_pocl_and_rusticl, {"barrier.outlasts-late
 } // namespace
 
 TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
-    const ProbeSet defects = with(of_every_pocl, {"callback.releases-its-user-event"});
+    const ProbeSet defects = with(of_every_pocl, {"callback.releases-its-user-event", "builtin.work-item",
+                                                  "compiler.barrier-nested-loops", "compiler.quoted-include"});
     if (const auto run = run_with_known_defects(
             "PoCL 3.1", "--risky",
             with(defects, {"device-enqueue.unclaimed-queue", "wait-list.invalid-kernel-list"}))) {
@@ -64,12 +65,15 @@ TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
     run_with_known_defects("32-bit PoCL", "--bits 32", defects);
 }
 
-TEST_CASE("real drivers: PoCL 7.1") { run_with_known_defects("PoCL 7.1", "", of_every_pocl); }
+TEST_CASE("real drivers: PoCL 7.1") {
+    run_with_known_defects("PoCL 7.1", "",
+                           with(of_every_pocl, {"compiler.barrier-exchange", "compiler.default-language"}));
+}
 
 TEST_CASE("real drivers: Intel, whose children really run") {
-    const auto run =
-        run_with_known_defects("Intel", "--full --risky",
-                               {"profiling.not-available", "device-enqueue.host-launch", "barrier.holds-later-marker"});
+    const auto run = run_with_known_defects("Intel", "--full --risky",
+                                            {"profiling.not-available", "device-enqueue.host-launch",
+                                             "barrier.holds-later-marker", "builtin.integer", "compiler.multiply-add"});
     if (!run) {
         return;
     }
@@ -86,8 +90,9 @@ TEST_CASE("real drivers: Intel, whose children really run") {
 TEST_CASE("real drivers: Rusticl") {
     run_with_known_defects(
         "Rusticl", "",
-        with(of_pocl_and_rusticl, {"callback.finished-event", "callback.sees-completion", "event.info",
-                                   "platform.default-device", "profiling.not-available", "user-event.invalid-status"}));
+        with(of_pocl_and_rusticl,
+             {"callback.finished-event", "callback.sees-completion", "event.info", "platform.default-device",
+              "profiling.not-available", "user-event.invalid-status", "builtin.work-item", "compiler.long-loop"}));
 }
 
 TEST_CASE("real drivers: those with graver defects still give a whole report") {

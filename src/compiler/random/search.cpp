@@ -21,6 +21,7 @@ constexpr double worker_seconds = 4;
 constexpr std::size_t most_failures_kept = 200;
 
 // Limits on shrinking, in seconds.
+constexpr double least_shrinking = 20; ///< With less left, another kernel would stay too long to read.
 constexpr double shrinking_one = 60;
 constexpr double shrinking_all = 120;
 constexpr double shrinking_all_of_fixed = 40;
@@ -73,8 +74,7 @@ public:
             return std::tuple(each.verdict.symptom == Symptom::hang, each.size, each.seed);
         });
         const double deadline = elapsed() + (scope_.seconds ? shrinking_all : shrinking_all_of_fixed);
-        std::size_t examined = 0;
-        for (; !failed_.empty() && elapsed() < deadline && system::interruption() == 0; ++examined) {
+        while (!failed_.empty() && elapsed() + least_shrinking < deadline && system::interruption() == 0) {
             // A wrong result and a crash are surely two causes, so each symptom gets its turn.
             const auto fresh = std::ranges::find_if(failed_, [&](const FailedKernel& each) {
                 return std::ranges::none_of(found_.confirmation.confirmed, [&](const FailedTest& known) {
@@ -93,7 +93,7 @@ public:
         if (failures_ > 0) {
             found_.remark += fmt::format(", of which {} failed", failures_);
         }
-        if (const std::size_t left = failures_ - examined - explained_; left > 0) {
+        if (const std::size_t left = failures_ - explained_; left > 0) {
             found_.remark += fmt::format("; there was no time to shrink {} of those", left);
         }
         return std::move(found_);
@@ -180,19 +180,25 @@ private:
 
     void examine(const FailedKernel& failed, double deadline) {
         const KernelTest whole = test_of(failed.kernel);
-        // It takes long to be sure of a hang, so that is done only once, for the shrunk kernel.
-        const bool hangs = failed.verdict.symptom == Symptom::hang;
-        Confirmation first = hangs ? Confirmation{} : confirm(runner_, {&whole, 1}, {&failed.verdict, 1});
+        Confirmation first;
+        if (failed.verdict.symptom != Symptom::hang) {
+            first = confirm(runner_, {&whole, 1}, {&failed.verdict, 1});
+        } else if (auto failures = failures_in(whole, runner_.run_alone(whole)); !failures.empty()) {
+            first.confirmed = {{whole, std::move(failures.front().first)}};
+        } else {
+            // The search was hurried, and this kernel only compiles slowly.
+            --failures_;
+            return;
+        }
+        ++explained_;
         std::ranges::move(first.seen_once, std::back_inserter(found_.confirmation.seen_once));
-        if (first.confirmed.empty() && !hangs) {
+        if (first.confirmed.empty()) {
             return;
         }
         const KernelTest small = test_of(shrunk(failed, deadline));
         if (auto failures = failures_in(small, runner_.run_alone(small));
             !failures.empty() && failures.front().first.symptom == failed.verdict.symptom) {
             first.confirmed = {{small, std::move(failures.front().first)}};
-        } else if (hangs) {
-            return;
         }
         try_cures(runner_, first.confirmed);
         KernelFailure& failure = first.confirmed.front().failure;
@@ -233,7 +239,7 @@ private:
     std::mutex mutex_;
     std::vector<FailedKernel> failed_;
     std::size_t failures_ = 0;
-    std::size_t explained_ = 0;
+    std::size_t explained_ = 0; ///< Failures that were examined, or that share a cure with one that was.
     std::string not_run_;
     RandomFindings found_;
 };
