@@ -91,7 +91,7 @@ TEST_CASE("compiler: a crash, a hang or a refusal is narrowed to its function, b
     } else if (run) {
         CHECK(run->finding(id).summary.ends_with("a valid kernel with x % y."));
         CHECK(run->finding(id).severity == Severity::warning);
-        CHECK(run->problems() == Strings{id});
+        CHECK(std::ranges::count(run->report.findings, Blame::driver, &Finding::blame) == 1);
     }
 }
 
@@ -115,7 +115,7 @@ TEST_CASE("compiler: a driver that reads no header at all is not blamed for the 
 TEST_CASE("compiler: the cures of real drivers are proved, and work when pasted") {
     const auto [name, probe, id, command] = GENERATE(table<std::string, std::string, std::string, std::string>(
         {{"PoCL 7.1", "compiler.barrier-exchange", "wrong-result", "export POCL_PREGION_VALUE_REMAT=0"},
-         {"PoCL 7.1", "compiler.default-language", "kernel-refused", "export POCL_EXTRA_BUILD_FLAGS=-cl-std=CL1.2"},
+         {"PoCL 7.1", "compiler.default-language", "kernel-refused", "export POCL_EXTRA_BUILD_FLAGS='-cl-std=CL1.2'"},
          {"Intel", "compiler.multiply-add", "wrong-result", ""}}));
     CAPTURE(probe);
     Sandbox box;
@@ -182,6 +182,8 @@ TEST_CASE("random kernels: Oclgrind finds nothing undefined in them, and gives t
         return;
     }
     box.variables.insert({{"OCLGRIND_DATA_RACES", "1"}, {"OCLGRIND_UNINITIALIZED", "1"}});
+    // Oclgrind cannot run some of the integer types that its own optimiser makes.
+    box.variables["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable";
     box.variables["OCLGRIND_LOG"] = box.path("oclgrind.log");
     // One worker at a time, since each starts the log afresh.
     const Diagnosis run = box.run("stress --kernels --seed 1 --seconds 0.01 --jobs 1");

@@ -67,7 +67,8 @@ TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
 
 TEST_CASE("real drivers: PoCL 7.1") {
     run_with_known_defects("PoCL 7.1", "",
-                           with(of_every_pocl, {"compiler.barrier-exchange", "compiler.default-language"}));
+                           with(of_every_pocl, {"compiler.barrier-exchange", "compiler.barrier-nested-loops",
+                                                "compiler.default-language"}));
 }
 
 TEST_CASE("real drivers: Intel, whose children really run") {

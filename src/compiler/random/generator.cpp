@@ -227,7 +227,14 @@ private:
         inner.uniform_counters.push_back(inner.uniform);
         // All work-items enter a do loop together, even if they then leave it one by one.
         const Word form = !uniform && chance(40) ? Word{do_loop} : below(loop_forms);
-        return statement(Action::loop, form, {selector(outer, uniform)}, {block(inner, 1 + below(3))});
+        Statement made = statement(Action::loop, form, {selector(outer, uniform)}, {block(inner, 1 + below(3))});
+        if (!about_barriers_ && chance(60)) {
+            Statement jump = statement(Action::branch, 0, {condition(inner, inner.may_wait())}, std::vector<Block>(1));
+            add_jump(jump.blocks.front(), inner);
+            Block& body = made.blocks.front();
+            body.insert(chance(50) ? body.begin() : body.end(), std::move(jump));
+        }
+        return made;
     }
 
     /// A loop that is the same for all work-items, inside one that is not. A compiler may take the inner one for
