@@ -130,14 +130,16 @@ COMPILER_PROBE("builtin.half-storage", Tier::full, "vload_half and vstore_half c
             add_half_loads(uses, width, true);
         }
     }
-    for (const Scalar from : real_types(claims)) {
-        for (const RoundingSuffix& suffix : rounding_suffixes) {
+    for (const RoundingSuffix& suffix : rounding_suffixes) {
+        for (const std::size_t width : {2U, 3U, 4U, 8U, 16U}) {
+            uses.push_back(half_store(claims, Scalar::f32, width, false, suffix));
+        }
+        for (const Scalar from : real_types(claims)) {
             uses.push_back(half_store(claims, from, 1, false, suffix));
-            uses.push_back(half_store(claims, from, vector_width(turn), false, suffix));
             uses.push_back(half_store(claims, from, vector_width(++turn), true, suffix));
         }
     }
-    return tests_of(claims, uses, 25);
+    return tests_of(claims, uses, 36);
 }
 
 } // namespace cldoctor::compiler

@@ -299,7 +299,8 @@ private:
             --budget_;
             if (about_barriers_ && context.depth < 2 && chance(12)) {
                 made.push_back(mixed_loops(context));
-            } else if (about_barriers_ && context.may_wait() && chance(context.depth > 0 ? 40 : 20)) {
+            } else if (context.may_wait() &&
+                       ((about_barriers_ && chance(context.depth > 0 ? 40 : 20)) || (kind >= 55 && kind < 72))) {
                 add_exchange(made, context);
             } else if (kind < 18) {
                 made.push_back(branch(context));
@@ -311,8 +312,6 @@ private:
                 add_call(made, context);
             } else if (kind < 49 && places_.size() > 3) {
                 made.push_back(statement(Action::move, below(moves().size())));
-            } else if (kind >= 55 && kind < 72 && context.may_wait()) {
-                add_exchange(made, context);
             } else if (kind >= 72 && kind < 78 && context.may_wait()) {
                 made.push_back(statement(Action::barrier));
             } else {

@@ -180,9 +180,9 @@ private:
 
     Mask select(const Statement& statement, Activation& activation, Mask mask) {
         const std::size_t cases = statement.blocks.size();
-        std::vector<Mask> entering;
+        std::vector<Mask> entering(cases);
         for (std::size_t index = 0; index < cases; ++index) {
-            entering.push_back(those(statement, activation, mask, [&](Word value) { return value % cases == index; }));
+            entering[index] = those(statement, activation, mask, [&](Word value) { return value % cases == index; });
         }
         Mask done = 0;
         Mask falling = 0;
