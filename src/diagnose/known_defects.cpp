@@ -75,7 +75,8 @@ const std::vector<KnownDefect>& known_defects() {
         {"Rusticl 22.3",
          "rusticl",
          {"22.3.*"},
-         {"builtin.work-item", "compiler.long-loop", "builtin.integer", "builtin.maths", "compiler.random-kernels"},
+         {"builtin.work-item", "compiler.long-loop", "compiler.structs", "builtin.integer", "builtin.maths",
+          "compiler.random-kernels"},
          "",
          no_cure},
         {"Oclgrind 21.10",
@@ -87,7 +88,14 @@ const std::vector<KnownDefect>& known_defects() {
          no_cure},
         {"NVIDIA 580", "NVIDIA CUDA", {"580.*"}, {"compiler.default-language"}, "", "-cl-std"},
         {"NVIDIA 580", "NVIDIA CUDA", {"580.*"}, {"builtin.integer"}, ""},
-        {"Clover 22.3", "Clover", {"22.3.*"}, {"compiler.random-kernels"}, ""},
+        {"Clover 22.3",
+         "Clover",
+         {"22.3.*"},
+         {"builtin.work-item", "builtin.async-copy", "builtin.atomics", "builtin.conversion", "builtin.half-storage",
+          "builtin.image-reads", "builtin.integer", "builtin.maths", "builtin.vectors", "compiler.address-spaces",
+          "compiler.local-memory", "compiler.long-loop", "compiler.structs", "compiler.random-kernels"},
+         "",
+         no_cure},
     };
     return table;
 }
