@@ -36,8 +36,8 @@ void add_loads_and_stores(Uses& uses, Scalar type, std::size_t width) {
     uses.push_back(picking("vload", fmt::format("vload{}(1, copy + 1)", width), array, counting(width + 1, width)));
     uses.back().declarations = copy + each + "copy[at] = x[at];";
     const auto stored = [=](const std::vector<Values>& in) {
-        std::vector<Allowed> allowed(length,
-                                     exactly(Value::of_bits(type, std::uint64_t{unwritten_word} << 32 | unwritten_word)));
+        std::vector<Allowed> allowed(
+            length, exactly(Value::of_bits(type, std::uint64_t{unwritten_word} << 32 | unwritten_word)));
         for (std::size_t lane = 0; lane < width; ++lane) {
             allowed[width + 1 + lane] = exactly(in[0][lane]);
         }
