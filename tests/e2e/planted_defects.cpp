@@ -46,6 +46,7 @@ void check_finding(const Diagnosis& run, const PlantedDefect& defect, const std:
         CHECK(finding->severity != Severity::note);
         if (probe.ends_with("-leak")) {
             CHECK(finding->id == "driver-leak");
+            note_fired(*finding);
             CHECK(finding->severity == Severity::warning);
         }
     }

@@ -235,8 +235,9 @@ TEST_CASE("elevation: Windows' loader ignores its variables only for an administ
     facts.report.loaders[0].family = LoaderFamily::khronos;
     facts.report.loaders[0].variables = {"OPENCL_LAYERS"};
     facts.report.machine.privileged = GENERATE(false, true);
-    CHECK(std::ranges::count(find_faults(facts, {}), "variable-ignored-when-elevated", &Finding::id) ==
-          (facts.report.machine.privileged ? 1 : 0));
+    Diagnosis diagnosis;
+    diagnosis.report.findings = find_faults(facts, {});
+    CHECK(includes(diagnosis.problems(), "variable-ignored-when-elevated") == facts.report.machine.privileged);
 }
 
 TEST_CASE("packages: a missing library gets its name in each family") {

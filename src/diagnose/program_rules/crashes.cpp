@@ -47,8 +47,13 @@ const Driver* driver_owning(const Facts& facts, const Process& process, const st
 /// A CPU driver runs kernels from a file that it compiled, or from memory that is no file's, on threads of its own.
 bool crashed_in_kernel(const Process& process) {
     const std::vector<Frame>& frames = frames_of(*process.crash);
-    if (frames.empty() || process.open_launches.empty()) {
+    if (process.open_launches.empty()) {
         return false;
+    }
+    // When two of a kernel's threads fault at once, the second can end the process before the first has left a stack.
+    if (frames.empty()) {
+        const auto call = entry_named(process.crash->call.value_or(""));
+        return !process.watched_launch.empty() || (call && info_of(*call).always_blocks);
     }
     const bool of_pocl =
         std::ranges::any_of(frames, [](const Frame& frame) { return frame.function.starts_with("_pocl_kernel_"); });
