@@ -1,6 +1,7 @@
 # The front process.
 
-target_sources(protocol${own_bits} PRIVATE reports/json/reading.cpp reports/json/writing.cpp)
+target_sources(protocol${own_bits} PRIVATE reports/json/reading.cpp reports/json/writing.cpp
+  src/protocol/saved_launch.cpp)
 get_target_property(in_base base${own_bits} SOURCES)
 get_target_property(in_protocol protocol${own_bits} SOURCES)
 cldoctor_sources(system_sources src/system/*.cpp src/system/${system}/*.cpp src/text/pattern.cpp)
@@ -11,10 +12,18 @@ cldoctor_objects(cldoctor_system ${system_sources} src/inventory/*.cpp src/inven
   src/stress/*.cpp src/repro/*.cpp)
 cldoctor_objects(cldoctor_compiler src/compiler/*.cpp src/compiler/random/*.cpp probes/compiler/*.cpp)
 cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp src/diagnose/*/*.cpp src/trace/*.cpp)
+cldoctor_objects(cldoctor_verify src/verify/*.cpp)
 cldoctor_objects(cldoctor_reports reports/render/*.cpp reports/compare/*.cpp reports/redaction/*.cpp)
-cldoctor_embed(embedded_texts src/repro/prelude.c reports/render/*.css)
+cldoctor_embed(embedded_texts src/repro/prelude*.c reports/render/*.css)
 target_sources(cldoctor_reports PRIVATE ${embedded_texts})
-set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_compiler cldoctor_diagnose cldoctor_reports cldoctor_ledger)
+set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_compiler cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_ledger)
+
+if(NOT WIN32)
+  # Static where there is a choice, so that the package needs nothing but the C library.
+  find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
+  find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+  list(APPEND cldoctor_front ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY})
+endif()
 
 cldoctor_objects(cldoctor_cli src/cli/*.cpp)
 target_compile_definitions(cldoctor_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
@@ -24,7 +33,7 @@ file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
 add_library(cldoctor_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
 target_link_libraries(cldoctor_precompiled PRIVATE cldoctor_settings)
 target_precompile_headers(cldoctor_precompiled PRIVATE cmake/precompiled.hpp)
-foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_compiler cldoctor_diagnose cldoctor_reports cldoctor_cli)
+foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_compiler cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_cli)
   target_precompile_headers(${target} REUSE_FROM cldoctor_precompiled)
 endforeach()
 

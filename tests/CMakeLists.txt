@@ -19,7 +19,7 @@ endforeach()
 include(queue.cmake)
 
 # Compiled only to be checked: cldoctor embeds its text.
-add_library(reproducer_prelude OBJECT ../src/repro/prelude.c)
+add_library(reproducer_prelude OBJECT ../src/repro/prelude_kernels.c)
 target_compile_options(reproducer_prelude PRIVATE ${cldoctor_warnings})
 
 add_executable(cldoctor-tests)

@@ -64,6 +64,7 @@ endfunction()
 
 file(GLOB every_call CONFIGURE_DEPENDS programs/every_call/*.c)
 traced_program(scenarios 64 programs/scenarios.c)
+traced_program(run-kernel 64 programs/run_kernel.c)
 traced_program(cxx-scenarios 64 programs/scenarios.c -no-pie)
 target_link_options(cxx-scenarios PRIVATE LINKER:--no-as-needed -lstdc++)
 traced_program(every-call 64 "${every_call}")

@@ -116,7 +116,8 @@ struct ImageReading {
     [[nodiscard]] LaunchArgument image() const {
         const std::size_t depth = dimensions == 3 ? image_sides[2] : 0;
         LaunchArgument made{.kind = ArgumentKind::image,
-                            .image = {CL_RGBA, pixels.channel_type, image_sides[0], image_sides[1], depth}};
+                            .image = {CL_RGBA, pixels.channel_type, image_sides[0], image_sides[1], depth},
+                            .access = KernelAccess::read_only};
         const std::size_t elements = 4 * made.image.width * made.image.height * std::max<std::size_t>(depth, 1);
         made.bytes.resize(elements * size_of(pixels.stored));
         for (std::size_t element = 0; element < elements; ++element) {

@@ -55,6 +55,8 @@ BOOST_DESCRIBE_STRUCT(Machine, (),
                        kernel_modules))
 BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls))
 BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes))
+BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason))
+BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
                        composite, other_join))
@@ -73,7 +75,8 @@ BOOST_DESCRIBE_STRUCT(Finding, (),
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
-                       loaders, registrations, drivers, results, findings, reproducers, baseline, program))
+                       loaders, registrations, drivers, results, findings, reproducers, baseline, program,
+                       verification))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

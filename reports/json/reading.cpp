@@ -44,13 +44,14 @@ public:
     bool parse_error(std::size_t position, const std::string& /*token*/, const Json::exception& error) override {
         const std::string_view message = error.what();
         if (position > size && !keys_.empty()) {
-            throw UnreadableReport("is truncated: it ends in the middle of the report");
+            throw UnreadableReport(fmt::format("is truncated: it ends in the middle of the {}", kind));
         }
         throw UnreadableReport(
-            fmt::format("is not a report, which is JSON in UTF-8: {}", message.substr(message.find("] ") + 2, 160)));
+            fmt::format("is not a {}, which is JSON in UTF-8: {}", kind, message.substr(message.find("] ") + 2, 160)));
     }
 
     std::size_t size = 0;
+    std::string kind;
 
 private:
     std::vector<std::size_t> keys_;
@@ -81,7 +82,7 @@ void check_shape(const Json& json) {
 
 } // namespace
 
-Report parse_report(std::string_view text) {
+void check_json(std::string_view text, const std::string& kind) {
     if (text.size() > largest_report) {
         throw UnreadableReport(fmt::format("is larger than {} MiB", largest_report >> 20));
     }
@@ -90,7 +91,12 @@ Report parse_report(std::string_view text) {
     }
     SizeLimits limits;
     limits.size = text.size();
+    limits.kind = kind;
     Json::sax_parse(text, &limits);
+}
+
+Report parse_report(std::string_view text) {
+    check_json(text, "report");
     const Json json = Json::parse(text);
     check_shape(json);
     try {

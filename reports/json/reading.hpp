@@ -13,7 +13,10 @@ class UnreadableReport : public std::runtime_error {
 
 constexpr std::size_t largest_report = std::size_t{64} << 20;
 
-/// Throws UnreadableReport.
+// These throw UnreadableReport.
+
+/// Refuses text that is not JSON, or is past the limits of size and nesting. `kind` is what it was meant to be.
+void check_json(std::string_view text, const std::string& kind);
 Report parse_report(std::string_view text);
 
 } // namespace cldoctor

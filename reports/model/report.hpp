@@ -4,6 +4,7 @@
 #include "model/installation.hpp"
 #include "model/result.hpp"
 #include "model/traced_run.hpp"
+#include "model/verification.hpp"
 
 namespace cldoctor {
 
@@ -63,6 +64,7 @@ struct Report {
     std::vector<Reproducer> reproducers;
     std::optional<Baseline> baseline;
     std::optional<ProgramRun> program;
+    std::optional<Verification> verification;
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }

@@ -50,6 +50,9 @@ std::string render_bundle(const Report& report, const Style& style) {
             files["reproducers/" + reproducer_file_name(reproducer) + "l"] = reproducer.kernel;
         }
     }
+    if (style.attachments != nullptr) {
+        files.insert(style.attachments->begin(), style.attachments->end());
+    }
     return zip_archive(files);
 }
 

@@ -13,6 +13,7 @@ struct Style {
     bool verbose = false; ///< All evidence, properties and results.
     bool quiet = false;   ///< The verdict alone.
     std::size_t width = 100;
+    const std::map<std::string, std::string>* attachments = nullptr; ///< More files for a bundle, by name.
 };
 
 struct Format {

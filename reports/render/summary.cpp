@@ -18,12 +18,46 @@ std::string change_text(const Difference& difference) {
     return difference.before + " -> " + difference.after;
 }
 
+/// A line for each group of kernels that fared alike.
+LabelledLines verification_lines(const Verification& verification) {
+    constexpr std::array labels{"Not checked", "Agree", "Differ lawfully", "Unsettled", "Kernel wrong", "Driver wrong"};
+    constexpr std::size_t most_names = 12;
+    struct Alike {
+        Strings names;
+        std::uint64_t launches = 0;
+        std::uint64_t checked = 0;
+    };
+    std::map<std::pair<KernelOutcome, std::string>, Alike, std::greater<>> groups;
+    for (const KernelCheck& kernel : verification.kernels) {
+        Alike& group = groups[{kernel.outcome, kernel.checked > 0 ? kernel.how : kernel.reason}];
+        add_once(group.names, kernel.name.empty() ? "a build" : kernel.name);
+        group.launches += kernel.launches;
+        group.checked += kernel.name.empty() ? 0 : kernel.checked;
+    }
+    LabelledLines lines;
+    if (!verification.bundle.empty()) {
+        lines.emplace_back("Bundle", verification.bundle);
+    }
+    for (const auto& [key, group] : groups) {
+        const std::string share = group.checked == 0 ? ""
+                                                     : fmt::format("{} of {} {}, ", group.checked, group.launches,
+                                                                   group.launches == 1 ? "launch" : "launches");
+        lines.emplace_back(labels.at(static_cast<std::size_t>(key.first)),
+                           fmt::format("{}: {}{}", listed(group.names, most_names), share, key.second));
+    }
+    if (!verification.limits.empty()) {
+        lines.emplace_back("Limits", verification.limits);
+    }
+    return lines;
+}
+
 } // namespace
 
 LabelledLines program_of(const Report& report) {
     constexpr std::size_t most_processes = 8;
+    const LabelledLines verified = report.verification ? verification_lines(*report.verification) : LabelledLines();
     if (!report.program) {
-        return {};
+        return verified;
     }
     Strings words;
     std::ranges::transform(report.program->arguments, std::back_inserter(words), shell_word);
@@ -37,6 +71,7 @@ LabelledLines program_of(const Report& report) {
     if (report.program->bounds) {
         facts.emplace_back("Not checked", "reads, writes that skip the guard zones, images, SVM and local memory");
     }
+    facts.insert(facts.end(), verified.begin(), verified.end());
     return facts;
 }
 

@@ -10,7 +10,7 @@ namespace cldoctor {
 
 using LabelledLines = std::vector<std::pair<std::string, std::string>>;
 
-/// The traced program and its processes, if there is one.
+/// The traced program and its processes, if there is one, and what `verify` checked.
 LabelledLines program_of(const Report& report);
 
 /// The system, its loaders, its GPUs and the variables.

@@ -91,7 +91,8 @@ void write_evidence(const Finding& finding, bool shows_kernel, Page& page) {
                    (!shows_kernel && line == "The kernel:");
         };
         lines.erase(std::ranges::find_if(lines, is_long_list), lines.end());
-        if (!includes(lines, "The kernel:")) {
+        if (!includes(lines, "The kernel:") && !includes(lines, "Who gave what:") &&
+            !includes(lines, "Who builds it:")) {
             lines.resize(std::min(lines.size(), brief_evidence));
         }
     }
@@ -150,7 +151,7 @@ std::string render_text(const Report& report, const Style& style) {
     const bool listing = report.command == "list";
     if (listing) {
         write_tree(report, page);
-    } else if (report.program) {
+    } else if (report.program || report.verification) {
         write_program(report, page);
     } else {
         write_overview(report, page);

@@ -4,15 +4,15 @@
 install_build_tools() {
     if ! has_apt; then
         say "This is not Debian or Ubuntu, so nothing is installed for you. The build needs:"
-        say "  Fedora: gcc-c++ libstdc++-static cmake ninja-build boost-devel spdlog-devel cli11-devel json-devel opencl-headers"
-        say "  Arch:   gcc cmake ninja boost spdlog cli11 nlohmann-json opencl-headers opencl-clhpp"
+        say "  Fedora: gcc-c++ libstdc++-static cmake ninja-build boost-devel spdlog-devel cli11-devel json-devel minizip-ng-compat-devel zlib-devel opencl-headers"
+        say "  Arch:   gcc cmake ninja boost spdlog cli11 nlohmann-json minizip opencl-headers opencl-clhpp"
         return 0
     fi
     # Debian 12's default Boost is too old; later releases have a new enough one as the default.
     local boost=libboost-dev
     if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=libboost1.81-dev; fi
     install_packages g++ cmake ninja-build "$boost" libspdlog-dev libcli11-dev nlohmann-json3-dev \
-        opencl-c-headers opencl-clhpp-headers
+        libminizip-dev zlib1g-dev opencl-c-headers opencl-clhpp-headers
     if [ "$(dpkg --print-architecture)" = amd64 ]; then
         install_packages g++-multilib || say "Going on without a 32-bit compiler."
     fi

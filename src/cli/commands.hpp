@@ -2,6 +2,7 @@
 
 #include "cli/options.hpp"
 #include "diagnose/examination.hpp"
+#include "trace/running.hpp"
 
 namespace cldoctor {
 
@@ -13,6 +14,7 @@ int probes_command(const Options& options);
 int explain_command(const Options& options);
 int repro_command(const Options& options);
 int trace_command(const Options& options);
+int verify_command(const Options& options);
 int render_command(const Options& options);
 int compare_command(const Options& options);
 
@@ -20,6 +22,9 @@ int compare_command(const Options& options);
 Report read_report(const std::string& file);
 
 Scope scope_of(const Options& options);
+
+/// Throws UsageError if there is no such program.
+trace::Request trace_request_of(const Options& options);
 
 /// Every probe, in running order.
 std::vector<ProbeInfo> all_probes();

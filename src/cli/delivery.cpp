@@ -55,12 +55,12 @@ Report Delivery::finished(Report report) const {
     return report;
 }
 
-int Delivery::deliver(Report fresh, std::FILE* stream) const {
+int Delivery::deliver(Report fresh, std::FILE* stream, const Attachments& attachments) const {
     const Report report = finished(std::move(fresh));
     // Files come first, since a closed pipe ends the process; but a full disk must not lose the report.
     std::exception_ptr failure;
     try {
-        write_outputs(report, options_);
+        write_outputs(report, options_, attachments);
     } catch (const UsageError&) {
         failure = std::current_exception();
     }
@@ -73,7 +73,7 @@ int Delivery::deliver(Report fresh, std::FILE* stream) const {
     }
     const auto fails = [&](const Finding& finding) {
         // A gate never passes by examining nothing.
-        return finding.id == "no-device-matches" ||
+        return finding.id == "no-device-matches" || finding.id == "nothing-verified" ||
                (!report.baseline && report.fail_on && finding.severity >= *report.fail_on);
     };
     return std::ranges::any_of(report.findings, fails) || (report.baseline && report.baseline->count(Effect::worse) > 0)

@@ -14,7 +14,7 @@ public:
 
     [[nodiscard]] Report finished(Report report) const;
     /// Writes the files and the stream, and returns the exit status.
-    [[nodiscard]] int deliver(Report fresh, std::FILE* stream = stdout) const;
+    [[nodiscard]] int deliver(Report fresh, std::FILE* stream = stdout, const Attachments& attachments = {}) const;
 
 private:
     const Options& options_;

@@ -3,8 +3,10 @@
 #include <thread>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "render/render.hpp"
+#include "system/files.hpp"
 
 namespace cldoctor {
 namespace {
@@ -44,7 +46,8 @@ void add_scope_options(CLI::App& app, Options& options) {
     app.add_option("--loader", options.loader, "Use this loader in place of the one that programs get")
         ->check(CLI::ExistingFile);
     app.add_flag("--full", options.full, "Add the slow probes");
-    app.add_flag("--risky", options.risky, "Add probes that misuse or fault a device on purpose");
+    app.add_flag("--risky", options.risky,
+                 "Add probes that misuse or fault a device on purpose; let verify replay a faulty launch on a GPU");
     app.add_option("--timeout", options.timeout,
                    "Seconds without progress that count as a hang (default: 10; for trace, none)")
         ->type_name("SECONDS");
@@ -52,7 +55,8 @@ void add_scope_options(CLI::App& app, Options& options) {
     app.add_option("--seed", options.seed,
                    "Seed of the first random graph or kernel (default for stress: a random one)");
     app.add_option("--seconds", options.seconds,
-                   "How long to run random graphs or kernels on each device (default for stress: 10)")
+                   "How long to run random graphs or kernels on each device (default for stress: 10), or to replay "
+                   "launches (default for verify: 90)")
         ->type_name("SECONDS");
     app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
 }
@@ -70,6 +74,43 @@ void add_trace_options(CLI::App& app, Options& options) {
         ->group(group);
 }
 
+void add_verify_options(CLI::App& app, Options& options) {
+    const std::string group = "Options of verify";
+    add_repeatable(app, "--kernel", options.kernel_globs, "GLOB", "Check only kernels with these names")->group(group);
+    add_repeatable(app, "--against", options.against, "LIBRARY", "Also replay on this driver, registered or not")
+        ->group(group);
+    app.add_option("--launches", options.launches, "Which launches of each kernel to check (default: 1-3)")
+        ->type_name("FIRST[-LAST]")
+        ->group(group);
+    app.add_option("--launch-memory", options.launch_memory,
+                   "The most memory that a checked launch may use (default: 128)")
+        ->type_name("MIB")
+        ->check(CLI::Range(1, 4096))
+        ->group(group);
+}
+
+/// Checks the options that belong to trace and verify.
+void check_program_options(const CLI::App& app, bool has_dashes, Options& options) {
+    const bool verifies = options.command == "verify";
+    options.verifies_bundle =
+        verifies && !has_dashes && options.inputs.size() == 1 &&
+        (boost::iends_with(options.inputs.front(), ".zip") || system::is_folder(options.inputs.front()));
+    if (verifies && (options.inputs.empty() || options.oclgrind)) {
+        throw UsageError(options.oclgrind ? "verify uses Oclgrind by itself, so it takes no --oclgrind"
+                                          : "verify needs a program or a bundle: cldoctor verify -- PROGRAM ARGS, or "
+                                            "cldoctor verify REPORT.zip");
+    }
+    if (!verifies &&
+        (!options.kernel_globs.empty() || !options.against.empty() || options.launches || options.launch_memory)) {
+        throw UsageError("--kernel, --against, --launches and --launch-memory belong to verify");
+    }
+    const bool traces = options.command == "trace" || (verifies && !options.verifies_bundle);
+    if (traces ? options.inputs.empty()
+               : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
+        throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
+    }
+}
+
 } // namespace
 
 std::optional<Options> parse_options(int argc, const char* const* argv) {
@@ -84,6 +125,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_scope_options(app, options);
     add_report_options(app, options);
     add_trace_options(app, options);
+    add_verify_options(app, options);
     app.add_subcommand("check", "Diagnose the machine (the default)");
     app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
     app.add_subcommand("stress", "Run random graphs of commands or random kernels, and shrink those that fail");
@@ -95,6 +137,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->required();
     app.add_subcommand("trace", "Diagnose your own program: trace [--bounds] -- PROGRAM ARGS")
         ->add_option("PROGRAM", options.inputs);
+    app.add_subcommand("verify", "Say whose fault a wrong result is: verify -- PROGRAM ARGS, or verify REPORT.zip")
+        ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("render", "Render a saved report in another format: render REPORT.json -o FILE")
         ->add_option("REPORT.json", options.inputs)
         ->required()
@@ -105,7 +149,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->required();
     // All that follows "--" is a traced program's own.
     const Strings words(argv, argv + argc);
-    const auto dashes = std::find(std::ranges::find(words, "trace"), words.end(), "--");
+    const auto dashes = std::find(std::ranges::find_first_of(words, Strings{"trace", "verify"}), words.end(), "--");
     try {
         app.parse(static_cast<int>(dashes - words.begin()), argv);
     } catch (const CLI::CallForHelp&) {
@@ -129,10 +173,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         options.command = app.get_subcommands().front()->get_name();
     }
     options.inputs.insert(options.inputs.end(), dashes + (dashes == words.end() ? 0 : 1), words.end());
-    if (options.command == "trace" ? options.inputs.empty()
-                                   : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
-        throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
-    }
+    check_program_options(app, dashes != words.end(), options);
     if (options.kernels && options.command != "stress" && (options.command != "repro" || options.topic != "stress")) {
         throw UsageError("--kernels belongs to stress: cldoctor stress --kernels");
     }
@@ -141,7 +182,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     if (options.command == "compare" && options.inputs.size() < 2) {
         throw UsageError("compare needs at least two reports");
     }
-    if (options.baseline && !includes({"check", "list", "stress", "trace"}, options.command)) {
+    if (options.baseline && !includes({"check", "list", "stress", "trace", "verify"}, options.command)) {
         throw UsageError("--baseline does not apply to " + options.command);
     }
     if (!includes({"text", "json"}, options.format) && includes({"probes", "explain"}, options.command)) {

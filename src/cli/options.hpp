@@ -37,6 +37,11 @@ struct Options {
     bool oclgrind = false;
     std::string route = "auto";
     std::optional<std::string> timeline;
+    bool verifies_bundle = false;
+    Strings kernel_globs;
+    Strings against;
+    std::optional<std::string> launches;
+    std::optional<std::uint64_t> launch_memory;
     double timeout = 10;
     bool timeout_given = false;
     std::string fail_on = "error";

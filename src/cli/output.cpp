@@ -91,11 +91,11 @@ void print(const std::string& text, std::FILE* stream) {
     }
 }
 
-void write_outputs(const Report& report, const Options& options) {
+void write_outputs(const Report& report, const Options& options, const Attachments& attachments) {
     std::exception_ptr failure;
     for (const std::string& path : options.outputs) {
         try {
-            write_whole(path, format_of_file(path).render(report, {.verbose = true}));
+            write_whole(path, format_of_file(path).render(report, {.verbose = true, .attachments = &attachments}));
         } catch (const UsageError&) {
             failure = std::current_exception();
         }

@@ -7,6 +7,9 @@
 
 namespace cldoctor {
 
+/// Files that go into a bundle and nowhere else, by name.
+using Attachments = std::map<std::string, std::string>;
+
 Style terminal_style(const Options& options, std::FILE* stream = stdout);
 
 const Format& format_named(const std::string& name);
@@ -19,7 +22,7 @@ void check_writable(const std::string& path);
 void check_outputs(const Options& options);
 void write_whole(const std::string& path, const std::string& text);
 /// One that fails does not stop the others.
-void write_outputs(const Report& report, const Options& options);
+void write_outputs(const Report& report, const Options& options, const Attachments& attachments = {});
 
 void print(const std::string& text, std::FILE* stream = stdout);
 

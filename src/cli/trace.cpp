@@ -3,20 +3,13 @@
 #include "cli/commands.hpp"
 #include "cli/delivery.hpp"
 #include "diagnose/trace_examination.hpp"
+#include "inventory/drivers.hpp"
 #include "repro/reproducer.hpp"
 #include "system/files.hpp"
 
 namespace cldoctor {
-namespace {
 
-std::string oclgrind_driver() {
-    const auto program = system::find_program("oclgrind");
-    const std::string prefix = program ? folder_of(folder_of(system::real_path(program->string()))) : "/usr";
-    const Strings found = system::paths_matching(prefix + "/lib*/{,*/}liboclgrind-rt-icd.so");
-    return found.empty() ? throw UsageError("--oclgrind needs Oclgrind, which is not installed") : found.front();
-}
-
-trace::Request request_of(const Options& options) {
+trace::Request trace_request_of(const Options& options) {
     const auto program = system::find_program(options.inputs.front());
     if (!program || system::is_folder(*program)) {
         throw UsageError(fmt::format("cannot run {}: {}", options.inputs.front(),
@@ -28,7 +21,10 @@ trace::Request request_of(const Options& options) {
     request.route = options.route;
     request.forces_loader = options.loader.has_value();
     if (options.oclgrind) {
-        request.oclgrind = oclgrind_driver();
+        request.oclgrind = find_oclgrind();
+        if (!request.oclgrind) {
+            throw UsageError("--oclgrind needs Oclgrind, which is not installed");
+        }
     }
     if (options.timeout_given) {
         request.timeout = options.timeout;
@@ -40,11 +36,9 @@ trace::Request request_of(const Options& options) {
     return request;
 }
 
-} // namespace
-
 int trace_command(const Options& options) {
     const Delivery delivery(options);
-    const trace::Request request = request_of(options);
+    const trace::Request request = trace_request_of(options);
     Scope scope = scope_of(options);
     scope.list_only = true;
     // The program's limit may be far too short for a compiler in a worker.

@@ -1,5 +1,6 @@
 #include "compiler/cures.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
 #include "harness/parallel.hpp"
@@ -34,20 +35,14 @@ constexpr std::array<std::pair<const char*, const char*>, 4> option_variables{
      {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
      {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"}}};
 
-struct Candidate {
-    std::string name; ///< Of those with one name, only the first that works is kept.
-    KernelCure cure;
-    std::string options;
-};
-
-void add_option_candidates(const Runner& runner, const Launch& launch, const std::string& option,
-                           const std::string& cost, std::vector<Candidate>& candidates) {
+void add_option_candidates(const Platform& target, const Launch& launch, const std::string& option,
+                           const std::string& cost, std::vector<CureCandidate>& candidates) {
     if (contains(launch.options, option.substr(0, option.find('=')))) {
         return;
     }
     const std::string advice = fmt::format("Build with {}{}.", option, cost);
     for (const auto& [platform, variable] : option_variables) {
-        if (runner.platform.name.starts_with(platform)) {
+        if (target.name.starts_with(platform)) {
             const std::string value = join(split(system::variable(variable).value_or("") + " " + option, " "), " ");
             candidates.push_back({option, {advice, {{variable, value}}}, launch.options});
         }
@@ -55,52 +50,63 @@ void add_option_candidates(const Runner& runner, const Launch& launch, const std
     candidates.push_back({option, {advice}, launch.options + (launch.options.empty() ? "" : " ") + option});
 }
 
-/// Those that cost least come first.
-std::vector<Candidate> candidates_for(const Runner& runner, const FailedTest& failed) {
-    const Launch& launch = failed.test.launch;
-    std::vector<Candidate> candidates;
+std::vector<CureCandidate> candidates_for(const Runner& runner, const FailedTest& failed) {
     if (failed.test.control_options) {
         return {{"control", {failed.test.control_advice}, *failed.test.control_options}};
     }
+    return cure_candidates(runner.platform, runner.claims, failed.test.launch, failed.failure.symptom);
+}
+
+} // namespace
+
+std::vector<CureCandidate> cure_candidates(const Platform& platform, const DeviceClaims& claims, const Launch& launch,
+                                           Symptom symptom) {
+    std::vector<CureCandidate> candidates;
+    if (symptom == Symptom::refusal && contains(launch.options, "-I\"")) {
+        candidates.push_back({"unquoted",
+                              {"Give -I its folder without quotes."},
+                              boost::replace_all_copy(launch.options, std::string("-I\"") + header_folder + "\"",
+                                                      std::string("-I ") + header_folder)});
+    }
     for (const std::string& option : split(launch.options, " ")) {
-        if (!option.starts_with("-cl-std")) {
+        // Without a macro or a folder it would be another program.
+        if (option.starts_with('-') && !option.starts_with("-cl-std") && !option.starts_with("-D") &&
+            !option.starts_with("-I")) {
             Strings others = split(launch.options, " ");
             std::erase(others, option);
             candidates.push_back({"no " + option, {fmt::format("Build without {}.", option)}, join(others, " ")});
         }
     }
-    if (failed.failure.symptom == Symptom::refusal) {
-        add_option_candidates(runner, launch, language_option(runner.claims.language), "", candidates);
+    if (symptom == Symptom::refusal) {
+        add_option_candidates(platform, launch, language_option(claims.language), "", candidates);
     }
     for (const DriverSwitch& each : driver_switches) {
-        if (runner.platform.name.starts_with(each.platform) && failed.failure.symptom != Symptom::refusal &&
+        if (platform.name.starts_with(each.platform) && symptom != Symptom::refusal &&
             (!each.only_with_barriers || contains(launch.source, "barrier("))) {
             candidates.push_back({fmt::format("{}={}", each.variable, each.value),
                                   {fmt::format("{}.", each.effect), {{each.variable, each.value}}, true},
                                   launch.options});
         }
     }
-    add_option_candidates(runner, launch, "-cl-opt-disable", ", which makes kernels slower", candidates);
-    for (Candidate& candidate : candidates) {
+    add_option_candidates(platform, launch, "-cl-opt-disable", ", which makes kernels slower", candidates);
+    for (CureCandidate& candidate : candidates) {
         // PoCL's cache does not know of every switch, and would hand out the wrong kernel again.
-        if (runner.platform.name == pocl_platform && candidate.cure.is_switch) {
+        if (platform.name == pocl_platform && candidate.cure.is_switch) {
             candidate.cure.variables["POCL_KERNEL_CACHE"] = "0";
         }
     }
     return candidates;
 }
 
-} // namespace
-
 system::VariableChanges changes_of(const KernelCure& cure) { return {cure.variables.begin(), cure.variables.end()}; }
 
 void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
-    std::vector<std::vector<Candidate>> candidates;
+    std::vector<std::vector<CureCandidate>> candidates;
     // Those that set the same variables can share a worker.
-    std::map<system::VariableChanges, std::vector<std::pair<const KernelTest*, Candidate*>>> by_variables;
+    std::map<system::VariableChanges, std::vector<std::pair<const KernelTest*, CureCandidate*>>> by_variables;
     candidates.reserve(failed.size());
     for (const FailedTest& each : failed) {
-        for (Candidate& candidate : candidates.emplace_back(candidates_for(runner, each))) {
+        for (CureCandidate& candidate : candidates.emplace_back(candidates_for(runner, each))) {
             by_variables[changes_of(candidate.cure)].emplace_back(&each.test, &candidate);
         }
     }
@@ -121,7 +127,7 @@ void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
     for (std::size_t index = 0; index < failed.size(); ++index) {
         Strings tried;
         Strings worked;
-        for (const Candidate& candidate : candidates[index]) {
+        for (const CureCandidate& candidate : candidates[index]) {
             add_once(tried, candidate.name);
             if (candidate.cure.verified && !includes(worked, candidate.name)) {
                 worked.push_back(candidate.name);
@@ -133,7 +139,7 @@ void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
 }
 
 void recall_cure(const Runner& runner, FailedTest& failed, const std::string& name) {
-    for (const Candidate& candidate : candidates_for(runner, failed)) {
+    for (const CureCandidate& candidate : candidates_for(runner, failed)) {
         if (!name.empty() && candidate.name.starts_with(name)) {
             failed.failure.cures = {candidate.cure};
             return;

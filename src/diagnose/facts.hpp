@@ -12,6 +12,9 @@ namespace cldoctor {
 namespace trace {
 struct Facts;
 }
+namespace verify {
+struct Results;
+}
 
 /// What was found out about one driver beyond its survey.
 struct DriverDetails {
@@ -51,7 +54,8 @@ struct Facts {
     std::string loader_package;
     std::string temporary_folder;
     std::optional<std::string> device_filter;
-    std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced.
+    std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced. A bundle gets an empty one.
+    std::shared_ptr<const verify::Results> verified;
 
     [[nodiscard]] const DriverDetails& details(const Driver& driver) const;
     [[nodiscard]] const ProbeInfo& probe(const std::string& id) const;

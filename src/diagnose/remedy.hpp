@@ -44,6 +44,9 @@ struct Remedy {
 Remedy change_variables(std::string text, const system::VariableChanges& variables, Goal goal, int bits,
                         const std::string& driver = "");
 
+/// For a kernel that a driver gets wrong. `best` is null if there is no cure.
+Remedy remedy_for_kernel(const KernelCure* best, std::size_t cures_tried);
+
 /// LD_LIBRARY_PATH with a folder put first, or taken out.
 system::VariableChanges library_path_with(const Facts& facts, const std::string& folder);
 system::VariableChanges library_path_without(const Facts& facts, const std::string& folder);

@@ -33,8 +33,7 @@ void run_related_probes(Harness& harness, Facts& facts, const trace::Facts& trac
 
 } // namespace
 
-Report examine_program(Harness& harness, const Scope& scope, const trace::Request& request) {
-    Facts facts = take_inventory_only(harness, scope);
+void trace_program(Harness& harness, Facts& facts, const trace::Request& request) {
     trace::Facts traced = trace::run_traced(request, facts.report);
     facts.report.interrupted = system::interruption() != 0;
     if (!facts.report.interrupted && !request.oclgrind) {
@@ -43,6 +42,11 @@ Report examine_program(Harness& harness, const Scope& scope, const trace::Reques
     }
     facts.report.program = traced.run;
     facts.trace = std::make_shared<trace::Facts>(std::move(traced));
+}
+
+Report examine_program(Harness& harness, const Scope& scope, const trace::Request& request) {
+    Facts facts = take_inventory_only(harness, scope);
+    trace_program(harness, facts, request);
     facts.report.findings = find_faults(facts, {});
     facts.report.verdict = verdict_of(facts);
     return facts.report;

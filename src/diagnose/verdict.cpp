@@ -90,6 +90,15 @@ std::string program_sentence(const ProgramRun& run) {
     return fmt::format("The program {}{}.", ending, run.processes.empty() ? ", untraced" : "");
 }
 
+std::string verification_sentence(const Verification& verification) {
+    const auto checked =
+        std::ranges::count_if(verification.kernels, [](const KernelCheck& each) { return each.checked > 0; });
+    const bool are_builds =
+        std::ranges::all_of(verification.kernels, &std::string::empty, &KernelCheck::name) && checked > 0;
+    return fmt::format("Checked {} of {}.", checked,
+                       counted(verification.kernels.size(), are_builds ? "build" : "kernel"));
+}
+
 } // namespace
 
 std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experimenter) {
@@ -129,7 +138,12 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
 
 std::string verdict_of(const Facts& facts) {
     const Report& report = facts.report;
-    Strings sentences = report.program ? Strings{program_sentence(*report.program)} : machine_sentences(facts);
+    Strings sentences = report.program        ? Strings{program_sentence(*report.program)}
+                        : report.verification ? Strings()
+                                              : machine_sentences(facts);
+    if (report.verification) {
+        sentences.push_back(verification_sentence(*report.verification));
+    }
     Strings counts;
     for (const Severity severity : {Severity::error, Severity::warning}) {
         if (report.count(severity) > 0) {

@@ -94,6 +94,17 @@ std::string short_name(const std::string& library) {
     return id.empty() ? "driver" : id;
 }
 
+void assign_id(Driver& driver, Strings& taken) {
+    driver.id = short_name(driver.registered_as);
+    for (int number = 2; includes(taken, driver.id); ++number) {
+        driver.id = short_name(driver.registered_as) + "-" + std::to_string(number);
+    }
+    taken.push_back(driver.id);
+    for (std::size_t index = 0; index < driver.devices.size(); ++index) {
+        driver.devices[index].id = driver.id + "/" + std::to_string(index);
+    }
+}
+
 } // namespace
 
 WorkerSetup direct_setup(const Driver& driver) {
@@ -134,6 +145,26 @@ std::vector<Driver> examine_unregistered_drivers(Harness& harness, const Report&
     return drivers;
 }
 
+Driver examine_named_driver(Harness& harness, const std::string& library, int bits,
+                            const std::vector<const Driver*>& known) {
+    // A worker that runs launches changes its working folder.
+    std::vector<Driver> drivers{
+        candidate(has_folder(library) ? std::filesystem::absolute(Path(library)).string() : library, bits, {})};
+    examine(harness, drivers, false);
+    Strings taken;
+    std::ranges::transform(known, std::back_inserter(taken), &Driver::id);
+    assign_id(drivers.front(), taken);
+    return drivers.front();
+}
+
+std::optional<std::string> find_oclgrind() {
+    const auto program = system::find_program("oclgrind");
+    const std::string prefix = program ? folder_of(folder_of(system::real_path(program->string()))) : "/usr";
+    Strings found = system::paths_matching(prefix + "/lib*/{,*/}liboclgrind-rt-icd.so");
+    found.push_back(prefix + "/lib/oclgrind-rt-icd.dll");
+    return system::path_exists(found.front()) ? std::optional(found.front()) : std::nullopt;
+}
+
 std::vector<Driver> drivers_known_only_to(const Loader& loader, const std::vector<Driver>& known) {
     std::vector<Driver> drivers;
     const Survey& listing = loader.listing;
@@ -166,14 +197,7 @@ void assign_ids(std::vector<Driver>& drivers) {
     });
     std::map<int, Strings> taken;
     for (Driver& driver : drivers) {
-        driver.id = short_name(driver.registered_as);
-        for (int number = 2; includes(taken[driver.bits], driver.id); ++number) {
-            driver.id = short_name(driver.registered_as) + "-" + std::to_string(number);
-        }
-        taken[driver.bits].push_back(driver.id);
-        for (std::size_t index = 0; index < driver.devices.size(); ++index) {
-            driver.devices[index].id = driver.id + "/" + std::to_string(index);
-        }
+        assign_id(driver, taken[driver.bits]);
     }
 }
 

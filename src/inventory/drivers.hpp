@@ -15,6 +15,13 @@ std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& r
 /// Well-known drivers on disk that nobody registered and that do have a device.
 std::vector<Driver> examine_unregistered_drivers(Harness& harness, const Report& report);
 
+/// A library that nobody registered. It gets an id that none of the known drivers has.
+Driver examine_named_driver(Harness& harness, const std::string& library, int bits,
+                            const std::vector<const Driver*>& known);
+
+/// Oclgrind's driver, if it is installed.
+std::optional<std::string> find_oclgrind();
+
 /// Platforms in a loader's listing that no known driver accounts for.
 std::vector<Driver> drivers_known_only_to(const Loader& loader, const std::vector<Driver>& known);
 

@@ -1,20 +1,16 @@
 #include "protocol/encoding.hpp"
 
+#include "protocol/launch_fields.hpp"
 #include "json/conversion.hpp"
 
 namespace cldoctor {
 
-BOOST_DESCRIBE_STRUCT(ImageShape, (), (channel_order, channel_type, width, height, depth))
-BOOST_DESCRIBE_STRUCT(SamplerSettings, (), (normalized, addressing, filter))
-BOOST_DESCRIBE_STRUCT(LaunchArgument, (), (kind, bytes, read_back, local_size, image, sampler))
-BOOST_DESCRIBE_STRUCT(Launch, (), (source, options, headers, kernel, global_size, local_size, offset, arguments))
-BOOST_DESCRIBE_STRUCT(LaunchOutcome, (), (failed_call, status, log, obstacle, outputs, seconds))
 BOOST_DESCRIBE_STRUCT(Ban, (), (call, only_gated, shown_by))
 BOOST_DESCRIBE_STRUCT(BrokenStep, (), (step, shown_by))
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
                        device, probes, broken, bans, patience, timeout, log_ledger, transcribe, seed, seconds, graphs,
-                       launches))
+                       launches, launch_file, guards_buffers))
 BOOST_DESCRIBE_STRUCT(SourceLine, (), (text, optional, fills, reads, declarations, arrays, ending, obstacle))
 BOOST_DESCRIBE_STRUCT(Message, (),
                       (probes, loader, survey, started, result, calls, ledger, graph, source, launched, internal_error))

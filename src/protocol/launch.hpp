@@ -2,6 +2,7 @@
 
 // One run of one kernel, as plain data.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,14 +12,25 @@
 namespace cldoctor {
 
 NAMED_ENUM(ArgumentKind, buffer, value, local, image, sampler)
+NAMED_ENUM(KernelAccess, read_write, read_only, write_only)
+NAMED_ENUM(ProgramForm, source, il, binary)
 
-/// Of a 2D image, or with a depth of a 3D one.
+/// Sides that its type lacks are 0.
 struct ImageShape {
     std::uint32_t channel_order = 0;
     std::uint32_t channel_type = 0;
     std::size_t width = 0;
     std::size_t height = 0;
     std::size_t depth = 0;
+    std::size_t layers = 0;
+    std::uint32_t type = 0; ///< Needed only for types other than 2D and 3D.
+
+    /// All of it, for a transfer.
+    [[nodiscard]] std::array<std::size_t, 3> region() const {
+        const std::size_t rows = height != 0 ? height : layers;
+        const std::size_t slices = height != 0 ? depth + layers : 0;
+        return {width, std::max<std::size_t>(rows, 1), std::max<std::size_t>(slices, 1)};
+    }
 };
 
 struct SamplerSettings {
@@ -27,27 +39,65 @@ struct SamplerSettings {
     std::uint32_t filter = 0;
 };
 
+struct ByteRange {
+    std::size_t start = 0;
+    std::size_t size = 0;
+};
+
 struct LaunchArgument {
     ArgumentKind kind = ArgumentKind::buffer;
-    std::string bytes;      ///< The value, or the contents before the launch.
-    bool read_back = false; ///< Of a buffer.
+    std::string bytes; ///< The value, or the contents before the launch.
+    bool read_back = false;
     std::size_t local_size = 0;
     ImageShape image;
     SamplerSettings sampler;
+    KernelAccess access = KernelAccess::read_write;
+    std::optional<std::size_t> shares; ///< The earlier argument whose memory this is too. Only that one has bytes.
+    std::optional<ByteRange> part;     ///< For a sub-buffer, the part of the memory that the kernel gets.
+    std::vector<ByteRange> unwritten;  ///< What nothing has written. A worker leaves it so.
 };
 
 /// In build options, this stands for the folder that holds a launch's headers.
 constexpr const char* header_folder = "<headers>";
 
-struct Launch {
+/// A source that is compiled by itself.
+struct CompilationUnit {
     std::string source;
     std::string options;
+};
+
+struct Launch {
+    std::string source; ///< Or the IL, or the binary.
+    std::string options;
     std::map<std::string, std::string> headers; ///< By file name.
-    std::string kernel = "work";
+    std::string kernel = "work";                ///< If it is empty, the program is only built.
     std::vector<std::size_t> global_size;
     std::vector<std::size_t> local_size; ///< Empty if the driver chooses.
     std::vector<std::size_t> offset;
     std::vector<LaunchArgument> arguments;
+    ProgramForm form = ProgramForm::source;
+    std::optional<std::string> link_options; ///< If it has these, it is compiled and linked in two steps.
+    std::vector<CompilationUnit> other_units;
+
+    /// Calls `visit(source, options)` for each compilation unit.
+    template <class Self, class Visit> static void for_each_unit(Self& launch, Visit visit) {
+        visit(launch.source, launch.options);
+        for (auto& unit : launch.other_units) {
+            visit(unit.source, unit.options);
+        }
+    }
+};
+
+/// A kernel's parameter, as its source declares it.
+struct KernelParameter {
+    std::string name;
+    std::string type;
+};
+
+/// A write that landed in a guard zone.
+struct GuardHit {
+    std::size_t argument = 0;
+    std::int64_t offset = 0; ///< From the start of the buffer.
 };
 
 struct LaunchOutcome {
@@ -57,6 +107,12 @@ struct LaunchOutcome {
     std::string obstacle; ///< Why the launch could not be tried.
     Strings outputs;      ///< One for each argument that is read back.
     double seconds = 0;
+    double kernel_seconds = 0;
+    std::vector<KernelParameter> parameters; ///< If the driver tells them.
+    std::vector<GuardHit> guard_hits;
 };
+
+/// Goes after the name of a launch's file, to give the name of its outcome's.
+constexpr const char* outcome_suffix = ".outcome";
 
 } // namespace cldoctor

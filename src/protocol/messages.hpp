@@ -50,6 +50,8 @@ struct Job {
     std::vector<Graph> graphs; ///< To run instead.
 
     std::vector<Launch> launches;
+    std::string launch_file; ///< Holds one more, which may be too large for the channel. Its outcome goes beside it.
+    bool guards_buffers = false;
 };
 
 /// A line of a reproducer.

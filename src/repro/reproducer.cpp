@@ -34,51 +34,6 @@ Finished run_to_end(const system::Command& command, double seconds) {
     return {exit, child.output()};
 }
 
-/// Builds the program and runs it on that driver alone.
-void try_program(const Report& report, const Driver& driver, double timeout, Reproducer& reproducer) {
-    constexpr double longest_build = 120;
-    const auto compiler = system::find_program(system::variable("CC").value_or("cc"));
-    const Loader* const loader = report.loader_in_use(driver.bits);
-    const system::ScratchFolder scratch;
-    if (!compiler || loader == nullptr || !loader->load_error.empty() || scratch.path().empty()) {
-        reproducer.remark = !compiler                ? "there is no C compiler"
-                            : scratch.path().empty() ? "there is no temporary folder"
-                                                     : "there is no loader to link";
-        return;
-    }
-    const std::string source = (scratch.path() / "repro.c").string();
-    const std::string program = (scratch.path() / "repro.exe").string();
-    std::ofstream(scratch.path() / "repro.c", std::ios::binary) << reproducer.source;
-    system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};
-    Strings arguments{source, "-o", program, loader->path, "-pthread", "-Wl,-rpath," + folder_of(loader->path)};
-    if (driver.bits != static_cast<int>(sizeof(void*)) * 8) {
-        arguments.push_back(fmt::format("-m{}", driver.bits));
-    }
-    if (const Finished built = run_to_end({*compiler, arguments, variables}, longest_build); !built.succeeded()) {
-        reproducer.remark = "it does not build here, perhaps for want of the OpenCL headers";
-        reproducer.output = built.output;
-        return;
-    }
-    if (!reproducer.kernel.empty()) {
-        for (const char* name : driver_cache_variables) {
-            variables[name] = scratch.path().string();
-        }
-    }
-    if (!driver.reached_through) {
-        std::ofstream(scratch.path() / "driver.icd") << driver.registered_as << '\n';
-        variables["OCL_ICD_VENDORS"] = (scratch.path() / "").string();
-        variables["OCL_ICD_FILENAMES"] = std::nullopt;
-    }
-    // The program ends itself if a call hangs.
-    const Finished run = run_to_end({program, {}, variables}, 10 * timeout + longest_build);
-    reproducer.output = run.output;
-    if (!run.exit || contains(run.output, "There is no such OpenCL device")) {
-        reproducer.remark = run.exit ? "the loader does not give it the device" : "it was stopped";
-    } else {
-        reproducer.fails_here = !run.succeeded();
-    }
-}
-
 Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result) {
     Reproducer reproducer{.probe = probe.id, .device = result.device, .bits = result.bits};
     const auto [driver, device] = report.device(result.device, result.bits);
@@ -120,7 +75,7 @@ Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeIn
                              : "it passes";
         reproducer.source = assemble_program(
             lines, {probe, driver->platforms.at(device->platform), *device, outcome, harness.timeout()});
-        try_program(report, *driver, harness.timeout(), reproducer);
+        try_reproducer(report, *driver, harness.timeout(), reproducer);
     }
     return reproducer;
 }
@@ -151,7 +106,7 @@ std::vector<Reproducer> reproduce_kernels(Harness& harness, const Report& report
     }
     harness.report_progress(fmt::format("{}  reproducers for {}", result.device, probe.id));
     for_each_in_parallel(
-        made, [&](Reproducer& reproducer) { try_program(report, driver, timeout, reproducer); }, 2);
+        made, [&](Reproducer& reproducer) { try_reproducer(report, driver, timeout, reproducer); }, 2);
     if (made.empty()) {
         made.push_back(
             {probe.id, result.device, result.bits, "",
@@ -161,6 +116,56 @@ std::vector<Reproducer> reproduce_kernels(Harness& harness, const Report& report
 }
 
 } // namespace
+
+void try_reproducer(const Report& report, const Driver& driver, double timeout, Reproducer& reproducer,
+                    const std::map<std::string, std::string>& files) {
+    constexpr double longest_build = 120;
+    const auto compiler = system::find_program(system::variable("CC").value_or("cc"));
+    const Loader* const loader = report.loader_in_use(driver.bits);
+    const system::ScratchFolder scratch;
+    if (!compiler || loader == nullptr || !loader->load_error.empty() || scratch.path().empty()) {
+        reproducer.remark = !compiler                ? "there is no C compiler"
+                            : scratch.path().empty() ? "there is no temporary folder"
+                                                     : "there is no loader to link";
+        return;
+    }
+    const std::string source = (scratch.path() / "repro.c").string();
+    const std::string program = (scratch.path() / "repro.exe").string();
+    std::ofstream(scratch.path() / "repro.c", std::ios::binary) << reproducer.source;
+    for (const auto& [name, contents] : files) {
+        std::ofstream(scratch.path() / name, std::ios::binary) << contents;
+    }
+    system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};
+    Strings arguments{source, "-o", program, loader->path, "-pthread", "-Wl,-rpath," + folder_of(loader->path)};
+    if (driver.bits != static_cast<int>(sizeof(void*)) * 8) {
+        arguments.push_back(fmt::format("-m{}", driver.bits));
+    }
+    if (const Finished built = run_to_end({*compiler, arguments, variables}, longest_build); !built.succeeded()) {
+        reproducer.remark = "it does not build here, perhaps for want of the OpenCL headers";
+        reproducer.output = built.output;
+        return;
+    }
+    if (!reproducer.kernel.empty()) {
+        for (const char* name : driver_cache_variables) {
+            variables[name] = scratch.path().string();
+        }
+    }
+    if (!driver.reached_through) {
+        std::ofstream(scratch.path() / "driver.icd") << driver.registered_as << '\n';
+        variables["OCL_ICD_VENDORS"] = (scratch.path() / "").string();
+        variables["OCL_ICD_FILENAMES"] = std::nullopt;
+    }
+    // The program ends itself if a call hangs.
+    const Finished run =
+        run_to_end({.program = program, .variables = variables, .folder = files.empty() ? "" : scratch.path().string()},
+                   10 * timeout + longest_build);
+    reproducer.output = run.output;
+    if (!run.exit || contains(run.output, "There is no such OpenCL device")) {
+        reproducer.remark = run.exit ? "the loader does not give it the device" : "it was stopped";
+    } else {
+        reproducer.fails_here = !run.succeeded();
+    }
+}
 
 std::vector<Reproducer> make_reproducers(Harness& harness, const Report& report, const ProbeInfo& probe,
                                          const Result& result) {

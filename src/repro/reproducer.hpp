@@ -10,6 +10,10 @@ namespace cldoctor {
 std::vector<Reproducer> make_reproducers(Harness& harness, const Report& report, const ProbeInfo& probe,
                                          const Result& result);
 
+/// Builds the program and runs it on that driver alone, in a folder with these files.
+void try_reproducer(const Report& report, const Driver& driver, double timeout, Reproducer& reproducer,
+                    const std::map<std::string, std::string>& files = {});
+
 /// Those of each finding that a probe showed.
 std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& report,
                                            const std::vector<ProbeInfo>& probes);

@@ -14,7 +14,9 @@ namespace {
 /// The sections of the prelude that the program needs. A section uses only those above it.
 std::string prelude_for(std::string program) {
     Strings sections;
-    boost::iter_split(sections, std::string(embedded_file("prelude.c")), boost::first_finder("\n//@"));
+    const std::string_view of_kernels = embedded_file("prelude_kernels.c");
+    const std::string all = std::string(embedded_file("prelude.c")).append(of_kernels.substr(of_kernels.find("\n//@")));
+    boost::iter_split(sections, all, boost::first_finder("\n//@"));
     std::string prelude;
     for (std::size_t index = sections.size(); index-- > 1;) {
         const std::size_t start = sections[index].find('\n');
@@ -88,8 +90,10 @@ std::string assemble_program(const std::vector<SourceLine>& lines, const Reprodu
                     device.index, std::lround(std::max(subject.timeout, 5.0))) +
         statements(lines) +
         "    printf(\"Passed.\\n\");\n    (void)fflush(stdout);\n    doing = NULL;\n    return 0;\n}\n";
-    return fmt::format("// The calls of cldoctor's probe {}.\n", subject.probe.id) +
-           comment("Claim", subject.probe.claim) + comment("Section", subject.probe.rule) +
+    const bool is_probe = !subject.probe.id.empty();
+    return (is_probe ? fmt::format("// The calls of cldoctor's probe {}.\n", subject.probe.id)
+                     : "// A launch that cldoctor verify saved. Run it in this folder, whose files it reads.\n") +
+           comment("Claim", subject.probe.claim) + (is_probe ? comment("Section", subject.probe.rule) : "") +
            comment("Device", device.name) + comment("Driver", device.driver_version) +
            comment("There", subject.outcome) +
            "//\n// cc repro.c -lOpenCL && ./a.out [PART OF A DEVICE'S NAME]\n"

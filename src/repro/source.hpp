@@ -6,7 +6,7 @@ namespace cldoctor {
 
 /// What a reproducer's heading and choice of device say.
 struct ReproducerSubject {
-    const ProbeInfo& probe;
+    const ProbeInfo& probe; ///< With no id, only its claim counts.
     const Platform& platform;
     const Device& device;
     std::string outcome; ///< What the probe found, in a sentence.

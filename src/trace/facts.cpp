@@ -42,35 +42,10 @@ std::vector<const Observation*> Process::of_kind(NoteKind kind) const {
     return chosen;
 }
 
-std::vector<Complaint> parse_oclgrind_log(std::string_view log) {
-    std::vector<Complaint> all;
-    for (const std::string& line : split(log, "\r\n")) {
-        if (line[0] != '\t') {
-            all.push_back({.what = line.substr(0, line.find(" address 0x")), .count = 1});
-        } else if (!all.empty()) {
-            Complaint& last = all.back();
-            const auto take = [&](std::string& field, std::string_view label) {
-                field = field.empty() && line.starts_with(label) ? line.substr(label.size()) : field;
-            };
-            take(last.source, last.line.empty() ? "\n" : "\t  ");
-            take(last.kernel, "\tKernel: ");
-            take(last.work_item, "\tEntity: ");
-            take(last.line, "\tAt ");
-        }
-    }
-    std::vector<Complaint> distinct;
-    for (const Complaint& complaint : all) {
-        const auto same = std::ranges::find_if(distinct, [&](const Complaint& other) {
-            return std::tie(other.what, other.kernel, other.line) ==
-                   std::tie(complaint.what, complaint.kernel, complaint.line);
-        });
-        if (same != distinct.end()) {
-            ++same->count;
-        } else if (!complaint.kernel.empty()) {
-            distinct.push_back(complaint);
-        }
-    }
-    return distinct;
+const Process* Facts::process(std::uint32_t id) const {
+    const auto found =
+        std::find_if(processes.rbegin(), processes.rend(), [&](const Process& each) { return each.summary.id == id; });
+    return found != processes.rend() ? &*found : nullptr;
 }
 
 } // namespace cldoctor::trace

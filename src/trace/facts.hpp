@@ -5,6 +5,7 @@
 #include "model/history.hpp"
 #include "model/traced_run.hpp"
 #include "system/process.hpp"
+#include "trace/oclgrind_log.hpp"
 #include "trace/record.hpp"
 
 namespace cldoctor::trace {
@@ -50,6 +51,15 @@ struct Leftover {
     std::optional<History> example;
 };
 
+/// As in KernelTally.
+struct LaunchedKernel {
+    std::uint64_t identity = 0;
+    std::string name;
+    std::uint64_t launches = 0;
+    std::string obstacle;
+    bool is_latest = false;
+};
+
 struct Process {
     ProcessSummary summary;
     bool exited = false; ///< In good order.
@@ -65,6 +75,7 @@ struct Process {
     std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
     std::string watched_launch;
     Strings blind_spots;
+    std::vector<LaunchedKernel> kernels; ///< Under `verify`.
 
     bool listed_platforms = false;
     Strings platform_libraries;
@@ -89,16 +100,6 @@ struct Absence {
     bool leaves_nothing = false;
 };
 
-/// One kind of complaint of Oclgrind's, at one line.
-struct Complaint {
-    std::string what;
-    std::string kernel;
-    std::string work_item;
-    std::string line;
-    std::string source;
-    std::size_t count = 0;
-};
-
 struct Facts {
     ProgramRun run;
     std::vector<Process> processes;
@@ -107,7 +108,11 @@ struct Facts {
     std::optional<std::string> linked_loader;  ///< Empty if it links one that is not found.
     bool offered_stand_in = false;
     std::vector<Absence> absences;
-    std::vector<Complaint> complaints;
+    std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
+    std::uint32_t captures = 0;
+
+    /// The last that had this id, or null.
+    [[nodiscard]] const Process* process(std::uint32_t id) const;
 
     [[nodiscard]] bool got_no_platform() const {
         return std::ranges::all_of(processes,
@@ -115,7 +120,5 @@ struct Facts {
     }
     [[nodiscard]] bool was_stopped() const { return run.end != ProgramEnd::ended; }
 };
-
-std::vector<Complaint> parse_oclgrind_log(std::string_view log);
 
 } // namespace cldoctor::trace

@@ -82,6 +82,18 @@ std::size_t end_of_statement(const Tokens& code, std::size_t position) {
 
 } // namespace
 
+std::set<std::string> functions_named_in(std::string_view source) {
+    std::set<std::string> names;
+    for (const Tokens& line : lines_of(source)) {
+        for (std::size_t position = 1; position < line.size(); ++position) {
+            if (line[position] == "(" && is_word_byte(line[position - 1][0])) {
+                names.emplace(line[position - 1]);
+            }
+        }
+    }
+    return names;
+}
+
 std::set<std::string> functions_that_enqueue(std::string_view source) {
     if (source.find("enqueue_kernel") == std::string_view::npos) {
         return {};

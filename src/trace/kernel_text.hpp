@@ -9,4 +9,7 @@ namespace cldoctor::trace {
 /// and what stands under `#if 0` or `if (0)` do not count; other conditions are taken to hold.
 std::set<std::string> functions_that_enqueue(std::string_view source);
 
+/// Every name that a bracket follows.
+std::set<std::string> functions_named_in(std::string_view source);
+
 } // namespace cldoctor::trace

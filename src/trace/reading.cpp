@@ -35,6 +35,7 @@ public:
         read_notes();
         read_waits(now);
         read_objects();
+        read_kernels();
         read_surroundings();
         read_end(exit);
         name_places();
@@ -117,6 +118,19 @@ private:
         }
     }
 
+    void read_kernels() {
+        for (const KernelTally& kernel : used_part(record_.kernels, record_.kernel_count)) {
+            process_.kernels.push_back({kernel.identity, text(kernel.name), kernel.launches, text(kernel.obstacle),
+                                        kernel.identity == record_.latest_kernel});
+        }
+        const auto sites = used_part(record_.sites, record_.site_count);
+        for (SiteId id = 0; id < sites.size(); ++id) {
+            if (sites[id].has_capture != 0) {
+                wanted(id);
+            }
+        }
+    }
+
     void read_surroundings() {
         process_.listed_platforms = record_.listed_platforms != 0;
         process_.platform_libraries = split(text(record_.platform_libraries), "\n");
@@ -135,6 +149,7 @@ private:
               "had no guard zones, since other commands could have been using the same buffers");
         limit(record_.buffers_unguarded, "buffer",
               "had no guard zones, for using host memory, lying under an image or being too large");
+        limit(record_.kernels_left_out, "kernel run", "had no room in the list of kernels to verify");
         limit(Ledger::untracked(record_.ledger), "object", "had no room for a history");
         limit(record_.span_count - std::min<std::size_t>(record_.span_count, record_.spans.size()), "call",
               "had no room in the timeline");

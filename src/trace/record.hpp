@@ -10,6 +10,7 @@ namespace cldoctor::trace {
 
 /// The variables through which the front reaches the library. The loader's name ends in the word size.
 constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
+constexpr const char* capture_variable = "CLDOCTOR_TRACE_CAPTURE";
 constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
 
 /// The start of the shared memory. One Record for each process follows.
@@ -17,6 +18,8 @@ struct alignas(8) Directory {
     std::atomic<std::uint32_t> claimed;
     std::uint32_t bounds;
     std::uint32_t timings;
+    std::atomic<std::uint32_t> captures; ///< Numbers the files of launches and builds.
+    std::atomic<std::uint32_t> captured_kibibytes;
 };
 
 constexpr std::uint32_t most_processes = 1024;
@@ -41,6 +44,7 @@ struct alignas(8) Site {
     std::uint32_t entry;
     std::uint32_t awaited; ///< A command has waited on a user event that was made here.
     std::uint32_t oldest;  ///< The ledger's id of one that is alive.
+    std::uint32_t has_capture;
 };
 
 enum class NoteKind : std::uint32_t {
@@ -88,6 +92,14 @@ struct alignas(8) LaunchNote {
     std::array<std::uint64_t, 3> local;
 };
 
+/// The launches of one kernel on one device, under `verify`.
+struct alignas(8) KernelTally {
+    std::uint64_t identity; ///< A hash of the device, the program and the name.
+    std::uint64_t launches;
+    TextId name;
+    TextId obstacle; ///< Why a launch that was asked for could not be captured.
+};
+
 struct alignas(8) HostRange {
     std::uint64_t start;
     std::uint64_t size;
@@ -124,6 +136,9 @@ struct alignas(8) Record {
     std::uint32_t launches_unguarded;
     std::uint32_t buffers_unguarded;
     std::uint32_t range_count;
+    std::uint32_t kernel_count;
+    std::uint32_t kernels_left_out;
+    std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
     std::uint32_t text_used;
     std::atomic<std::uint32_t> site_count;
     std::atomic<std::uint32_t> note_count;
@@ -133,6 +148,7 @@ struct alignas(8) Record {
     std::array<HostRange, 16> ranges;      ///< Those of the latest transfers.
     std::array<Wait, 128> waits;           ///< The first is for polling.
     std::array<Note, 1024> notes;
+    std::array<KernelTally, 2048> kernels;
     std::array<Site, 16384> sites;
     std::array<char, std::size_t{2} << 20> text;
     alignas(8) std::array<std::byte, std::size_t{16} << 20> ledger;

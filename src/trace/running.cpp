@@ -22,6 +22,8 @@ using Clock = std::chrono::steady_clock;
 /// After Ctrl-C, a program that goes on living and makes no call for this long is reported as it stands.
 constexpr auto patience_after_interruption = 2s;
 
+constexpr std::uint32_t most_captures = 1'000'000;
+
 bool has_layers(const std::string& loader) {
     Loader habits;
     read_loader_habits(system::read_start(loader, std::size_t{4} << 20), habits);
@@ -94,6 +96,7 @@ public:
     [[nodiscard]] std::uint32_t without_room() const {
         return directory_.claimed - std::min(directory_.claimed.load(), most_processes);
     }
+    [[nodiscard]] std::uint32_t captures() const { return std::min(directory_.captures.load(), most_captures); }
     [[nodiscard]] std::string name() const { return memory_.name(); }
 
 private:
@@ -146,13 +149,13 @@ Facts run_traced(const Request& request, const Report& report) {
     Records records(request);
     system::VariableChanges variables = way_in(request, report, facts);
     variables[memory_variable] = records.name();
+    variables[capture_variable] = request.capture_folder;
     std::optional<system::ScratchFolder> scratch;
     if (request.oclgrind) {
         const std::filesystem::path folder = scratch.emplace().path();
         std::ofstream(folder / "oclgrind.icd") << *request.oclgrind << '\n';
-        variables.insert({{"OCL_ICD_VENDORS", (folder / "").string()},
-                          {"OCL_ICD_FILENAMES", std::nullopt},
-                          {"OCLGRIND_LOG", (folder / "log").string()}});
+        variables.insert({{"OCL_ICD_VENDORS", (folder / "").string()}, {"OCL_ICD_FILENAMES", std::nullopt}});
+        variables.merge(oclgrind_checks((folder / "log").string()));
     }
     system::TracedProcess program(request.program, request.arguments, variables);
     system::catch_interrupts();
@@ -177,9 +180,10 @@ Facts run_traced(const Request& request, const Report& report) {
         facts.run.processes.push_back(
             facts.processes.emplace_back(read_process(**record, is_program ? exit : std::nullopt, now)).summary);
     }
+    facts.captures = records.captures();
     facts.processes_without_room = records.without_room();
     if (scratch) {
-        facts.complaints = parse_oclgrind_log(system::read_start(scratch->path() / "log"));
+        facts.kernel_faults = parse_oclgrind_log(system::read_start(scratch->path() / "log"));
     }
     if (request.on_timeline) {
         request.on_timeline(chrome_trace(all));

@@ -1,14 +1,14 @@
 // Runs launches, and sends back what each gave. The front judges it.
 
-#include <fstream>
 #include <numeric>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
+#include "cl/version.hpp"
+#include "protocol/packing.hpp"
 #include "system/supervision.hpp"
-#include "text/path.hpp"
-#include "worker/open_device.hpp"
+#include "worker/launch_memory.hpp"
 #include "worker/tasks.hpp"
 
 namespace cldoctor {
@@ -16,125 +16,161 @@ namespace {
 
 class Launcher {
 public:
-    Launcher(const OpenDevice& opened, Channel& channel, std::string scratch)
-        : opened_(opened), channel_(channel), scratch_(std::move(scratch)) {}
+    Launcher(const OpenDevice& opened, const Job& job, Channel& channel, std::string scratch)
+        : opened_(opened), job_(job), channel_(channel), scratch_(std::move(scratch)) {}
 
     void run(const Launch& launch) {
-        start_ = std::chrono::steady_clock::now();
-        if (queue_() == nullptr) {
+        start_ = Clock::now();
+        outcome_ = {};
+        try {
             make_queue();
-        }
-        if (built_ == nullptr || std::tie(built_->source, built_->options, built_->headers) !=
-                                     std::tie(launch.source, launch.options, launch.headers)) {
+            // Before the program, so that Oclgrind numbers the buffers from 1.
+            memory_.emplace(context_(), queue_(), launch, job_.guards_buffers);
             build(launch);
-        }
-        const cl::Kernel kernel(clCreateKernel(program_(), launch.kernel.c_str(), &status_));
-        check("clCreateKernel");
-        std::vector<cl::Memory> memory(launch.arguments.size());
-        std::vector<cl::Sampler> samplers;
-        for (cl_uint index = 0; index < launch.arguments.size(); ++index) {
-            set_argument(kernel, index, launch.arguments[index], memory[index], samplers);
-        }
-        enqueue(kernel, launch);
-        LaunchOutcome outcome;
-        for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
-            if (launch.arguments[index].read_back) {
-                std::string& bytes = outcome.outputs.emplace_back(launch.arguments[index].bytes.size(), '\0');
-                status_ = clEnqueueReadBuffer(queue_(), memory[index](), CL_TRUE, 0, bytes.size(), bytes.data(), 0,
-                                              nullptr, nullptr);
-                check("clEnqueueReadBuffer");
+            if (!launch.kernel.empty()) {
+                run_kernel(launch);
             }
+        } catch (const FailedCall& failed) {
+            outcome_.failed_call = failed.call;
+            outcome_.status = failed.status;
+            give_up(outcome_.obstacle);
         }
-        send(std::move(outcome));
+        send();
     }
 
     /// After an error the context may be spoilt, so the front starts another worker for the remaining launches.
-    [[noreturn]] void give_up(LaunchOutcome outcome) {
-        send(std::move(outcome));
+    [[noreturn]] void give_up(std::string obstacle) {
+        outcome_.obstacle = std::move(obstacle);
+        send();
         channel_.enter(Stage::exiting);
         system::exit_at_once(0);
     }
 
 private:
-    void send(LaunchOutcome outcome) {
-        outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-        channel_.send({.launched = std::move(outcome)});
+    using Clock = std::chrono::steady_clock;
+
+    static double seconds_since(Clock::time_point start) {
+        return std::chrono::duration<double>(Clock::now() - start).count();
     }
 
-    void check(const char* call) {
-        if (status_ != CL_SUCCESS) {
-            give_up({.failed_call = call, .status = status_});
+    void send() {
+        outcome_.seconds = seconds_since(start_);
+        if (job_.launch_file.empty()) {
+            channel_.send({.launched = std::move(outcome_)});
+        } else {
+            write_packed(job_.launch_file + outcome_suffix, outcome_);
         }
     }
 
     void make_queue() {
+        if (queue_() != nullptr) {
+            return;
+        }
         const std::array<cl_context_properties, 3> properties{
             CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(opened_.platform), 0};
         context_ = clCreateContext(properties.data(), 1, &opened_.device, nullptr, nullptr, &status_);
-        check("clCreateContext");
+        check_call("clCreateContext", status_);
         system::reclaim_fault_handlers();
         queue_ = clCreateCommandQueue(context_(), opened_.device, 0, &status_);
-        check("clCreateCommandQueue");
+        check_call("clCreateCommandQueue", status_);
+    }
+
+    cl::Program make_program(ProgramForm form, const std::string& text) {
+        const char* start = text.c_str();
+        const std::size_t size = text.size();
+        cl::Program program;
+        if (form == ProgramForm::source) {
+            program = clCreateProgramWithSource(context_(), 1, &start, nullptr, &status_);
+            check_call("clCreateProgramWithSource", status_);
+        } else if (form == ProgramForm::il) {
+            program = clCreateProgramWithIL(context_(), start, size, &status_);
+            check_call("clCreateProgramWithIL", status_);
+        } else {
+            const auto* binary = reinterpret_cast<const unsigned char*>(start);
+            program = clCreateProgramWithBinary(context_(), 1, &opened_.device, &size, &binary, nullptr, &status_);
+            check_call("clCreateProgramWithBinary", status_);
+        }
+        return program;
+    }
+
+    void check_build(const char* call, const cl::Program& program) {
+        system::reclaim_fault_handlers();
+        if (program() != nullptr && (status_ != CL_SUCCESS || !job_.launch_file.empty())) {
+            outcome_.log += build_log_of(program, opened_.device);
+        }
+        check_call(call, status_);
+    }
+
+    [[nodiscard]] std::string with_header_folder(std::string options) const {
+        if (contains(scratch_, " ")) {
+            boost::replace_all(options, std::string("-I ") + header_folder, "-I \"" + scratch_ + "\"");
+        }
+        return boost::replace_all_copy(options, header_folder, scratch_);
     }
 
     void build(const Launch& launch) {
+        if (built_ != nullptr && std::tie(built_->source, built_->options, built_->headers) ==
+                                     std::tie(launch.source, launch.options, launch.headers)) {
+            return;
+        }
         for (const auto& [name, text] : launch.headers) {
             if (scratch_.empty() || !(std::ofstream(Path(scratch_) / name, std::ios::binary) << text << std::flush)) {
-                give_up({.obstacle = "there is no temporary folder to write a header in"});
+                give_up("there is no temporary folder to write a header in");
             }
         }
-        const char* source = launch.source.c_str();
-        program_ = clCreateProgramWithSource(context_(), 1, &source, nullptr, &status_);
-        check("clCreateProgramWithSource");
-        const std::string options = boost::replace_all_copy(launch.options, header_folder, scratch_);
-        status_ = clBuildProgram(program_(), 1, &opened_.device, options.c_str(), nullptr, nullptr);
-        system::reclaim_fault_handlers();
-        if (status_ != CL_SUCCESS) {
-            give_up(
-                {.failed_call = "clBuildProgram", .status = status_, .log = build_log_of(program_, opened_.device)});
+        if (launch.link_options) {
+            compile_and_link(launch);
+            return;
         }
+        program_ = make_program(launch.form, launch.source);
+        status_ = clBuildProgram(program_(), 1, &opened_.device, with_header_folder(launch.options).c_str(), nullptr,
+                                 nullptr);
+        check_build("clBuildProgram", program_);
         built_ = &launch;
     }
 
-    cl_mem make_memory(const LaunchArgument& argument) {
-        // The driver only reads from it.
-        void* const contents = const_cast<char*>(argument.bytes.data());
-        const ImageShape& shape = argument.image;
-        const cl_image_format format{shape.channel_order, shape.channel_type};
-        const cl_mem_flags image_flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
-        cl_mem memory = nullptr;
-        if (argument.kind == ArgumentKind::buffer) {
-            memory = clCreateBuffer(context_(), CL_MEM_COPY_HOST_PTR, argument.bytes.size(), contents, &status_);
-            check("clCreateBuffer");
-        } else if (shape.depth == 0) {
-            memory =
-                clCreateImage2D(context_(), image_flags, &format, shape.width, shape.height, 0, contents, &status_);
-            check("clCreateImage2D");
-        } else {
-            memory = clCreateImage3D(context_(), image_flags, &format, shape.width, shape.height, shape.depth, 0, 0,
-                                     contents, &status_);
-            check("clCreateImage3D");
-        }
-        return memory;
+    void compile_and_link(const Launch& launch) {
+        std::vector<cl_program> compiled;
+        Launch::for_each_unit(launch, [&](const std::string& source, const std::string& options) {
+            const cl::Program& unit = units_.emplace_back(make_program(launch.form, source));
+            status_ = clCompileProgram(unit(), 1, &opened_.device, with_header_folder(options).c_str(), 0, nullptr,
+                                       nullptr, nullptr, nullptr);
+            check_build("clCompileProgram", unit);
+            compiled.push_back(unit());
+        });
+        program_ = clLinkProgram(context_(), 1, &opened_.device, launch.link_options->c_str(),
+                                 static_cast<cl_uint>(compiled.size()), compiled.data(), nullptr, nullptr, &status_);
+        check_build("clLinkProgram", program_);
+        built_ = nullptr;
     }
 
-    void set_argument(const cl::Kernel& kernel, cl_uint index, const LaunchArgument& argument, cl::Memory& memory,
-                      std::vector<cl::Sampler>& samplers) {
+    void describe_parameters(const cl::Kernel& kernel, std::size_t count) {
+        const auto text = [&](cl_uint index, cl_kernel_arg_info name) {
+            std::array<char, 256> answer{};
+            clGetKernelArgInfo(kernel(), index, name, answer.size() - 1, answer.data(), nullptr);
+            return std::string(answer.data());
+        };
+        for (cl_uint index = 0; index < count; ++index) {
+            outcome_.parameters.push_back({text(index, CL_KERNEL_ARG_NAME), text(index, CL_KERNEL_ARG_TYPE_NAME)});
+        }
+    }
+
+    void set_argument(const cl::Kernel& kernel, cl_uint index, const LaunchArgument& argument) {
         if (argument.kind == ArgumentKind::value) {
             status_ = clSetKernelArg(kernel(), index, argument.bytes.size(), argument.bytes.data());
         } else if (argument.kind == ArgumentKind::local) {
             status_ = clSetKernelArg(kernel(), index, argument.local_size, nullptr);
         } else if (argument.kind == ArgumentKind::sampler) {
             const auto& [normalized, addressing, filter] = argument.sampler;
-            samplers.emplace_back(
+            samplers_.emplace_back(
                 clCreateSampler(context_(), normalized ? CL_TRUE : CL_FALSE, addressing, filter, &status_));
-            check("clCreateSampler");
-            status_ = clSetKernelArg(kernel(), index, sizeof(cl_sampler), &samplers.back()());
+            check_call("clCreateSampler", status_);
+            status_ = clSetKernelArg(kernel(), index, sizeof(cl_sampler), &samplers_.back()());
         } else {
-            memory = make_memory(argument);
-            status_ = clSetKernelArg(kernel(), index, sizeof(cl_mem), &memory());
+            cl_mem memory = memory_->handle(index);
+            status_ = clSetKernelArg(kernel(), index, sizeof(cl_mem), &memory);
         }
-        check("clSetKernelArg");
+        check_call("clSetKernelArg", status_);
     }
 
     /// Asked only after a refusal, since Rusticl runs larger work-groups than it says it can.
@@ -149,31 +185,45 @@ private:
                    : "";
     }
 
-    void enqueue(const cl::Kernel& kernel, const Launch& launch) {
+    void run_kernel(const Launch& launch) {
+        const cl::Kernel kernel(clCreateKernel(program_(), launch.kernel.c_str(), &status_));
+        check_call("clCreateKernel", status_);
+        if (!job_.launch_file.empty() && opened_.version >= version_of(1, 2)) {
+            describe_parameters(kernel, launch.arguments.size());
+        }
+        for (cl_uint index = 0; index < launch.arguments.size(); ++index) {
+            set_argument(kernel, index, launch.arguments[index]);
+        }
         const auto or_null = [](const std::vector<std::size_t>& sizes) {
             return sizes.empty() ? nullptr : sizes.data();
         };
+        const auto start = Clock::now();
         status_ = clEnqueueNDRangeKernel(queue_(), kernel(), static_cast<cl_uint>(launch.global_size.size()),
                                          or_null(launch.offset), launch.global_size.data(), or_null(launch.local_size),
                                          0, nullptr, nullptr);
         if (status_ != CL_SUCCESS) {
-            give_up({.failed_call = "clEnqueueNDRangeKernel",
-                     .status = status_,
-                     .obstacle = size_obstacle(kernel, launch)});
+            outcome_.obstacle = size_obstacle(kernel, launch);
         }
-        status_ = clFinish(queue_());
-        check("clFinish");
+        check_call("clEnqueueNDRangeKernel", status_);
+        check_call("clFinish", clFinish(queue_()));
+        outcome_.kernel_seconds = seconds_since(start);
+        memory_->read_into(outcome_);
     }
 
     const OpenDevice& opened_;
+    const Job& job_;
     Channel& channel_;
     std::string scratch_;
     cl::Context context_;
     cl::CommandQueue queue_;
+    std::vector<cl::Program> units_;
     cl::Program program_;
+    std::optional<LaunchMemory> memory_;
+    std::vector<cl::Sampler> samplers_;
     const Launch* built_ = nullptr; ///< The launch that `program_` was built for.
     cl_int status_ = CL_SUCCESS;
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    LaunchOutcome outcome_;
+    Clock::time_point start_ = Clock::now();
 };
 
 } // namespace
@@ -182,13 +232,23 @@ ExitMode launch_task(const Job& job, Channel& channel, const std::string& scratc
     static OpenDevice& opened = *new OpenDevice;
     const std::string obstacle = open_device(job, channel, opened);
     channel.enter(Stage::probing);
+    // A compiler that fails may leave files in the working folder.
+    std::error_code no_scratch;
+    std::filesystem::current_path(Path(scratch), no_scratch);
     // Never destroyed: other probes test releasing.
-    static Launcher& launcher = *new Launcher(opened, channel, scratch);
+    static Launcher& launcher = *new Launcher(opened, job, channel, scratch);
     if (!obstacle.empty()) {
-        launcher.give_up({.obstacle = obstacle});
+        launcher.give_up(obstacle);
     }
     for (const Launch& launch : job.launches) {
         launcher.run(launch);
+    }
+    if (!job.launch_file.empty()) {
+        const auto launch = read_packed<Launch>(job.launch_file);
+        if (!launch) {
+            launcher.give_up("the launch's file cannot be read");
+        }
+        launcher.run(*launch);
     }
     return ExitMode::at_once;
 }

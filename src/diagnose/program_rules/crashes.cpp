@@ -1,7 +1,7 @@
 // Crashes, and kernels that go out of bounds.
 
 #include "cl/errors.hpp"
-#include "diagnose/program_rules/drafting.hpp"
+#include "diagnose/program_rules/kernel_drafting.hpp"
 #include "system/library.hpp"
 #include "system/post_mortem.hpp"
 #include "system/traced_process.hpp"
@@ -84,6 +84,19 @@ bool has_only_checked_arguments(const std::string& call) {
                                         [](const Parameter& parameter) { return parameter.kind <= Kind::status_out; });
 }
 
+/// A miscompiled kernel faults too. If `verify` had captured the launch, its ruling would stand in place of this draft.
+void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
+    const auto latest = std::ranges::find_if(process.kernels, &trace::LaunchedKernel::is_latest);
+    if (!facts.verified || latest == process.kernels.end()) {
+        draft.remedies.front().text += " If they are sound, cldoctor verify says whether the driver is to blame.";
+        return;
+    }
+    draft.finding.blame = Blame::undetermined;
+    draft.remedies = {
+        {fmt::format("That launch was not replayed. Run cldoctor verify again with --kernel {} --launches {}-{}.",
+                     shell_word(latest->name), std::max<std::uint64_t>(latest->launches, 3) - 2, latest->launches)}};
+}
+
 struct Judgement {
     Blame blame;
     std::string reason;
@@ -139,7 +152,7 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
 
 PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
              "A kernel read or wrote outside a buffer. With --bounds the guard zones around the buffer show writes "
-             "that miss it narrowly; with --oclgrind each access is checked.") {
+             "that miss it narrowly; with --oclgrind, and in cldoctor verify, Oclgrind checks each access.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
             Strings lines = split(seen->details + "\n ", "\n");
@@ -151,16 +164,7 @@ PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
             append(draft.finding.evidence, {lines.begin() + 1, lines.end() - (lines.size() > 1 ? 1 : 0)});
         }
     }
-    for (const trace::Complaint& complaint : facts.trace->complaints) {
-        Draft& draft = drafts.add(
-            complaint.what + complaint.kernel + complaint.line,
-            fmt::format("{} in the kernel \"{}\", by the work-item {}, at {}", complaint.what, complaint.kernel,
-                        complaint.work_item.substr(0, complaint.work_item.find(' ')), complaint.line));
-        draft.finding.summary.back() = '.';
-        draft.finding.evidence = {complaint.source, fmt::format("Oclgrind reported it {}; the first was {}.",
-                                                                counted(complaint.count, "time"), complaint.work_item)};
-        draft.remedies = {{index_advice}};
-    }
+    draft_kernel_faults(facts, drafts, trace::KernelFaultKind::out_of_bounds, index_advice);
 }
 
 PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
@@ -177,7 +181,9 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
                        index_advice);
             draft.subjects.front() += " fails";
             append(draft.finding.evidence, split("Launch: " + first.details, "\n"));
+            draft.subjects.insert(draft.subjects.begin(), end_of(process) + " failures");
             explain_crash(draft, process);
+            defer_to_verify(facts, process, draft);
         } else if (process.crash && crashed_in_kernel(process)) {
             const auto& [site, launch] = process.open_launches.back();
             const bool certain = !process.watched_launch.empty() || process.open_launches.size() == 1;
@@ -193,6 +199,7 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
             append(draft.finding.evidence,
                    process.watched_launch.empty() ? Strings() : split("Launch: " + process.watched_launch, "\n"));
             append(draft.finding.evidence, incident_evidence(*process.crash));
+            defer_to_verify(facts, process, draft);
         }
     }
 }

@@ -61,7 +61,7 @@ PROGRAM_RULE(
     "The trace saw no OpenCL call, so it says nothing of the program. The program may have made none; or it uses a "
     "driver directly, clears its environment, changes user, or opens a loader that has no layers by its full path.") {
     const trace::Facts& traced = *facts.trace;
-    if (!traced.processes.empty()) {
+    if (!traced.processes.empty() || !facts.report.program) {
         return;
     }
     const std::string why =

@@ -101,26 +101,6 @@ Strings details_of(const FailedKernel& failed) {
     return lines;
 }
 
-Remedy remedy_for(const KernelFailure& kernel) {
-    const std::string report = "Try another version of the driver, and report this to its makers.";
-    if (kernel.cures.empty()) {
-        return {fmt::format("{} Use another device for such kernels. {}",
-                            kernel.cures_tried > 0 ? "No option or switch that cldoctor tried cures it."
-                                                   : "No cure is known.",
-                            report)};
-    }
-    const KernelCure& cure = kernel.cures.front();
-    Remedy remedy =
-        change_variables(cure.advice, {cure.variables.begin(), cure.variables.end()}, Goal::driver_works, 0);
-    remedy.trial.reset();
-    remedy.seen_to_work = cure.verified;
-    remedy.text += cure.variables.empty() ? " The program must do that itself."
-                                          : " Set the following, and the program need not change.";
-    remedy.text += cure.verified ? "" : " This is the known cure; cldoctor --full tries it.";
-    remedy.text += " " + report;
-    return remedy;
-}
-
 void draft_kernels(const Facts& facts, Drafts& drafts, const std::vector<Symptom>& symptoms) {
     for (const KernelGroup& group : kernels_by_cause(facts, symptoms)) {
         const auto& [driver, result, kernel] = group.front();
@@ -156,7 +136,8 @@ void draft_kernels(const Facts& facts, Drafts& drafts, const std::vector<Symptom
         }
         append(finding.evidence, outcomes);
         append(finding.evidence, details_of(group.front()));
-        draft.remedies = {remedy_for(*kernel)};
+        draft.remedies = {
+            remedy_for_kernel(kernel->cures.empty() ? nullptr : kernel->cures.data(), kernel->cures_tried)};
     }
 }
 

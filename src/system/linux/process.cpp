@@ -103,6 +103,9 @@ Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
     handles_->limit = command.output_limit;
     const auto in_child = [&](auto&) {
         setsid();
+        if (!command.folder.empty() && chdir(command.folder.c_str()) != 0) {
+            _exit(EXIT_FAILURE);
+        }
         dup2(handles_->input.read.get(), STDIN_FILENO);
         dup2(handles_->output.write.get(), STDOUT_FILENO);
         dup2(handles_->output.write.get(), STDERR_FILENO);

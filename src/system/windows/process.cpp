@@ -40,7 +40,7 @@ std::wstring environment_block(const VariableChanges& changes) {
 } // namespace
 
 Started start_process(const std::filesystem::path& program, const Strings& command, const VariableChanges& variables,
-                      const STARTUPINFOW* streams, std::vector<HANDLE> inherited) {
+                      const STARTUPINFOW* streams, std::vector<HANDLE> inherited, const std::string& folder) {
     Strings words;
     std::ranges::transform(command, std::back_inserter(words), quoted_argument);
     std::wstring line = wide(join(words, " "));
@@ -65,8 +65,8 @@ Started start_process(const std::filesystem::path& program, const Strings& comma
     const DWORD flags = CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT |
                         (streams != nullptr ? DETACHED_PROCESS : CREATE_DEFAULT_ERROR_MODE);
     PROCESS_INFORMATION made{};
-    if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags, block.data(), nullptr,
-                       &startup.StartupInfo, &made) == FALSE) {
+    if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags, block.data(),
+                       folder.empty() ? nullptr : Path(folder).c_str(), &startup.StartupInfo, &made) == FALSE) {
         throw_last_error("cannot start it");
     }
     const Handle thread(made.hThread);
@@ -122,7 +122,7 @@ Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
     }
     Strings words{command.program.string()};
     words.insert(words.end(), command.arguments.begin(), command.arguments.end());
-    handles_->started = start_process(command.program, words, command.variables, &streams, inherited);
+    handles_->started = start_process(command.program, words, command.variables, &streams, inherited, command.folder);
 }
 
 Child::~Child() { close_input(); }

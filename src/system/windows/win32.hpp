@@ -44,7 +44,7 @@ struct Started {
     DWORD id = 0;
 };
 Started start_process(const std::filesystem::path& program, const Strings& command, const VariableChanges& variables,
-                      const STARTUPINFOW* streams, std::vector<HANDLE> inherited);
+                      const STARTUPINFOW* streams, std::vector<HANDLE> inherited, const std::string& folder = "");
 
 std::optional<Exit> exit_of(HANDLE process, DWORD milliseconds);
 

@@ -21,15 +21,6 @@ constexpr std::size_t most_unfinished_bytes = std::size_t{512} << 20;
 constexpr auto delay_of_release = 20ms;
 constexpr std::size_t most_finished_bytes = std::size_t{64} << 20;
 
-template <class T> T memory_info(cl_mem memory, cl_mem_info name) {
-    return ask<T>(next.clGetMemObjectInfo, memory, name);
-}
-
-cl_mem whole_buffer_of(cl_mem buffer) {
-    auto* const parent = memory_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
-    return parent != nullptr ? parent : buffer;
-}
-
 /// Memory that has an address outside the kernel's arguments must stay where it is.
 bool can_be_copied(cl_mem buffer, int version) {
     return (memory_info<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_USE_HOST_PTR) == 0 &&
@@ -46,16 +37,10 @@ std::map<cl_mem, std::vector<BufferArgument>> buffers_of(const KernelState& kern
         cl_mem memory = kernel.arguments[index].memory();
         const auto type = memory != nullptr ? memory_info<cl_mem_object_type>(memory, CL_MEM_TYPE) : 0;
         if (type == CL_MEM_OBJECT_BUFFER) {
-            buffers[whole_buffer_of(memory)].push_back({index, memory, memory_info<std::size_t>(memory, CL_MEM_OFFSET),
+            buffers[whole_memory_of(memory)].push_back({index, memory, memory_info<std::size_t>(memory, CL_MEM_OFFSET),
                                                         memory_info<std::size_t>(memory, CL_MEM_SIZE)});
         } else if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER || type == CL_MEM_OBJECT_IMAGE2D) {
-            auto* source = memory_info<cl_mem>(memory, CL_MEM_ASSOCIATED_MEMOBJECT);
-            if (source == nullptr && type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
-                source = ask<cl_mem>(next.clGetImageInfo, memory, CL_IMAGE_BUFFER);
-            }
-            if (source != nullptr) {
-                under_images.push_back(whole_buffer_of(source));
-            }
+            under_images.push_back(whole_memory_of(memory));
         }
     }
     for (cl_mem buffer : under_images) {
@@ -70,12 +55,6 @@ bool writes_memory_object(const Call& call) {
     return std::ranges::any_of(call.info.parameters(), [](const Parameter& parameter) {
         return parameter.object == ObjectType::memory && parameter.access == Access::write;
     });
-}
-
-/// What becomes of such a command is up to the driver, and some never finish it.
-bool follows_failed_command(const Call& call) {
-    return std::ranges::any_of(call.wait_list(),
-                               [](void* event) { return status_of(static_cast<cl_event>(event)) < 0; });
 }
 
 } // namespace
@@ -157,7 +136,7 @@ void Bounds::launch(TracedCall& call) {
     guarded.kernel = kernel.name;
     guarded.description = describe_launch(call, kernel);
     const bool waits = waits_.may_wait_for(call);
-    const bool is_alone = finish_other_work(call, in_order, waits);
+    const bool is_alone = waits && waits_.finish_other_work(call, in_order);
 
     together.lock();
     if (turn && (in_order || is_alone)) {
@@ -181,45 +160,6 @@ void Bounds::launch(TracedCall& call) {
     recorder_.record.watched_launch[0] = '\0';
     const std::lock_guard keeping(mutex_);
     kept_.splice(kept_.end(), own);
-}
-
-/// Flushes the context's queues, which the launch may depend on. Programs also work on one buffer from several queues
-/// at once, so this waits for them all if it safely can, and returns whether it did.
-bool Bounds::finish_other_work(const Call& call, bool in_order, bool waits) {
-    if (!waits) {
-        return false;
-    }
-    std::vector<cl_command_queue> queues;
-    std::unique_lock lock(objects_.mutex);
-    const QueueState* const own = objects_.queue_of(call);
-    for (const auto& [queue, state] : objects_.queues()) {
-        // Retained under the lock, since another thread may be about to release it.
-        if (own != nullptr && state->context == own->context && !state->is_on_device &&
-            !(state.get() == own && in_order) && next.clRetainCommandQueue(queue) == CL_SUCCESS) {
-            queues.push_back(queue);
-        }
-    }
-    lock.unlock();
-    std::vector<cl_event> markers;
-    for (cl_command_queue queue : queues) {
-        if (cl_event marker = nullptr;
-            !waits_.has_unset_gates() && next.clEnqueueMarker(queue, &marker) == CL_SUCCESS) {
-            markers.push_back(marker);
-        }
-        next.clFlush(queue);
-    }
-    // Asked again, since another thread may have enqueued behind a new user event.
-    const bool finishes = markers.size() == queues.size() && !waits_.has_unset_gates();
-    for (cl_event marker : markers) {
-        if (finishes) {
-            next.clWaitForEvents(1, &marker);
-        }
-        next.clReleaseEvent(marker);
-    }
-    for (cl_command_queue queue : queues) {
-        next.clReleaseCommandQueue(queue);
-    }
-    return finishes;
 }
 
 void Bounds::make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded) {

@@ -36,7 +36,6 @@ private:
 
     void launch(TracedCall& call);
     void write(TracedCall& call);
-    bool finish_other_work(const Call& call, bool in_order, bool waits);
     void make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded);
     void enqueue_on_copies(TracedCall& call, GuardedLaunch& guarded, bool in_order);
     void await(TracedCall& call, const GuardedLaunch& guarded);

@@ -9,27 +9,6 @@
 namespace cldoctor::trace {
 namespace {
 
-constexpr cl_uint most_kernel_arguments = 1024;
-
-struct WorkSizes {
-    std::span<const std::size_t> offset;
-    std::span<const std::size_t> global;
-    std::span<const std::size_t> local;
-};
-
-/// They are all empty for clEnqueueTask.
-WorkSizes work_sizes_of(const Call& call) {
-    const auto launch = call.as<api::clEnqueueNDRangeKernel>();
-    if (!launch) {
-        return {};
-    }
-    const auto along_each = [&](const std::size_t* sizes) {
-        return std::span(sizes, sizes != nullptr ? std::min(launch->work_dim, 3U) : 0);
-    };
-    return {along_each(launch->global_work_offset), along_each(launch->global_work_size),
-            along_each(launch->local_work_size)};
-}
-
 std::string describe_argument(const Argument& argument) {
     if (cl_mem memory = argument.memory()) {
         const bool is_buffer =
@@ -53,6 +32,18 @@ std::string describe_argument(const Argument& argument) {
 }
 
 } // namespace
+
+WorkSizes work_sizes_of(const Call& call) {
+    const auto launch = call.as<api::clEnqueueNDRangeKernel>();
+    if (!launch) {
+        return {};
+    }
+    const auto along_each = [&](const std::size_t* sizes) {
+        return std::span(sizes, sizes != nullptr ? std::min(launch->work_dim, 3U) : 0);
+    };
+    return {along_each(launch->global_work_offset), along_each(launch->global_work_size),
+            along_each(launch->local_work_size)};
+}
 
 std::string describe_launch(const Call& call, const KernelState& kernel) {
     std::string text = "kernel \"" + kernel.name + "\"";

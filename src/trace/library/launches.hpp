@@ -4,6 +4,8 @@
 
 namespace cldoctor::trace {
 
+constexpr cl_uint most_kernel_arguments = 1024;
+
 /// Follows kernels' arguments and launches.
 class Launches {
 public:
@@ -25,6 +27,15 @@ private:
     Recorder& recorder_;
     Objects& objects_;
 };
+
+struct WorkSizes {
+    std::span<const std::size_t> offset;
+    std::span<const std::size_t> global;
+    std::span<const std::size_t> local;
+};
+
+/// They are all empty for clEnqueueTask.
+WorkSizes work_sizes_of(const Call& call);
 
 /// The kernel and its sizes, and then a line for each argument.
 std::string describe_launch(const Call& call, const KernelState& kernel);

@@ -31,16 +31,6 @@ bool answers_with_handle(cl_uint query) {
     }
 }
 
-std::string source_of(const api::clCreateProgramWithSource& create) {
-    std::string source;
-    for (cl_uint piece = 0; piece < create.count; ++piece) {
-        const std::size_t length = create.lengths != nullptr ? create.lengths[piece] : 0;
-        const char* const text = create.strings[piece];
-        source += length != 0 ? std::string_view(text, length) : std::string_view(text);
-    }
-    return source;
-}
-
 } // namespace
 
 bool asks_for_reference_count(cl_uint query) {

@@ -56,8 +56,26 @@ template <class Getter, class... Subject> std::string ask_text(Getter getter, Su
     return {text.begin(), std::ranges::find(text, '\0')};
 }
 
+template <class T> T memory_info(cl_mem memory, cl_mem_info name) {
+    return ask<T>(next.clGetMemObjectInfo, memory, name);
+}
+
+/// The buffer that a sub-buffer or an image is made from, or else the object itself.
+cl_mem whole_memory_of(cl_mem memory);
+
+std::string source_of(const api::clCreateProgramWithSource& create);
+
+/// Of a call that builds, compiles or links.
+std::string build_logs(const Call& call);
+
 inline cl_int status_of(cl_event event) {
     return ask<cl_int>(next.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+/// What becomes of such a command is up to the driver, and some never finish it.
+inline bool follows_failed_command(const Call& call) {
+    return std::ranges::any_of(call.wait_list(),
+                               [](void* event) { return status_of(static_cast<cl_event>(event)) < 0; });
 }
 
 std::uint64_t nanoseconds_now();

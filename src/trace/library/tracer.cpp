@@ -30,19 +30,6 @@ const struct ExitMarker {
     }
 } exit_marker;
 
-std::string build_logs(const Call& call) {
-    auto* const program =
-        call.info.makes == ObjectType::program ? static_cast<cl_program>(call.result) : call.handle<cl_program>();
-    if (program == nullptr) {
-        return "";
-    }
-    std::string logs;
-    for (cl_device_id device : ask_list<cl_device_id>(next.clGetProgramInfo, program, cl_uint{CL_PROGRAM_DEVICES})) {
-        logs += ask_text(next.clGetProgramBuildInfo, program, device, cl_uint{CL_PROGRAM_BUILD_LOG});
-    }
-    return logs;
-}
-
 bool shares_with_another_api(const cl_context_properties* properties) {
     for (; properties != nullptr && *properties != 0; properties += 2) {
         if (*properties != CL_CONTEXT_PLATFORM) {
@@ -96,7 +83,7 @@ Tracer* Tracer::attach() {
     return attachment->record != nullptr ? new Tracer(*attachment->record, *directory, attachment->forked) : nullptr;
 }
 
-Tracer::Tracer(Record& record, const Directory& directory, bool forked) : recorder_(record), forked_(forked) {
+Tracer::Tracer(Record& record, Directory& directory, bool forked) : recorder_(record), forked_(forked) {
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
     record.program = recorder_.text(system::own_program());
@@ -108,6 +95,9 @@ Tracer::Tracer(Record& record, const Directory& directory, bool forked) : record
     }
     if (directory.timings != 0) {
         timings_.emplace(recorder_, objects_);
+    }
+    if (const auto folder = system::variable(capture_variable)) {
+        capture_.emplace(recorder_, objects_, waits_, launches_, directory, *folder);
     }
 }
 
@@ -159,12 +149,20 @@ void Tracer::note_host_memory(TracedCall& call) {
 
 void Tracer::trace(TracedCall& call) {
     before(call);
+    if (capture_) {
+        capture_->around(call, [&] { pass_on(call); });
+    } else {
+        pass_on(call);
+    }
+    after(call);
+}
+
+void Tracer::pass_on(TracedCall& call) {
     if (bounds_) {
         bounds_->pass_on(call);
     } else if (!call.answered) {
         call.pass_on();
     }
-    after(call);
 }
 
 void Tracer::before(TracedCall& call) {

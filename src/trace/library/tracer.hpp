@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trace/library/bounds.hpp"
+#include "trace/library/capture.hpp"
 #include "trace/library/timings.hpp"
 
 namespace cldoctor::trace {
@@ -18,10 +19,11 @@ public:
     void trace(TracedCall& call);
 
 private:
-    Tracer(Record& record, const Directory& directory, bool forked);
+    Tracer(Record& record, Directory& directory, bool forked);
 
     static Tracer* attach();
     void before(TracedCall& call);
+    void pass_on(TracedCall& call);
     void after(TracedCall& call);
     void note_host_memory(TracedCall& call);
     void check_version(TracedCall& call);
@@ -33,6 +35,7 @@ private:
     Waits waits_{recorder_, objects_};
     Launches launches_{recorder_, objects_};
     std::optional<Bounds> bounds_;
+    std::optional<Capture> capture_;
     std::optional<Timings> timings_;
     std::atomic<bool> forked_;
     std::atomic<bool> knows_surroundings_{false};

@@ -144,6 +144,39 @@ bool Waits::holds_commands_back() {
     return !gates.empty();
 }
 
+bool Waits::finish_other_work(const Call& call, bool in_order) {
+    std::vector<cl_command_queue> queues;
+    std::unique_lock lock(objects_.mutex);
+    const QueueState* const own = objects_.queue_of(call);
+    for (const auto& [queue, state] : objects_.queues()) {
+        // Retained under the lock, since another thread may be about to release it.
+        if (own != nullptr && state->context == own->context && !state->is_on_device &&
+            !(state.get() == own && in_order) && next.clRetainCommandQueue(queue) == CL_SUCCESS) {
+            queues.push_back(queue);
+        }
+    }
+    lock.unlock();
+    std::vector<cl_event> markers;
+    for (cl_command_queue queue : queues) {
+        if (cl_event marker = nullptr; !has_unset_gates() && next.clEnqueueMarker(queue, &marker) == CL_SUCCESS) {
+            markers.push_back(marker);
+        }
+        next.clFlush(queue);
+    }
+    // Asked again, since another thread may have enqueued behind a new user event.
+    const bool finishes = markers.size() == queues.size() && !has_unset_gates();
+    for (cl_event marker : markers) {
+        if (finishes) {
+            next.clWaitForEvents(1, &marker);
+        }
+        next.clReleaseEvent(marker);
+    }
+    for (cl_command_queue queue : queues) {
+        next.clReleaseCommandQueue(queue);
+    }
+    return finishes;
+}
+
 void Waits::record_wait(TracedCall& call, Wait& wait, const Needs& needs) {
     wait.site = recorder_.site_of(call);
     wait.since = nanoseconds_now();

@@ -17,6 +17,9 @@ public:
     bool has_unset_gates();
     /// Whether any command waits on a user event that is unset.
     bool holds_commands_back();
+    /// Flushes the context's queues, which a launch may depend on. Programs also work on one buffer from several queues
+    /// at once, so this waits for them all if it safely can, and returns whether it did.
+    bool finish_other_work(const Call& call, bool in_order);
 
 private:
     struct Needs {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "text/named_enum.hpp"
+
+namespace cldoctor {
+
+/// From the best to the worst, once a kernel has been checked.
+NAMED_ENUM(KernelOutcome, not_checked, agrees, differs_lawfully, undetermined, application_fault, driver_fault)
+
+/// What `verify` did with one kernel on one device. It holds none of the user's source or data.
+struct KernelCheck {
+    std::string name; ///< Empty for a program that did not build.
+    std::string device;
+    std::uint64_t launches = 0;
+    std::uint64_t checked = 0;
+    KernelOutcome outcome = KernelOutcome::not_checked;
+    std::string how;
+    std::string reason; ///< Why launches that were asked for were not checked.
+};
+
+struct Verification {
+    std::string bundle; ///< The one that was replayed, if no program was run.
+    std::string limits;
+    std::vector<KernelCheck> kernels;
+    std::size_t saved_launches = 0; ///< In the zip, with their source and data.
+};
+
+} // namespace cldoctor

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "protocol/launch.hpp"
+
+namespace cldoctor::trace {
+
+/// The words of build options. Quotes keep a word together, and stay in it.
+Strings option_words(std::string_view options);
+
+/// Adds the files that a source includes to `headers` under plain names, and makes the source and the options lead to
+/// them there. `given` are the headers of clCompileProgram. If a macro names a file, the options keep their folders
+/// too.
+CompilationUnit gather_headers(const CompilationUnit& unit, const std::map<std::string, std::string>& given,
+                               std::map<std::string, std::string>& headers);
+
+/// Whether a macro names a file that this text includes.
+bool has_computed_include(std::string_view text);
+
+} // namespace cldoctor::trace

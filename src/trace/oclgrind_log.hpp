@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "system/process.hpp"
+
+namespace cldoctor::trace {
+
+enum class KernelFaultKind {
+    data_race,
+    missing_barrier,
+    divergent_barrier,
+    out_of_bounds,
+    misaligned,
+    read_only_write,
+    write_only_read,
+    uninitialised,
+    other,
+    copied_padding,  ///< Harmless.
+    oclgrind_failed, ///< Not the kernel's fault: Oclgrind met something that it cannot run.
+};
+
+/// One work-item at one place in a kernel.
+struct KernelStep {
+    std::string work_item; ///< "Global(5,0,0)", or "Group(1,0,0)" for a whole work-group.
+    std::string group;
+    std::string instruction;
+    std::string file;
+    int line = 0;
+    int column = 0;
+    std::string text; ///< Of the line.
+};
+
+/// One kind of undefined behaviour, at one line.
+struct KernelFault {
+    KernelFaultKind kind = KernelFaultKind::other;
+    std::string what;
+    std::string kernel;
+    std::vector<KernelStep> steps; ///< Two for a race, and none if it is known only by its effect.
+    std::string memory;            ///< "global", "local" and so on, where there is an address.
+    std::uint64_t address = 0;
+    Strings details;
+    std::string argument; ///< "argument 1, `int* in`, at byte 256 of 256", where that is known.
+    std::size_t count = 1;
+
+    [[nodiscard]] bool is_undefined() const { return kind < KernelFaultKind::copied_padding; }
+};
+
+/// The variables that switch on all of Oclgrind's checks, and send what they find to a file.
+system::VariableChanges oclgrind_checks(const std::string& log_file);
+
+/// Leaves out what only follows from another fault, such as the unset value that a race lets a work-item read.
+std::vector<KernelFault> parse_oclgrind_log(std::string_view log);
+
+} // namespace cldoctor::trace

@@ -1,0 +1,29 @@
+#pragma once
+
+// The launches in a bundle. Each has a folder under launches/, with a launch.json that names its other files.
+
+#include "protocol/saved_launch.hpp"
+#include "verify/ruling.hpp"
+
+namespace cldoctor::verify {
+
+using Files = std::map<std::string, std::string>;
+
+constexpr const char* launches_folder = "launches/";
+constexpr const char* launch_file = "launch.json";
+constexpr const char* reproducer_file = "repro.c";
+
+/// What the launches of one bundle may take when unpacked.
+constexpr std::size_t largest_bundle = std::size_t{1} << 30;
+
+/// The files of one launch's folder, the C reproducer among them.
+Files files_of(const Ruling& ruling, const Implementation& own);
+
+/// From a zip or the folder that it was unpacked to, with their contents in place. Throws system::UnreadableArchive.
+std::vector<SavedLaunch> load_bundle(const std::string& path);
+
+/// Calls `visit(text, name)` for each text that a bundle keeps in a file of its own, with the name that suits that
+/// file.
+void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::string&, const std::string&)>& visit);
+
+} // namespace cldoctor::verify

@@ -1,0 +1,280 @@
+#include "verify/docket.hpp"
+
+#include <set>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "harness/parallel.hpp"
+#include "inventory/machine.hpp"
+#include "protocol/packing.hpp"
+#include "repro/reproducer.hpp"
+#include "system/terminal.hpp"
+#include "verify/shrinking.hpp"
+#include "verify/variants.hpp"
+
+namespace cldoctor::verify {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t most_faults_kept = 20;
+constexpr double seconds_to_shrink_one = 20;
+constexpr double seconds_to_shrink_all = 60;
+
+/// The variables of a traced process that can change what its driver does, without those that brought the tracer in.
+system::VariableChanges driver_variables(const trace::Process& process) {
+    system::VariableChanges changes;
+    for (const auto& [name, value] : process.variables) {
+        if (bears_on_opencl(name) && !includes({"OPENCL_LAYERS", "LD_PRELOAD", "TMPDIR"}, name)) {
+            changes[name] = value;
+        }
+    }
+    return changes;
+}
+
+/// What the program itself got. Nothing if it was interrupted.
+std::optional<Answer> answer_in_program(const std::string& file, const trace::Process* process, bool was_stopped) {
+    Answer answer{.role = Role::program, .by = "in the program"};
+    if (auto outcome = read_packed<LaunchOutcome>(file + outcome_suffix)) {
+        answer.outcome = std::move(*outcome);
+        answer.abstention = answer.outcome.obstacle;
+        answer.symptom = answer.outcome.status != 0 ? std::optional(Symptom::refusal) : std::nullopt;
+    } else if (process != nullptr && (process->crash || was_stopped)) {
+        answer.symptom = process->crash ? Symptom::crash : Symptom::hang;
+        answer.incident = Incident{.signal = process->crash ? process->crash->signal : std::nullopt};
+    } else {
+        return std::nullopt;
+    }
+    return answer;
+}
+
+bool has_outputs_of(const Launch& launch, const Answer& answer) {
+    std::vector<std::size_t> sizes;
+    for (const LaunchArgument& argument : launch.arguments) {
+        sizes.resize(sizes.size() + (argument.read_back ? 1 : 0), argument.bytes.size());
+    }
+    return std::ranges::equal(answer.outcome.outputs, sizes, {}, &std::string::size);
+}
+
+Case case_of(const SavedLaunch& saved, const Implementation* own) {
+    Case given{.launch = saved.launch,
+               .own = own,
+               .parameters = saved.parameters,
+               .has_one_result = saved.has_one_result,
+               .is_from_bundle = true};
+    for (const SavedAnswer& answer : saved.answers) {
+        given.saved.push_back({.role = !answer.is_witness            ? Role::unoptimised
+                                       : answer.family == "Oclgrind" ? Role::oclgrind
+                                                                     : Role::witness,
+                               .by = answer.by + ", saved",
+                               .family = answer.family,
+                               .outcome = {.outputs = answer.outputs}});
+    }
+    return given;
+}
+
+} // namespace
+
+Docket::Docket(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings)
+    : harness_(harness), report_(report), drivers_(drivers), settings_(std::move(settings)),
+      replayer_(harness), bench_{replayer_, {}, settings_.risky} {
+    for (const Driver* driver : drivers) {
+        if (driver->state == State::ok && !driver->devices.empty()) {
+            bench_.implementations.push_back(&implementations_.emplace_back(*driver, driver->devices.front()));
+            results_.has_oclgrind = results_.has_oclgrind || implementations_.back().is_oclgrind();
+        }
+    }
+}
+
+const Implementation* Docket::implementation_of(const trace::Captured& origin, const trace::Process* process) {
+    for (const Driver* driver : drivers_) {
+        for (const Device& device : driver->devices) {
+            const Platform& platform = driver->platform_of(device);
+            if (driver->bits == origin.bits && device.index == origin.device && platform.name == origin.platform &&
+                (platform.library == origin.driver || driver->reached_through)) {
+                Implementation& own = implementations_.emplace_back(*driver, device);
+                own.variables = process != nullptr ? driver_variables(*process) : system::VariableChanges();
+                return &own;
+            }
+        }
+    }
+    return nullptr;
+}
+
+std::size_t Docket::row_for(std::uint64_t identity, const std::string& name) {
+    const auto [row, is_new] = rows_.try_emplace(identity, results_.summary.kernels.size());
+    if (is_new) {
+        results_.summary.kernels.push_back({.name = name});
+    }
+    return row->second;
+}
+
+void Docket::add(Entry entry) {
+    KernelCheck& row = results_.summary.kernels[entry.kernel];
+    row.device = entry.own != nullptr ? entry.own->device->id : "";
+    if (entry.own == nullptr) {
+        row.reason = "its driver, " + entry.origin.driver + ", does not give cldoctor that device";
+    } else if (!settings_.is_selected(*entry.own->device)) {
+        row.reason = "--device leaves it out";
+    } else {
+        entry.turn = static_cast<std::size_t>(std::ranges::count(entries_, entry.kernel, &Entry::kernel));
+        entries_.push_back(std::move(entry));
+    }
+}
+
+void Docket::add_captured(const std::string& folder, const trace::Facts& traced) {
+    const trace::CaptureRequest& request = settings_.capture;
+    for (const trace::Process& process : traced.processes) {
+        for (const trace::LaunchedKernel& kernel : process.kernels) {
+            KernelCheck& row = results_.summary.kernels[row_for(kernel.identity, kernel.name)];
+            row.launches += kernel.launches;
+            row.reason = !request.chooses(kernel.name)            ? "--kernel leaves it out"
+                         : kernel.launches < request.first_launch ? "it has fewer launches than --launches asks for"
+                                                                  : kernel.obstacle;
+        }
+    }
+    for (std::uint32_t capture = 1; capture <= traced.captures; ++capture) {
+        const std::string file = trace::captured_file(folder, capture);
+        const auto origin = read_packed<trace::Captured>(file);
+        if (!origin) {
+            continue;
+        }
+        const trace::Process* const process = traced.process(origin->process);
+        const Implementation* const own = implementation_of(*origin, process);
+        const auto load = [=, was_stopped = traced.was_stopped()]() -> std::optional<Case> {
+            auto launch = read_packed<Launch>(file + trace::launch_suffix);
+            auto answer = answer_in_program(file + trace::launch_suffix, process, was_stopped);
+            if (!launch || (answer && answer->counts() && !has_outputs_of(*launch, *answer))) {
+                return std::nullopt;
+            }
+            if (answer && answer->incident && launch->kernel.empty()) {
+                answer->incident->call = launch->link_options ? "clCompileProgram" : "clBuildProgram";
+            }
+            return Case{filled_with(std::move(*launch), '\0'), own, std::move(answer)};
+        };
+        add({*origin, own, row_for(origin->identity, origin->kernel), 0, load});
+    }
+}
+
+void Docket::add_saved(const std::vector<SavedLaunch>& launches) {
+    std::vector<const Implementation*> devices;
+    for (const Driver* driver : drivers_) {
+        for (const Device& device : driver->devices) {
+            if (!driver->registrations.empty() || driver->reached_through) {
+                devices.push_back(&implementations_.emplace_back(*driver, device));
+            }
+        }
+    }
+    std::erase_if(devices, [&](const Implementation* own) {
+        return !settings_.is_selected(*own->device) || own->driver->bits != report_.main_bits();
+    });
+    for (const SavedLaunch& saved : launches) {
+        for (const Implementation* own :
+             settings_.capture.chooses(saved.launch.kernel) ? devices : decltype(devices)()) {
+            const std::size_t row = row_for(rows_.size(), saved.launch.kernel);
+            results_.summary.kernels[row].launches = 1;
+            add({{.kernel = saved.launch.kernel}, own, row, 0, [&saved, own] { return case_of(saved, own); }});
+        }
+    }
+}
+
+void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
+    std::unique_lock lock(mutex_);
+    KernelCheck& row = results_.summary.kernels[entry.kernel];
+    const auto faults = std::ranges::count_if(
+        results_.summary.kernels, [](const KernelCheck& each) { return each.outcome >= KernelOutcome::undetermined; });
+    if (row.outcome >= KernelOutcome::undetermined) {
+        return;
+    }
+    if (Clock::now() > deadline || system::interruption() != 0 || faults >= std::ptrdiff_t{most_faults_kept}) {
+        row.reason = faults >= std::ptrdiff_t{most_faults_kept}
+                         ? "too many other kernels went wrong; --kernel narrows them"
+                         : "the time ran out; --seconds gives more";
+        return;
+    }
+    replayer_.show(
+        fmt::format("launch {} of {}: {}", ++begun_, entries_.size(), row.name.empty() ? "a build" : row.name));
+    lock.unlock();
+    const std::optional<Case> given = entry.load();
+    Ruling ruling = given ? judge(bench_, *given) : Ruling{.reason = "what was captured of it is damaged"};
+    lock.lock();
+    if (ruling.outcome == KernelOutcome::not_checked || system::interruption() != 0) {
+        row.reason = system::interruption() != 0 ? "the run was interrupted" : ruling.reason;
+        return;
+    }
+    ++row.checked;
+    row.how = ruling.outcome > row.outcome ? ruling.how : row.how;
+    row.outcome = std::max(row.outcome, ruling.outcome);
+    results_.had_witness = results_.had_witness || ruling.had_witness;
+    if (ruling.outcome != KernelOutcome::agrees || !ruling.faults.empty()) {
+        const bool ended_program = given->in_program && given->in_program->incident;
+        entry.judged = {entry.origin,          entry.own->driver, entry.own->device,
+                        given->launch.options, ended_program,     std::move(ruling)};
+    }
+}
+
+void Docket::add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink) {
+    Ruling& ruling = judged.ruling;
+    const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
+    const Ruling smallest = is_drivers ? shrink(bench_, own, ruling, seconds_to_shrink) : ruling;
+    Files files = files_of(smallest, own);
+    std::size_t size = 0;
+    for (const Files* some : {&files, &results_.files}) {
+        std::ranges::for_each(*some, [&](const auto& file) { size += file.second.size(); });
+    }
+    if (size > largest_bundle) {
+        ruling.remarks.push_back(fmt::format("It is not in the zip, which has room for {} MiB.", largest_bundle >> 20));
+        return;
+    }
+    const std::string folder = fmt::format("{}{}/", launches_folder, ++results_.summary.saved_launches);
+    std::string remark = fmt::format("The zip has it in {}", folder);
+    if (const std::size_t lines = split(smallest.launch.source, "\n").size(),
+        at_first = split(ruling.launch.source, "\n").size();
+        lines < at_first) {
+        remark += fmt::format(", cut down from {} to {}", counted(at_first, "line"), lines);
+    }
+    if (is_drivers) {
+        Reproducer trial{.source = files[reproducer_file], .kernel = smallest.launch.source};
+        try_reproducer(report_, *own.driver, harness_.timeout(), trial, files);
+        remark += !trial.fails_here   ? ". Its reproducer was not tried: " + trial.remark
+                  : *trial.fails_here ? ". Its reproducer was built and run, and fails here"
+                                      : ". Its reproducer was built and run, and passes here";
+    }
+    ruling.remarks.push_back(remark + ".");
+    for (auto& [name, contents] : files) {
+        results_.files[folder + name] = std::move(contents);
+    }
+}
+
+Results Docket::judge_all() {
+    const auto deadline =
+        Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(settings_.seconds));
+    // Every kernel gets one turn before any gets a second.
+    std::vector<Entry*> in_turns;
+    std::ranges::transform(entries_, std::back_inserter(in_turns), [](Entry& entry) { return &entry; });
+    std::ranges::stable_sort(in_turns, {}, [](const Entry* entry) { return entry->turn; });
+    for_each_in_parallel(
+        in_turns, [&](Entry* entry) { judge_entry(*entry, deadline); },
+        std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, static_cast<std::size_t>(harness_.jobs())));
+    std::set<std::size_t> settled;
+    double seconds_left = seconds_to_shrink_all;
+    for (Entry& entry : entries_) {
+        const bool is_worst =
+            entry.judged && entry.judged->ruling.outcome == results_.summary.kernels[entry.kernel].outcome;
+        if (!is_worst || !settled.insert(entry.kernel).second) {
+            continue;
+        }
+        if (entry.judged->ruling.is_faulty() && settings_.makes_bundle && system::interruption() == 0) {
+            const auto start = Clock::now();
+            add_to_bundle(*entry.judged, *entry.own, std::clamp(seconds_left, 0.0, seconds_to_shrink_one));
+            seconds_left -= std::chrono::duration<double>(Clock::now() - start).count();
+        }
+        Ruling& ruling = results_.judged.emplace_back(std::move(*entry.judged)).ruling;
+        ruling.launch = {};
+        ruling.answers.clear();
+    }
+    return std::move(results_);
+}
+
+} // namespace cldoctor::verify

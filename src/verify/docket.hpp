@@ -1,0 +1,83 @@
+#pragma once
+
+// The launches that there are to judge, and what became of them. The rules about kernels read `Results`.
+
+#include <deque>
+
+#include "model/report.hpp"
+#include "trace/captured.hpp"
+#include "trace/facts.hpp"
+#include "verify/bundle.hpp"
+
+namespace cldoctor::verify {
+
+struct Settings {
+    trace::CaptureRequest capture;
+    double seconds = 90; ///< No launch is begun after this long.
+    bool risky = false;
+    bool makes_bundle = false;
+    std::function<bool(const Device&)> is_selected;
+};
+
+/// A launch or a build, with its ruling.
+struct Judged {
+    trace::Captured origin; ///< Its process is 0 if it comes from a bundle.
+    const Driver* driver = nullptr;
+    const Device* device = nullptr;
+    std::string options;
+    bool ended_program = false; ///< The program did not live to see it finish.
+    Ruling ruling;
+};
+
+struct Results {
+    Verification summary;
+    std::vector<Judged> judged; ///< In the program's order. Those that simply agree are left out.
+    bool has_oclgrind = false;
+    bool had_witness = false;
+    Files files; ///< For the bundle.
+};
+
+/// Judges launches on all cores, within the time limit.
+class Docket {
+public:
+    /// The drivers must outlive the results.
+    Docket(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings);
+
+    /// Takes in what the trace library left in this folder.
+    void add_captured(const std::string& folder, const trace::Facts& traced);
+    /// Takes in each launch for each selected device.
+    void add_saved(const std::vector<SavedLaunch>& launches);
+
+    Results judge_all();
+
+private:
+    struct Entry {
+        trace::Captured origin;
+        const Implementation* own = nullptr;
+        std::size_t kernel = 0; ///< Its row in the summary.
+        std::size_t turn = 0;   ///< Among that kernel's entries.
+        std::function<std::optional<Case>()> load;
+        std::optional<Judged> judged;
+    };
+
+    const Implementation* implementation_of(const trace::Captured& origin, const trace::Process* process);
+    std::size_t row_for(std::uint64_t identity, const std::string& name);
+    void add(Entry entry);
+    void judge_entry(Entry& entry, std::chrono::steady_clock::time_point deadline);
+    void add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink);
+
+    Harness& harness_;
+    const Report& report_;
+    std::vector<const Driver*> drivers_;
+    Settings settings_;
+    Replayer replayer_;
+    std::deque<Implementation> implementations_;
+    Bench bench_;
+    std::vector<Entry> entries_;
+    std::map<std::uint64_t, std::size_t> rows_;
+    std::mutex mutex_;
+    std::size_t begun_ = 0;
+    Results results_;
+};
+
+} // namespace cldoctor::verify

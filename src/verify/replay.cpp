@@ -1,0 +1,170 @@
+#include "verify/replay.hpp"
+
+#include <fmt/core.h>
+
+#include "../../probes/compiler/sample.hpp"
+#include "cl/entry_table.hpp"
+#include "cl/errors.hpp"
+#include "harness/probe_run.hpp"
+#include "protocol/packing.hpp"
+#include "verify/variants.hpp"
+
+namespace cldoctor::verify {
+namespace {
+
+/// A compiler or a kernel that is using the processor is only slow, for this many timeouts and at least this long.
+constexpr double busy_timeouts = 12;
+constexpr double least_busy_seconds = 120;
+
+std::string call_in(const Answer& answer) {
+    return answer.incident ? answer.incident->call.value_or("") : answer.outcome.failed_call;
+}
+
+/// A driver's memory may have been overwritten by the kernel.
+bool has_right_shape(const Launch& launch, const LaunchOutcome& outcome) {
+    std::size_t output = 0;
+    for (const LaunchArgument& argument : launch.arguments) {
+        if (argument.read_back &&
+            (output == outcome.outputs.size() || outcome.outputs[output++].size() != argument.bytes.size())) {
+            return false;
+        }
+    }
+    return std::ranges::all_of(outcome.guard_hits,
+                               [&](const GuardHit& hit) { return hit.argument < launch.arguments.size(); });
+}
+
+} // namespace
+
+Implementation::Implementation(const Driver& its_driver, const Device& its_device)
+    : driver(&its_driver), device(&its_device), claims(compiler::claims_of(its_device)) {
+    const Platform& platform = driver->platform_of(*device);
+    const bool of_mesa = property_value(platform.properties, "CL_PLATFORM_VENDOR").text().starts_with("Mesa");
+    family = of_mesa ? "Mesa" : platform.name;
+}
+
+std::string Implementation::title() const { return fmt::format("{} ({})", device->id, device->driver_version); }
+
+bool Answer::failed_to_build() const {
+    const auto entry = entry_named(call_in(*this));
+    return symptom && entry &&
+           (info_of(*entry).action == Action::build || info_of(*entry).makes == ObjectType::program);
+}
+
+bool Answer::faulted() const {
+    if (symptom == Symptom::refusal) {
+        return includes({"clFinish", "clWaitForEvents", "clEnqueueReadBuffer", "clEnqueueReadImage"}, call_in(*this));
+    }
+    return symptom ? !failed_to_build() : !outcome.guard_hits.empty();
+}
+
+std::string Answer::failure_phrase() const {
+    const std::string call = call_in(*this).empty() ? "" : " in " + call_in(*this);
+    if (symptom == Symptom::refusal) {
+        return fmt::format("returned {}{}", error_name(outcome.status), call);
+    }
+    if (symptom == Symptom::hang) {
+        return "did not finish" + call;
+    }
+    if (symptom) {
+        return fmt::format("crashed{}{}", incident && incident->signal ? " (" + *incident->signal + ")" : "", call);
+    }
+    return fmt::format("wrote outside argument {}, at byte {}", outcome.guard_hits.at(0).argument,
+                       outcome.guard_hits.at(0).offset);
+}
+
+std::string Replayer::new_file_name() {
+    if (scratch_.path().empty()) {
+        throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
+    }
+    return (scratch_.path() / std::to_string(++files_)).string();
+}
+
+WorkerSetup Replayer::setup_of(const Implementation& implementation, const Manner& manner) const {
+    WorkerSetup setup = setup_for(*implementation.driver, *implementation.device);
+    setup.job.task = Task::launch;
+    setup.job.guards_buffers = !implementation.is_oclgrind();
+    setup.variables = manner.variables;
+    setup.variables.insert(implementation.variables.begin(), implementation.variables.end());
+    setup.output_limit = implementation.is_oclgrind() ? std::size_t{1} << 16 : setup.output_limit;
+    if (manner.seconds > 0) {
+        setup.timeout = manner.seconds;
+    } else {
+        setup.busy_timeout = std::max(busy_timeouts * harness_.timeout(), least_busy_seconds);
+    }
+    // Replays share a cache of their own, since the user's may hold a stale kernel and must not gain any.
+    const auto cache = scratch_.path() / plain_file_name("cache-" + implementation.device->id);
+    std::filesystem::create_directory(cache);
+    for (const char* name : driver_cache_variables) {
+        setup.variables[name] = cache.string();
+        if (manner.cold_cache) {
+            setup.fresh_folders.emplace_back(name);
+        }
+    }
+    return setup;
+}
+
+Answer Replayer::run(const Implementation& implementation, const Launch& launch, const Manner& manner) {
+    Answer answer{.by = implementation.title(), .family = implementation.family, .implementation = &implementation};
+    const std::string file = new_file_name();
+    WorkerSetup setup = setup_of(implementation, manner);
+    setup.job.launch_file = file;
+    if (!write_packed(file, fitted_to(launch, implementation))) {
+        throw std::runtime_error("cannot write to the temporary folder; set TMPDIR to one with more room");
+    }
+    // A GPU may serve only one process.
+    std::unique_lock alone(one_gpu_launch_, std::defer_lock);
+    if (!implementation.is_safe()) {
+        alone.lock();
+    }
+    const WorkerRun run = harness_.run(setup);
+    auto outcome = read_packed<LaunchOutcome>(file + outcome_suffix);
+    std::filesystem::remove(Path(file));
+    std::filesystem::remove(Path(file + outcome_suffix));
+    answer.printed = run.output;
+    if (run.interrupted) {
+        answer.abstention = "was interrupted";
+    } else if (!outcome && run.incident && run.incident->stage == Stage::probing) {
+        answer.symptom = run.incident->ending == Ending::hang ? Symptom::hang : Symptom::crash;
+        answer.incident = run.incident;
+        // It may quote the kernel, or be what the kernel printed.
+        answer.incident->output.clear();
+    } else if (!outcome) {
+        answer.abstention = "did not start";
+    } else if (answer.outcome = std::move(*outcome); !answer.outcome.obstacle.empty()) {
+        answer.abstention = "cannot run it: " + answer.outcome.obstacle;
+    } else if (answer.outcome.status != 0) {
+        answer.symptom = Symptom::refusal;
+    } else if (!has_right_shape(launch, answer.outcome)) {
+        answer.abstention = "had its memory overwritten";
+    }
+    return answer;
+}
+
+Strings Replayer::wrong_functions(const Implementation& implementation, const Strings& names) {
+    const std::lock_guard lock(probing_);
+    Strings untried = names;
+    std::erase_if(untried, [&](const std::string& name) {
+        return !probed_.try_emplace({implementation.device, name}).second;
+    });
+    const compiler::Tests tests = compiler::tests_of_functions(implementation.claims, untried);
+    WorkerSetup setup = setup_for(*implementation.driver, *implementation.device);
+    compiler::Runner runner(harness_, setup, implementation.driver->platform_of(*implementation.device),
+                            *implementation.device);
+    system::VariableChanges variables = implementation.variables;
+    variables["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable";
+    const std::vector<compiler::Verdict> verdicts = runner.run(tests, {variables});
+    for (std::size_t index = 0; index < tests.size(); ++index) {
+        for (const auto& [failure, position] : compiler::failures_in(tests[index], verdicts[index])) {
+            if (failure.symptom == Symptom::wrong_result) {
+                add_once(probed_[{implementation.device, split(failure.construct, " ").front()}], failure.construct);
+            }
+        }
+    }
+    Strings wrong;
+    for (const std::string& name : names) {
+        std::ranges::copy(probed_[{implementation.device, name}], std::back_inserter(wrong));
+    }
+    return wrong;
+}
+
+} // namespace cldoctor::verify

@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include "compiler/statements.hpp"
+#include "repro/source.hpp"
+#include "verify/bundle.hpp"
+
+namespace cldoctor::verify {
+namespace {
+
+/// The reproducer cannot tell a busy driver from one that hangs.
+constexpr double reproducer_timeout = 120;
+
+Strings output_checks(const Ruling& ruling, const SavedLaunch& named) {
+    Strings lines;
+    const bool has_right_answer = !named.answers.empty() && ruling.outcome != KernelOutcome::application_fault;
+    for (std::size_t index = 0, output = 0; index < ruling.launch.arguments.size() && has_right_answer; ++index) {
+        const LaunchArgument& argument = ruling.launch.arguments[index];
+        if (!argument.read_back) {
+            continue;
+        }
+        const auto [type, in_threes, is_known] = elements_of(ruling.launch, ruling.parameters, index);
+        lines.push_back(compiler::reading_statement(ruling.launch, index));
+        lines.push_back(fmt::format("DO(expect_output({}, output, load({}), {}, {}, '{}', {:d}));", index,
+                                    c_string(named.answers.front().outputs.at(output++)), argument.bytes.size(),
+                                    size_of(type), is_real(type) ? 'f' : 'u', in_threes));
+    }
+    if (!lines.empty()) {
+        lines.insert(lines.begin(), "void* output;");
+    }
+    return lines;
+}
+
+std::string reproducer_for(const Ruling& ruling, const SavedLaunch& named, const Implementation& own) {
+    Strings statements = compiler::launch_statements(ruling.launch, &named.launch);
+    const Strings checks = output_checks(ruling, named);
+    statements.insert(statements.end(), checks.begin(), checks.end());
+    std::vector<SourceLine> lines(statements.size());
+    std::ranges::transform(statements, lines.begin(), [](const std::string& text) { return SourceLine{text}; });
+    const ProbeInfo about{.claim = ruling.launch.kernel.empty() ? "The program builds"
+                                   : checks.empty()             ? "The kernel runs"
+                                                    : "The kernel gives what " + named.answers.front().by + " gave"};
+    return assemble_program(lines, {about, own.driver->platform_of(*own.device), *own.device,
+                                    fmt::format("{} ({})", ruling.observation, named.verdict), reproducer_timeout});
+}
+
+} // namespace
+
+void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::string&, const std::string&)>& visit) {
+    Launch& launch = saved.launch;
+    const char* const suffix = launch.form == ProgramForm::source ? "cl"
+                               : launch.form == ProgramForm::il   ? "spv"
+                                                                  : "bin";
+    visit(launch.source, fmt::format("program.{}", suffix));
+    for (std::size_t index = 0; index < launch.other_units.size(); ++index) {
+        visit(launch.other_units[index].source, fmt::format("unit-{}.{}", index + 2, suffix));
+    }
+    for (auto& [name, text] : launch.headers) {
+        visit(text, name);
+    }
+    std::vector<std::size_t> read_back;
+    for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
+        if (LaunchArgument& argument = launch.arguments[index]; !argument.bytes.empty()) {
+            visit(argument.bytes, fmt::format("argument-{}.bin", index));
+            read_back.resize(read_back.size() + (argument.read_back ? 1 : 0), index);
+        }
+    }
+    for (std::size_t answer = 0; answer < saved.answers.size(); ++answer) {
+        Strings& outputs = saved.answers[answer].outputs;
+        for (std::size_t output = 0; output < outputs.size(); ++output) {
+            visit(outputs[output], fmt::format("answer-{}-argument-{}.bin", answer + 1,
+                                               output < read_back.size() ? read_back[output] : 0));
+        }
+    }
+}
+
+Files files_of(const Ruling& ruling, const Implementation& own) {
+    SavedLaunch saved{.device = own.device->name + ", " + own.device->driver_version,
+                      .family = own.family,
+                      .verdict = name_of(ruling.outcome),
+                      .has_one_result = ruling.has_one_result,
+                      .launch = ruling.launch,
+                      .parameters = ruling.parameters};
+    for (const Answer& answer : ruling.answers) {
+        saved.answers.push_back({answer.by, answer.family, answer.is_independent(), answer.outcome.outputs});
+    }
+    Files files;
+    for_each_stored_text(saved, [&](std::string& text, const std::string& name) {
+        // Answers that agree share a file. A header must keep its name.
+        const auto same = std::ranges::find(files, text, &Files::value_type::second);
+        const bool is_shared = name.starts_with("answer-") && same != files.end();
+        text = is_shared ? same->first : files.insert_or_assign(name, std::move(text)).first->first;
+    });
+    files[launch_file] = json_text(saved);
+    files[reproducer_file] = reproducer_for(ruling, saved, own);
+    return files;
+}
+
+} // namespace cldoctor::verify
