@@ -45,7 +45,7 @@ void add_build(Strings& lines, const Launch& launch) {
         c_string(launch.options.substr(folder + std::string_view(header_folder).size())), c_string(name)));
 }
 
-/// The headers lie beside the program.
+/// The headers lie in a folder beside the program.
 void add_build_from_files(Strings& lines, const Launch& files) {
     const char* const form = files.form == ProgramForm::source ? "source"
                              : files.form == ProgramForm::il   ? "il"
@@ -59,7 +59,7 @@ void add_build_from_files(Strings& lines, const Launch& files) {
         lines.push_back(
             fmt::format("MUST(status = {}, {}));",
                         files.link_options ? fmt::format("compile(units[{}] = program", units++) : "build(program",
-                        c_string(boost::replace_all_copy(options, header_folder, "."))));
+                        c_string(boost::replace_all_copy(options, header_folder, "headers"))));
     });
     if (files.link_options) {
         lines.push_back(

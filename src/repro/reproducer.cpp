@@ -133,6 +133,7 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
     const std::string program = (scratch.path() / "repro.exe").string();
     std::ofstream(scratch.path() / "repro.c", std::ios::binary) << reproducer.source;
     for (const auto& [name, contents] : files) {
+        std::filesystem::create_directories((scratch.path() / name).parent_path());
         std::ofstream(scratch.path() / name, std::ios::binary) << contents;
     }
     system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};

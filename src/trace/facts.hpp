@@ -77,6 +77,7 @@ struct Process {
     Strings blind_spots;
     std::vector<LaunchedKernel> kernels; ///< Under `verify`.
 
+    bool made_images = false;
     bool listed_platforms = false;
     Strings platform_libraries;
     Strings libraries;

@@ -128,6 +128,7 @@ private:
             if (sites[id].has_capture != 0) {
                 wanted(id);
             }
+            process_.made_images = process_.made_images || call_named(sites[id].entry).starts_with("clCreateImage");
         }
     }
 

@@ -138,6 +138,17 @@ ProgramEnd await(system::TracedProcess& program, Records& records, std::optional
                : ProgramEnd::ended;
 }
 
+/// Oclgrind takes what is read from an image to be unset at random.
+void drop_unreliable_faults(Facts& facts) {
+    const auto process = std::ranges::find_if(facts.processes, &Process::made_images);
+    if (process != facts.processes.end()) {
+        process->blind_spots.emplace_back("The program uses images, so Oclgrind could not check for unset values.");
+        std::erase_if(facts.kernel_faults, [](const KernelFault& fault) {
+            return fault.kind == KernelFaultKind::uninitialised || fault.kind == KernelFaultKind::copied_padding;
+        });
+    }
+}
+
 } // namespace
 
 Facts run_traced(const Request& request, const Report& report) {
@@ -150,6 +161,12 @@ Facts run_traced(const Request& request, const Report& report) {
     system::VariableChanges variables = way_in(request, report, facts);
     variables[memory_variable] = records.name();
     variables[capture_variable] = request.capture_folder;
+    // A cached binary runs only on its own driver, so these libraries are asked to build from source.
+    for (const auto& [name, value] : {std::pair{"PYOPENCL_NO_CACHE", "1"}, {"OPENCV_OPENCL_CACHE_ENABLE", "false"}}) {
+        if (request.capture_folder && !system::variable(name)) {
+            variables[name] = value;
+        }
+    }
     std::optional<system::ScratchFolder> scratch;
     if (request.oclgrind) {
         const std::filesystem::path folder = scratch.emplace().path();
@@ -184,6 +201,7 @@ Facts run_traced(const Request& request, const Report& report) {
     facts.processes_without_room = records.without_room();
     if (scratch) {
         facts.kernel_faults = parse_oclgrind_log(system::read_start(scratch->path() / "log"));
+        drop_unreliable_faults(facts);
     }
     if (request.on_timeline) {
         request.on_timeline(chrome_trace(all));

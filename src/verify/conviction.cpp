@@ -98,8 +98,7 @@ Ruling Hearing::rule_on_driver(const Answers& rivals) {
         Ruling ruling =
             unsettled("Only Oclgrind stands against the device, and it can be wrong too." + own_wrong_functions(),
                       "Install another maker's driver, or name one with --against.");
-        find_cure(
-            bench_, *case_.own, [&](const Answer& answer) { return matches(answer, **oclgrind); }, ruling);
+        look_for_way_out(**oclgrind, ruling);
         return ruling;
     }
     if (const std::string doubt = failure_ != nullptr || case_.has_one_result ? "" : remaining_doubt();
@@ -120,9 +119,19 @@ bool Hearing::matches(const Answer& answer, const Answer& right) const {
     return answer.counts() && !answer.faulted() && !differ_widely(answer, right);
 }
 
-Ruling Hearing::convict(const Answer& right) {
+void Hearing::look_for_way_out(const Answer& right, Ruling& ruling) const {
     const auto is_right = [&](const Answer& answer) { return matches(answer, right); };
-    if (is_right(bench_.replayer.run(*case_.own, launch_, {.cold_cache = true}))) {
+    for (const Answer& answer : seen_.answers) {
+        if (answer.role == Role::other_version && is_right(answer)) {
+            ruling.remarks.push_back(
+                fmt::format("Another version of the driver, {}, agrees with Oclgrind.", answer.by));
+        }
+    }
+    find_cure(bench_, *case_.own, is_right, ruling);
+}
+
+Ruling Hearing::convict(const Answer& right) {
+    if (matches(bench_.replayer.run(*case_.own, launch_, {.cold_cache = true}), right)) {
         return unsettled("It did not go wrong a second time.",
                          "Run it again. If it comes and goes, suspect the hardware.");
     }
@@ -135,12 +144,7 @@ Ruling Hearing::convict(const Answer& right) {
                   .has_one_result = failure_ == nullptr || (!seen_.traits.rounds() && !seen_.traits.has_atomics)};
     note_failure(ruling);
     ruling = conclude(std::move(ruling));
-    for (const Answer& answer : seen_.answers) {
-        if (answer.role == Role::other_version && is_right(answer)) {
-            ruling.remarks.push_back(fmt::format("Another version of the driver, {}, gets it right.", answer.by));
-        }
-    }
-    find_cure(bench_, *case_.own, is_right, ruling);
+    look_for_way_out(right, ruling);
     return ruling;
 }
 

@@ -60,6 +60,7 @@ private:
     Ruling rule_on_driver(const Answers& rivals);
     [[nodiscard]] std::string own_wrong_functions() const;
     [[nodiscard]] bool matches(const Answer& answer, const Answer& right) const;
+    void look_for_way_out(const Answer& right, Ruling& ruling) const;
     Ruling convict(const Answer& right);
 
     const Bench& bench_;

@@ -148,6 +148,25 @@ Inspection Inspector::attempt(const Launch& launch, system::VariableChanges chan
     return inspection;
 }
 
+/// Oclgrind clears a variable that has no initialiser. Clang can give it a pattern instead.
+void Inspector::vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection) {
+    changes["OCLGRIND_DATA_RACES"] = std::nullopt;
+    changes["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable -ftrivial-auto-var-init=pattern";
+    const Answer other = attempt(launch, changes).answer;
+    const Parameters& parameters = inspection.answer.outcome.parameters;
+    const auto changed = other.counts() ? mismatch_between(launch, parameters, inspection.answer, other) : std::nullopt;
+    if (changed) {
+        const bool may_be_padding = !elements_of(launch, parameters, changed->argument).is_known;
+        inspection.faults.push_back(
+            {.kind = may_be_padding ? KernelFaultKind::copied_padding : KernelFaultKind::uninitialised,
+             .what = "A read of a variable that nothing has set",
+             .kernel = launch.kernel,
+             .details = {"What the kernel writes changes with what such variables happen to hold."},
+             .argument =
+                 fmt::format("{}, at element {}", argument_phrase(parameters, changed->argument), changed->index)});
+    }
+}
+
 Inspection Inspector::check(const Launch& launch, bool only_ends) {
     system::VariableChanges changes;
     if (only_ends) {
@@ -157,12 +176,17 @@ Inspection Inspector::check(const Launch& launch, bool only_ends) {
     if (!sees_races) {
         changes["OCLGRIND_DATA_RACES"] = std::nullopt;
     }
-    Inspection inspection = attempt(launch, changes);
-    // The check for unset values knows fewer instructions than Oclgrind itself.
-    if (const Answer& answer = inspection.answer; answer.symptom == Symptom::crash || !answer.abstention.empty()) {
+    // The check for unset values knows fewer instructions than Oclgrind itself, and takes what is read from an image
+    // to be unset at random.
+    const bool has_images = std::ranges::count(launch.arguments, ArgumentKind::image, &LaunchArgument::kind) > 0;
+    Inspection inspection = has_images ? Inspection() : attempt(launch, changes);
+    if (has_images || inspection.answer.symptom == Symptom::crash || !inspection.answer.abstention.empty()) {
         changes["OCLGRIND_UNINITIALIZED"] = std::nullopt;
         inspection = attempt(launch, changes);
-        inspection.left_out.emplace_back("unset values");
+        inspection.left_out.emplace_back("unset memory");
+        if (inspection.answer.counts() && !inspection.found_undefined()) {
+            vary_unset_variables(launch, changes, inspection);
+        }
     }
     if (!sees_races) {
         inspection.saw_races = false;

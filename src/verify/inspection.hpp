@@ -41,6 +41,7 @@ public:
 
 private:
     Inspection attempt(const Launch& launch, system::VariableChanges changes);
+    void vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection);
     Inspection check(const Launch& launch, bool only_ends);
 
     Replayer& replayer_;

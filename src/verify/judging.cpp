@@ -31,6 +31,9 @@ Ruling Hearing::rule() {
     if (auto unset = dependence_on_unwritten_memory()) {
         return conclude({.outcome = application_fault, .faults = {*unset}});
     }
+    if (case_.has_one_result && !case_.saved.empty() && matches(seen_.own(), case_.saved.front())) {
+        return conclude({.outcome = agrees});
+    }
     const Answer* const program = seen_.find(Role::program);
     const bool is_repeated = program == nullptr || !seen_.mismatch(seen_.own(), *program);
     if (!seen_.rivals().empty()) {

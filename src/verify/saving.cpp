@@ -55,7 +55,7 @@ void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::stri
         visit(launch.other_units[index].source, fmt::format("unit-{}.{}", index + 2, suffix));
     }
     for (auto& [name, text] : launch.headers) {
-        visit(text, name);
+        visit(text, "headers/" + name);
     }
     std::vector<std::size_t> read_back;
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {

@@ -22,6 +22,35 @@ Launch conditions_launch(const Launch& launch, const Strings& conditions) {
             .arguments = {{.bytes = std::string(conditions.size(), '\0'), .read_back = true}}};
 }
 
+/// In the program, other commands may lawfully write to other parts of a launch's buffers, and unwritten memory holds
+/// anything. So where a replay changed nothing, the program's outputs are made to match it.
+void keep_only_kernels_writes(const Launch& launch, const Strings& replayed, Strings& outputs) {
+    std::size_t output = 0;
+    for (const LaunchArgument& argument : launch.arguments) {
+        if (!argument.read_back) {
+            continue;
+        }
+        std::string& got = outputs[output];
+        const std::string& again = replayed[output++];
+        if (got == again) {
+            continue;
+        }
+        const auto restore = [&](std::size_t start, std::size_t size) {
+            if (again.compare(start, size, argument.bytes, start, size) == 0) {
+                got.replace(start, size, argument.bytes, start, size);
+            }
+        };
+        for (std::size_t word = 0; word < argument.bytes.size(); word += 4) {
+            restore(word, 4);
+        }
+        for (const ByteRange& gap : argument.unwritten) {
+            for (std::size_t byte = gap.start; byte < gap.start + gap.size; ++byte) {
+                restore(byte, 1);
+            }
+        }
+    }
+}
+
 } // namespace
 
 Testimony::Testimony(const Bench& bench, const Case& given)
@@ -92,20 +121,9 @@ void Testimony::gather() {
         }
     }
     if (case_.in_program) {
-        // Other commands may lawfully have written to other parts of its buffers meanwhile.
         Answer& answer = answers.emplace_back(*case_.in_program);
-        for (std::size_t argument = 0, output = 0; argument < launch.arguments.size() && answer.counts(); ++argument) {
-            if (launch.arguments[argument].read_back && answers.front().counts()) {
-                const std::string& before = launch.arguments[argument].bytes;
-                const std::string& replayed = answers.front().outcome.outputs[output];
-                std::string& got = answer.outcome.outputs[output++];
-                const bool differs = got != replayed;
-                for (std::size_t at = 0; differs && at < got.size(); at += 4) {
-                    if (replayed.compare(at, 4, before, at, 4) == 0) {
-                        got.replace(at, 4, before, at, 4);
-                    }
-                }
-            }
+        if (answer.counts() && answers.front().counts()) {
+            keep_only_kernels_writes(launch, answers.front().outcome.outputs, answer.outcome.outputs);
         }
     }
 }
@@ -239,7 +257,9 @@ void Testimony::describe(Ruling& ruling, const std::optional<Mismatch>& place) c
     if (ruling.is_faulty()) {
         ruling.launch = case_.launch;
         Answers kept = voters();
-        std::erase_if(kept, [](const Answer* voter) { return voter->is_partial; });
+        std::erase_if(kept, [&](const Answer* voter) {
+            return voter->is_partial || (!voter->is_independent() && own().counts() && !mismatch(own(), *voter));
+        });
         std::ranges::stable_partition(kept,
                                       [&](const Answer* voter) { return !own().counts() || mismatch(own(), *voter); });
         std::ranges::transform(kept, std::back_inserter(ruling.answers), [](const Answer* voter) { return *voter; });

@@ -234,7 +234,9 @@ ExitMode launch_task(const Job& job, Channel& channel, const std::string& scratc
     channel.enter(Stage::probing);
     // A compiler that fails may leave files in the working folder.
     std::error_code no_scratch;
-    std::filesystem::current_path(Path(scratch), no_scratch);
+    if (!scratch.empty() && std::filesystem::create_directory(Path(scratch) / "work", no_scratch)) {
+        std::filesystem::current_path(Path(scratch) / "work", no_scratch);
+    }
     // Never destroyed: other probes test releasing.
     static Launcher& launcher = *new Launcher(opened, job, channel, scratch);
     if (!obstacle.empty()) {

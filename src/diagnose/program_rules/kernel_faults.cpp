@@ -69,6 +69,10 @@ void draft_kernel_faults(const Facts& facts, Drafts& drafts, KernelFaultKind kin
             Draft& draft = add_about(drafts, facts, judged, fault_summary(fault, subject_phrase(judged)));
             draft.finding.driver.reset();
             draft.finding.library.reset();
+            const trace::Process* const process = facts.trace->process(judged.origin.process);
+            if (process != nullptr && fault.kind == KernelFaultKind::out_of_bounds && contains(fault.what, "write")) {
+                explain_crash(draft, *process);
+            }
             return draft;
         });
     }
