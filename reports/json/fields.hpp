@@ -54,7 +54,9 @@ BOOST_DESCRIBE_STRUCT(Machine, (),
                       (system, kernel, architecture, family, sandbox, privileged, word_sizes, variables, gpus, nodes,
                        kernel_modules))
 BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls))
-BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes))
+BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
+                      (devices, builds, failed_builds, build_seconds, launches, guardable_launches, peak_memory))
+BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity))
 BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason))
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),

@@ -18,6 +18,24 @@ std::string change_text(const Difference& difference) {
     return difference.before + " -> " + difference.after;
 }
 
+LabelledLines activity_lines(const ProgramActivity& activity, bool bounds) {
+    LabelledLines lines{
+        {"Devices used", activity.devices.empty() ? "none" : listed(activity.devices)},
+        {"Builds",
+         activity.builds == 0
+             ? "none"
+             : fmt::format("{} in {:.2f} s{}", activity.builds, activity.build_seconds,
+                           activity.failed_builds > 0 ? fmt::format(", {} failed", activity.failed_builds) : "")},
+        {"Launches", std::to_string(activity.launches)},
+        {"Peak memory", size_text(activity.peak_memory)}};
+    if (activity.launches > 0) {
+        const std::string share =
+            activity.guardable_launches == 0 ? "none" : std::to_string(activity.guardable_launches);
+        lines[2].second += fmt::format(", of which --bounds {} {}", bounds ? "guarded" : "could guard", share);
+    }
+    return lines;
+}
+
 /// A line for each group of kernels that fared alike.
 LabelledLines verification_lines(const Verification& verification) {
     constexpr std::array labels{"Not checked", "Agree", "Differ lawfully", "Unsettled", "Kernel wrong", "Driver wrong"};
@@ -67,6 +85,10 @@ LabelledLines program_of(const Report& report) {
         facts.emplace_back(fmt::format("Process {}", process.id),
                            fmt::format("{}, {}-bit, {} through a {}, {}", file_name(process.program), process.bits,
                                        counted(process.calls, "call"), process.route, process.loader));
+    }
+    if (report.program->activity) {
+        const LabelledLines activity = activity_lines(*report.program->activity, report.program->bounds);
+        facts.insert(facts.end(), activity.begin(), activity.end());
     }
     if (report.program->bounds) {
         facts.emplace_back("Not checked", "reads, writes that skip the guard zones, images, SVM and local memory");

@@ -141,6 +141,10 @@ std::string verdict_of(const Facts& facts) {
     Strings sentences = report.program        ? Strings{program_sentence(*report.program)}
                         : report.verification ? Strings()
                                               : machine_sentences(facts);
+    if (const auto& run = report.program;
+        run && run->bounds && run->activity && run->activity->launches > 0 && run->activity->guardable_launches == 0) {
+        sentences.emplace_back("--bounds could guard none of its launches.");
+    }
     if (report.verification) {
         sentences.push_back(verification_sentence(*report.verification));
     }

@@ -41,6 +41,9 @@ struct CodePlace {
 
 CodePlace locate_code(std::uintptr_t address);
 
+/// Fills `copy` from this address. Returns false, and does not fault, if the memory is gone.
+bool copy_own_memory(const void* address, std::string& copy);
+
 std::string own_program();
 std::uint32_t this_process_id();
 

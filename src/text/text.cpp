@@ -104,6 +104,17 @@ std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string size_text(std::uint64_t bytes) {
+    constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    auto amount = static_cast<double>(bytes) / 1024;
+    std::size_t unit = 0;
+    for (; amount >= 1024; amount /= 1024) {
+        ++unit;
+    }
+    return bytes < 16384 ? counted(static_cast<std::size_t>(bytes), "byte")
+                         : fmt::format("{:.5g} {}", amount, units.at(unit));
+}
+
 std::string plain_file_name(std::string name) {
     std::ranges::replace_if(
         name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-' && byte != '.'; }, '_');

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,9 @@ std::string listed(const Strings& items, std::size_t most = 6);
 
 /// "1 error", "2 errors".
 std::string counted(std::size_t count, std::string_view noun);
+
+/// "4 TiB", "1.5 MiB", "12 bytes".
+std::string size_text(std::uint64_t bytes);
 
 /// With every byte that some system forbids or treats specially replaced by "_".
 std::string plain_file_name(std::string name);

@@ -51,6 +51,13 @@ struct Leftover {
     std::optional<History> example;
 };
 
+/// As in Site.
+struct Repetition {
+    SiteId site = 0;
+    std::uint64_t count = 0;
+    double seconds = 0;
+};
+
 /// As in KernelTally.
 struct LaunchedKernel {
     std::uint64_t identity = 0;
@@ -75,6 +82,11 @@ struct Process {
     std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
     std::string watched_launch;
     Strings blind_spots;
+    ProgramActivity activity;
+    std::vector<Repetition> repetitions;
+    std::vector<SiteId> unawaited;
+    bool may_order_unseen = false;
+    bool has_failed_user_event = false;
     std::vector<LaunchedKernel> kernels; ///< Under `verify`.
 
     bool made_images = false;

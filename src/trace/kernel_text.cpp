@@ -1,8 +1,12 @@
 #include "trace/kernel_text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <vector>
+#include <span>
+#include <utility>
+
+#include "text/text.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -80,7 +84,55 @@ std::size_t end_of_statement(const Tokens& code, std::size_t position) {
     return position;
 }
 
+DeclaredParameter parameter_of(const Tokens& tokens) {
+    static constexpr std::array qualifiers{"global",   "local",    "constant",  "private",    "const",
+                                           "restrict", "volatile", "read_only", "write_only", "read_write"};
+    DeclaredParameter parameter{.name = std::string(tokens.back())};
+    for (std::string_view token : std::span(tokens).first(tokens.size() - 1)) {
+        const std::string_view bare = token.substr(std::min(token.find_first_not_of('_'), token.size()));
+        parameter.is_local = parameter.is_local || bare == "local";
+        parameter.is_written = parameter.is_written || contains(bare, "write_only") || bare == "read_write";
+        if (std::ranges::count(qualifiers, bare) == 0) {
+            parameter.type.append(parameter.type.empty() || token == "*" ? "" : " ").append(token);
+        }
+    }
+    return parameter;
+}
+
 } // namespace
+
+std::vector<DeclaredParameter> declared_parameters(std::string_view source, std::string_view kernel) {
+    Tokens code;
+    Tokens macros;
+    for (const Tokens& line : lines_of(source)) {
+        code.insert(code.end(), line.begin(), line.end());
+        macros.resize(macros.size() + (line.size() > 2 && line[0] == "#" && line[1] == "define" ? 1 : 0),
+                      line.size() > 2 ? line[2] : "");
+    }
+    const Tokens heading{"void", kernel, "("};
+    const auto found = std::ranges::search(code, heading);
+    if (found.empty() || !std::ranges::search(std::ranges::subrange(found.end(), code.end()), heading).empty()) {
+        return {};
+    }
+    std::vector<DeclaredParameter> parameters;
+    Tokens tokens;
+    for (auto token = found.end(); token != code.end(); ++token) {
+        const bool ends = *token == "," || *token == ")";
+        if (ends ? tokens.size() < 2
+                 : (!is_word_byte(token->front()) && *token != "*") || std::ranges::count(macros, *token) > 0) {
+            return {};
+        }
+        if (!ends) {
+            tokens.push_back(*token);
+            continue;
+        }
+        parameters.push_back(parameter_of(std::exchange(tokens, {})));
+        if (*token == ")") {
+            return parameters;
+        }
+    }
+    return {};
+}
 
 std::set<std::string> functions_named_in(std::string_view source) {
     std::set<std::string> names;

@@ -36,6 +36,7 @@ public:
         read_waits(now);
         read_objects();
         read_kernels();
+        read_activity();
         read_surroundings();
         read_end(exit);
         name_places();
@@ -76,6 +77,7 @@ private:
         for (const Note& note : used_part(record_.notes, record_.note_count)) {
             wanted(note.site);
             wanted(note.other_site);
+            wanted(note.object_site);
             process_.observations.push_back({note, text(note.subject), text(note.details), history(note.object),
                                              note.last_call == record_.calls.calls});
         }
@@ -129,6 +131,42 @@ private:
                 wanted(id);
             }
             process_.made_images = process_.made_images || call_named(sites[id].entry).starts_with("clCreateImage");
+        }
+    }
+
+    void read_activity() {
+        const Activity& activity = record_.activity;
+        const std::uint64_t unguarded =
+            std::min<std::uint64_t>(record_.launches_unguarded, activity.guardable_launches);
+        process_.activity = {split(text(activity.devices), "\n"),
+                             activity.builds,
+                             activity.failed_builds,
+                             static_cast<double>(activity.build_nanoseconds) / 1e9,
+                             activity.launches,
+                             activity.guardable_launches - unguarded,
+                             activity.peak_memory};
+        process_.may_order_unseen = record_.bypassed != 0 || record_.orders_unseen != 0;
+        process_.has_failed_user_event = record_.user_event_failed != 0;
+        // A Python program has several sites for one C stack. They are added up under the busiest that has a line.
+        std::map<std::string_view, std::pair<Repetition, std::uint64_t>> by_stack;
+        const auto sites = used_part(record_.sites, record_.site_count);
+        for (SiteId id = 0; id < sites.size(); ++id) {
+            const Site& site = sites[id];
+            if (site.unawaited != 0 && !process_.has_failed_user_event) {
+                process_.unawaited.push_back(wanted(id));
+            }
+            if (site.repeats > 0) {
+                auto& [sum, most] = by_stack[{reinterpret_cast<const char*>(site.frames.data()), sizeof(site.frames)}];
+                const std::uint64_t weight = site.script != 0 ? site.repeats : 0;
+                sum = {weight > most || sum.site == 0 ? id : sum.site, sum.count + site.repeats,
+                       sum.seconds + static_cast<double>(site.nanoseconds) / 1e9};
+                most = std::max(most, weight);
+            }
+        }
+        for (const auto& [stack, entry] : by_stack) {
+            if (entry.first.count >= 2 && process_.repetitions.size() < most_leftovers) {
+                wanted(process_.repetitions.emplace_back(entry.first).site);
+            }
         }
     }
 
@@ -208,6 +246,15 @@ private:
             add(process_.crash->threads.front().frames);
         }
         system::name_source_lines(frames);
+        for (auto& [id, place] : process_.places) {
+            if (const Strings line = split(text(record_.sites[id].script), "\n"); line.size() == 3) {
+                place.frames.insert(place.frames.begin(),
+                                    {.library = process_.summary.program,
+                                     .function = line[2],
+                                     .file = line[0],
+                                     .line = static_cast<int>(std::strtol(line[1].c_str(), nullptr, 10))});
+            }
+        }
         const auto spell_out = [&](History& history) {
             std::ranges::for_each(history.entries, [&](LedgerEntry& entry) {
                 entry.reason = process_.place(site_in(entry.reason)).text();

@@ -45,6 +45,12 @@ struct alignas(8) Site {
     std::uint32_t awaited; ///< A command has waited on a user event that was made here.
     std::uint32_t oldest;  ///< The ledger's id of one that is alive.
     std::uint32_t has_capture;
+    TextId script;           ///< "FILE\nLINE\nFUNCTION" in a Python program.
+    std::uint32_t unawaited; ///< Not 0 while the program does not know that its reads or maps here have finished.
+    /// Of a build, how often it repeated an earlier one. Of a wait, how often it stood between two launches. Of a call
+    /// that makes a context or memory, how often it was made.
+    std::uint64_t repeats;
+    std::uint64_t nanoseconds; ///< That those took.
 };
 
 enum class NoteKind : std::uint32_t {
@@ -59,7 +65,17 @@ enum class NoteKind : std::uint32_t {
     no_device_queue,
     guard_overwritten,
     launch_failed,
+    unordered,
+    perhaps_unordered,
+    used_while_mapped,
+    perhaps_used_while_mapped,
+    unmapped_unawaited,
+    host_memory_changed,
+    arguments_shared,
 };
+
+/// What the specification makes of a call that failed.
+enum class Standing : std::uint32_t { unknown, breaks_rule, breaks_no_rule };
 
 /// Something that went wrong, counted once for each place.
 struct alignas(8) Note {
@@ -72,6 +88,10 @@ struct alignas(8) Note {
     std::uint32_t last_call; ///< The number of the latest call that did it.
     TextId subject;
     TextId details;
+    SiteId object_site; ///< Where the memory of a hazard was made.
+    Standing standing;
+    std::uint32_t parameter; ///< What a query asked for.
+    std::uint32_t follows_launch;
 };
 
 /// A thread that is in a call which waits, or is polling.
@@ -90,6 +110,17 @@ struct alignas(8) LaunchNote {
     std::uint32_t dimensions;
     std::array<std::uint64_t, 3> global;
     std::array<std::uint64_t, 3> local;
+};
+
+struct alignas(8) Activity {
+    std::uint64_t launches;
+    std::uint64_t guardable_launches; ///< Those with a buffer that --bounds could copy.
+    std::uint64_t memory;
+    std::uint64_t peak_memory;
+    std::uint64_t build_nanoseconds;
+    std::uint32_t builds;
+    std::uint32_t failed_builds;
+    TextId devices; ///< The names of those that got a queue, one to a line.
 };
 
 /// The launches of one kernel on one device, under `verify`.
@@ -122,7 +153,10 @@ struct alignas(8) Record {
     std::uint32_t bits;
     std::uint32_t through_stand_in;
     std::atomic<std::uint32_t> exited;
-    std::uint32_t bypassed; ///< It fetched extension functions that make objects out of sight.
+    std::uint32_t bypassed;      ///< It fetched extension functions that make objects out of sight.
+    std::uint32_t orders_unseen; ///< It has other means of learning that a command has finished.
+    std::uint32_t user_event_failed;
+    Activity activity;
     TextId program;
     TextId loader;
     /// As they were when it first asked for platforms, one to a line.

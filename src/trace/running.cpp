@@ -197,6 +197,9 @@ Facts run_traced(const Request& request, const Report& report) {
         facts.run.processes.push_back(
             facts.processes.emplace_back(read_process(**record, is_program ? exit : std::nullopt, now)).summary);
     }
+    for (const Process& process : facts.processes) {
+        (facts.run.activity ? *facts.run.activity : facts.run.activity.emplace()).add(process.activity);
+    }
     facts.captures = records.captures();
     facts.processes_without_room = records.without_room();
     if (scratch) {

@@ -1,6 +1,5 @@
-// Calls that a program should not have made, and calls that failed.
+// Calls that a program should not have made.
 
-#include "cl/errors.hpp"
 #include "cl/version.hpp"
 #include "diagnose/program_rules/drafting.hpp"
 
@@ -14,34 +13,6 @@ using trace::Process;
 bool failed_at(const Process& process, trace::SiteId site) {
     return std::ranges::any_of(process.of_kind(NoteKind::failed_call),
                                [&](const Observation* seen) { return seen->note.site == site; });
-}
-
-/// The program's own mistakes get these: CL_INVALID_VALUE and all below it, and the failures of builds.
-bool is_programs_mistake(std::int32_t status) {
-    constexpr std::int32_t invalid_queue = -36; // Also what NVIDIA's driver returns after a kernel's fault.
-    return (status <= -30 && status >= -72 && status != invalid_queue) || status == -11 || status == -15 ||
-           status == -17;
-}
-
-/// The failures that no other finding explains, in order. Queries count only if the program failed and nothing else
-/// did.
-std::vector<const Observation*> unexplained_failures(const Facts& facts, const Process& process) {
-    std::vector<const Observation*> calls;
-    for (const Observation& seen : process.observations) {
-        if (seen.note.kind == NoteKind::launch_failed) {
-            return calls;
-        }
-        const auto explains = [&](const Observation& other) {
-            return other.note.site == seen.note.site && other.note.kind > NoteKind::failed_query;
-        };
-        if (seen.note.kind == NoteKind::failed_call && std::ranges::none_of(process.observations, explains)) {
-            calls.push_back(&seen);
-        }
-    }
-    const std::vector<const Observation*> queries = process.of_kind(NoteKind::failed_query);
-    const bool only_queries =
-        queries.size() == process.observations.size() && facts.trace->absences.empty() && facts.has_usable_device();
-    return only_queries && facts.trace->run.exit_status.value_or(0) != 0 ? queries : calls;
 }
 
 } // namespace
@@ -115,42 +86,6 @@ PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application
                 }
             }
             explain_crash(draft, process);
-        }
-    }
-}
-
-PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
-             "Calls of the program returned errors. They are listed in order, since later ones often follow from the "
-             "first. Failed queries are listed only if the program failed and nothing else did. An error that is not "
-             "about a call's arguments may come from an earlier kernel.") {
-    for (const Process& process : facts.trace->processes) {
-        const std::vector<const Observation*> failures = unexplained_failures(facts, process);
-        if (failures.empty()) {
-            continue;
-        }
-        const auto line = [&](const Observation& seen) {
-            return fmt::format("{}{} returned {}{}", process.place(seen.note.site).text(),
-                               seen.subject.empty() ? "" : " for the kernel \"" + seen.subject + "\"",
-                               error_name(seen.note.status), times_phrase(seen));
-        };
-        const trace::Note& first = failures.front()->note;
-        const bool is_mistake = is_programs_mistake(first.status) && first.kind == NoteKind::failed_call;
-        Draft& draft =
-            add_at(drafts, facts, process, first.site,
-                   line(*failures.front()) +
-                       (failures.size() > 1
-                            ? fmt::format(", and {} failed after it.", counted(failures.size() - 1, "other call"))
-                            : "."),
-                   is_mistake ? "Start with the first."
-                              : "Start with the first. If a kernel may have caused it, trace again with --bounds.");
-        draft.subjects.insert(draft.subjects.begin(), end_of(process) + " failures");
-        draft.remedies.front().commands = {fmt::format("cldoctor explain {}", first.status)};
-        draft.finding.blame = is_mistake ? Blame::application : Blame::undetermined;
-        draft.finding.severity =
-            facts.trace->run.failed() && first.kind == NoteKind::failed_call ? Severity::error : Severity::warning;
-        for (const Observation* seen : failures) {
-            append(draft.finding.evidence, failures.size() > 1 ? Strings{line(*seen)} : Strings());
-            append(draft.finding.evidence, under("Build log:", split(seen->details, "\r\n")));
         }
     }
 }

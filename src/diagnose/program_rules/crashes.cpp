@@ -127,7 +127,9 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
     }
     const bool near_null = crash.address && crash.address->size() <= 6;
     if (driver != nullptr && process.crashed_in_call && near_null && has_only_checked_arguments(*crash.call) &&
-        process.observations.size() == process.of_kind(NoteKind::failed_query).size()) {
+        std::ranges::all_of(process.observations, [](const Observation& seen) {
+            return seen.note.kind == NoteKind::failed_query || seen.note.kind == NoteKind::perhaps_unordered;
+        })) {
         return {Blame::driver,
                 "The driver followed a null pointer of its own: the call takes only objects, and the program held each "
                 "of them.",
@@ -141,11 +143,14 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
         return {Blame::application, "The fault is in the program's own code, outside any OpenCL call.",
                 "Debug the program at that place."};
     }
-    return {Blame::undetermined,
-            "A driver also crashes on bad pointers and on memory that a program or its kernel has overwritten, so this "
-            "does not settle the blame.",
-            "Trace again with --bounds, and run the program under AddressSanitizer. If both are clean, run cldoctor "
-            "and report it to the driver's makers."};
+    const bool may_be_kernel = process.activity.guardable_launches > 0 && !facts.trace->run.bounds;
+    return {
+        Blame::undetermined,
+        "A driver also crashes on bad pointers and on memory that a program or its kernel has overwritten, so this "
+        "does not settle the blame.",
+        fmt::format("{} the program under AddressSanitizer. If that shows nothing, run cldoctor and report it to the "
+                    "driver's makers.",
+                    may_be_kernel ? "Trace again with --bounds, and run" : "Run")};
 }
 
 } // namespace
@@ -181,6 +186,11 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
                        index_advice);
             draft.subjects.front() += " fails";
             append(draft.finding.evidence, split("Launch: " + first.details, "\n"));
+            Strings later;
+            for (const Observation* seen : process.of_kind(NoteKind::failed_call)) {
+                later.resize(later.size() + (seen > &first ? 1 : 0), failure_line(process, *seen));
+            }
+            append(draft.finding.evidence, under("Calls that failed after it:", later));
             draft.subjects.insert(draft.subjects.begin(), end_of(process) + " failures");
             explain_crash(draft, process);
             defer_to_verify(facts, process, draft);

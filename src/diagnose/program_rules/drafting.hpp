@@ -19,6 +19,9 @@ std::string end_of(const trace::Process& process);
 /// Has the draft also stand for the process's crash, if there was one.
 void explain_crash(Draft& draft, const trace::Process& process);
 
+/// The call, its error and the rule that it broke, in a sentence.
+std::string failure_line(const trace::Process& process, const trace::Observation& seen);
+
 /// ", 12 times".
 std::string times_phrase(const trace::Observation& observation);
 

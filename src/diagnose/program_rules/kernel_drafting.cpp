@@ -37,6 +37,9 @@ Draft& add_about(Drafts& drafts, const Facts& facts, const verify::Judged& judge
     draft.trailing_evidence = judged.ruling.remarks;
     append(draft.trailing_evidence,
            place.frames.empty() ? Strings() : stack_evidence({{.name = "the call", .frames = place.frames}}));
+    if (judged.origin.kernel.empty()) {
+        draft.subjects.push_back(fmt::format("{} build {}", end_of(*process), judged.origin.site));
+    }
     if (judged.ended_program && judged.ruling.is_faulty()) {
         draft.subjects.push_back(end_of(*process));
     }

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unwind.h>
 
 #include "system/linux/descriptor.hpp"
@@ -56,6 +57,12 @@ CodePlace locate_code(std::uintptr_t address) {
     std::error_code ignored;
     return {name.empty() ? own_program() : std::filesystem::absolute(name, ignored).string(),
             address - reinterpret_cast<std::uintptr_t>(info.dli_fbase)};
+}
+
+bool copy_own_memory(const void* address, std::string& copy) {
+    const iovec to{copy.data(), copy.size()};
+    const iovec from{const_cast<void*>(address), copy.size()};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == static_cast<ssize_t>(copy.size());
 }
 
 std::string own_program() {

@@ -28,6 +28,10 @@ CodePlace locate_code(std::uintptr_t address) {
     return {module_path(module), address - reinterpret_cast<std::uintptr_t>(module)};
 }
 
+bool copy_own_memory(const void* address, std::string& copy) {
+    return ReadProcessMemory(GetCurrentProcess(), address, copy.data(), copy.size(), nullptr) != FALSE;
+}
+
 std::string own_program() { return module_path(nullptr); }
 
 std::uint32_t this_process_id() { return GetCurrentProcessId(); }

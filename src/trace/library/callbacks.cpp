@@ -11,10 +11,16 @@ thread_local cl_event current_event = nullptr;
 
 using EventCallback = void(CL_CALLBACK*)(cl_event, cl_int, void*);
 
+struct Relay {
+    EventCallback callback;
+    void* data;
+    std::function<void()> on_completion;
+};
+
 struct Relays {
     std::mutex mutex;
     std::uintptr_t issued = 0;
-    std::unordered_map<std::uintptr_t, std::pair<EventCallback, void*>> pending;
+    std::unordered_map<std::uintptr_t, Relay> pending;
 };
 
 Relays& relays() {
@@ -28,18 +34,21 @@ void CL_CALLBACK call_back(cl_event event, cl_int status, void* ticket) {
     lock.unlock();
     if (entry) {
         cl_event outer = std::exchange(current_event, event);
-        entry.mapped().first(event, status, entry.mapped().second);
+        if (status <= CL_COMPLETE) {
+            entry.mapped().on_completion();
+        }
+        entry.mapped().callback(event, status, entry.mapped().data);
         current_event = outer;
     }
 }
 
 } // namespace
 
-void relay_callback(TracedCall& call) {
+void relay_callback(TracedCall& call, std::function<void()> on_completion) {
     if (auto set = call.as<api::clSetEventCallback>(); set && set->pfn_notify != nullptr) {
         const std::lock_guard lock(relays().mutex);
         const std::uintptr_t ticket = ++relays().issued;
-        relays().pending[ticket] = {set->pfn_notify, set->user_data};
+        relays().pending[ticket] = {set->pfn_notify, set->user_data, std::move(on_completion)};
         set->pfn_notify = call_back;
         set->user_data = reinterpret_cast<void*>(ticket);
         call.replace(*set);

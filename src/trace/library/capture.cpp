@@ -183,7 +183,7 @@ void Capture::reserve_room(std::uint64_t bytes) {
     }
 }
 
-void Capture::save_outcome(const TracedCall& call, const Snapshot& snapshot, const std::string& file,
+void Capture::save_outcome(TracedCall& call, const Snapshot& snapshot, const Launch& launch, const std::string& file,
                            std::uint64_t started) {
     cl_event event = call.event();
     LaunchOutcome outcome{.status = next.clWaitForEvents(1, &event)};
@@ -194,6 +194,7 @@ void Capture::save_outcome(const TracedCall& call, const Snapshot& snapshot, con
     } else {
         try {
             outcome.outputs = snapshot.read_memory({});
+            call.seen_writes = snapshot.writes_between(launch.arguments, outcome.outputs);
         } catch (const Uncapturable& uncapturable) {
             outcome.obstacle = uncapturable.reason;
         }
@@ -218,6 +219,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
     const std::uint64_t identity = hash_of(kernel.name, (recipe.program ? recipe.program->hash : 0) + word_of(device));
     const auto [tally, number] = count_launch(identity, kernel);
     std::optional<Snapshot> snapshot;
+    Launch launch;
     std::string file;
     if (tally != nullptr && request_.chooses(kernel.name) && number >= request_.first_launch &&
         number <= request_.last_launch) {
@@ -226,7 +228,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
             snapshot.emplace(call, kernel, recipe, objects_, recorder_.record.bypassed != 0);
             reserve_room(snapshot->memory_size() + recipe.program->launch.source.size());
             waits_.finish_other_work(call, in_order);
-            Launch launch = recipe.program->launch;
+            launch = recipe.program->launch;
             launch.kernel = kernel.name;
             set_sizes(call, device, launch);
             launch.arguments = snapshot->read_arguments(call.wait_list(), unwritten_);
@@ -245,7 +247,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
         remove_capture(file);
         tally->obstacle = recorder_.text("the driver refused the launch");
     } else if (!file.empty()) {
-        save_outcome(call, *snapshot, file, started);
+        save_outcome(call, *snapshot, launch, file, started);
     }
     for (const Argument& argument : kernel.arguments) {
         if (argument.memory() != nullptr && call.status == CL_SUCCESS) {

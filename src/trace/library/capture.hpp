@@ -25,7 +25,8 @@ private:
     void check_replayable(const TracedCall& call, const KernelState& kernel, const KernelRecipe& recipe);
     void reserve_room(std::uint64_t bytes);
     std::string save(TracedCall& call, cl_device_id device, Captured captured, const Launch& launch);
-    void save_outcome(const TracedCall& call, const Snapshot& snapshot, const std::string& file, std::uint64_t started);
+    void save_outcome(TracedCall& call, const Snapshot& snapshot, const Launch& launch, const std::string& file,
+                      std::uint64_t started);
 
     Recorder& recorder_;
     Objects& objects_;

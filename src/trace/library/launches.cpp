@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "system/supervision.hpp"
+
 namespace cldoctor::trace {
 namespace {
 
@@ -96,22 +98,71 @@ void Launches::check_argument(TracedCall& call, const api::clSetKernelArg& set) 
     }
 }
 
+/// Two threads in this call at once are a race. So is a thread that launches with what another has set since it set its
+/// own.
+void Launches::begin_setting(TracedCall& call) {
+    std::unique_lock lock(objects_.mutex);
+    KernelState* const kernel = objects_.kernel_of(call);
+    if (kernel != nullptr && ++kernel->threads_setting > 1) {
+        const std::string name = kernel->name;
+        lock.unlock();
+        recorder_.note(call, {NoteKind::arguments_shared, recorder_.site_of(call)}, name);
+    }
+}
+
+void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKernelArg* set, const void* pointer) {
+    const std::uint32_t thread = system::this_thread_id();
+    std::unique_lock lock(objects_.mutex);
+    KernelState* kernel = objects_.kernel_of(call);
+    if (kernel == nullptr) {
+        return;
+    }
+    kernel->threads_setting -= kernel->threads_setting > 0 ? 1 : 0;
+    if (call.status != CL_SUCCESS || index >= most_kernel_arguments) {
+        return;
+    }
+    kernel->arguments.resize(std::max<std::size_t>(kernel->arguments.size(), index + 1));
+    Argument argument = set != nullptr ? argument_in(*set) : Argument{.bits = word_of(pointer)};
+    const Argument earlier = kernel->arguments[index];
+    argument.is_set = true;
+    argument.thread = thread;
+    argument.robbed_thread = earlier.robbed_thread != thread ? earlier.robbed_thread : 0;
+    argument.robbed_at = earlier.robbed_at;
+    const bool robs = earlier.thread != 0 && earlier.thread != thread && earlier.bits != argument.bits;
+    argument.robbed_thread = robs ? earlier.thread : argument.robbed_thread;
+    kernel->arguments[index] = argument;
+    if (robs) {
+        lock.unlock();
+        const SiteId site = recorder_.site_of(call);
+        lock.lock();
+        if (kernel = objects_.kernel_of(call); kernel != nullptr) {
+            kernel->arguments[index].robbed_at = site;
+        }
+    }
+}
+
 /// Needs the lock.
-void Launches::keep_argument(const Call& call, cl_uint index, const Argument& argument) {
-    if (KernelState* const kernel = objects_.kernel_of(call); kernel != nullptr && index < most_kernel_arguments) {
-        kernel->arguments.resize(std::max<std::size_t>(kernel->arguments.size(), index + 1));
-        kernel->arguments[index] = argument;
+void Launches::check_threads(TracedCall& call, KernelState& kernel) {
+    const std::uint32_t thread = system::this_thread_id();
+    for (Argument& argument : kernel.arguments) {
+        if (argument.robbed_thread == thread) {
+            argument.robbed_thread = 0;
+            recorder_.note(call, {NoteKind::arguments_shared, *call.site, argument.robbed_at}, kernel.name,
+                           std::to_string(&argument - kernel.arguments.data()));
+        }
+        argument.thread = argument.thread == thread ? 0 : argument.thread;
     }
 }
 
 void Launches::launch(TracedCall& call) {
     const SiteId site = recorder_.site_of(call);
     std::unique_lock lock(objects_.mutex);
-    const KernelState* const kernel = objects_.kernel_of(call);
+    KernelState* const kernel = objects_.kernel_of(call);
     const QueueState* const queue = objects_.queue_of(call);
     if (kernel == nullptr || queue == nullptr) {
         return;
     }
+    check_threads(call, *kernel);
     Record& record = recorder_.record;
     const WorkSizes sizes = work_sizes_of(call);
     LaunchNote& latest = record.launches[record.launch_count++ % record.launches.size()];
@@ -141,6 +192,9 @@ void Launches::launch(TracedCall& call) {
 }
 
 void Launches::before(TracedCall& call) {
+    if (call.entry == Entry::clSetKernelArg || call.entry == Entry::clSetKernelArgSVMPointer) {
+        begin_setting(call);
+    }
     if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
         check_argument(call, *set);
     } else if (call.info.action == Action::launch) {
@@ -148,16 +202,13 @@ void Launches::before(TracedCall& call) {
     }
 }
 
-void Launches::after(const Call& call) {
-    if (call.status != CL_SUCCESS) {
-        return;
-    }
+void Launches::after(TracedCall& call) {
     if (const auto set = call.as<api::clSetKernelArg>()) {
-        const std::lock_guard lock(objects_.mutex);
-        keep_argument(call, set->arg_index, argument_in(*set));
+        keep_argument(call, set->arg_index, &*set, nullptr);
     } else if (const auto pointer = call.as<api::clSetKernelArgSVMPointer>()) {
-        const std::lock_guard lock(objects_.mutex);
-        keep_argument(call, pointer->arg_index, {});
+        keep_argument(call, pointer->arg_index, nullptr, pointer->arg_value);
+    } else if (call.status != CL_SUCCESS) {
+        return;
     } else if (call.entry == Entry::clFinish) {
         const std::lock_guard lock(objects_.mutex);
         if (objects_.queues().size() == 1) {

@@ -12,7 +12,7 @@ public:
     Launches(Recorder& recorder, Objects& objects) : recorder_(recorder), objects_(objects) {}
 
     void before(TracedCall& call);
-    void after(const Call& call);
+    void after(TracedCall& call);
 
     /// A copy, in which only what the program still holds counts as a memory object. It is empty for a kernel that was
     /// made out of sight.
@@ -21,7 +21,10 @@ public:
 private:
     Argument argument_in(const api::clSetKernelArg& set);
     void check_argument(TracedCall& call, const api::clSetKernelArg& set);
-    void keep_argument(const Call& call, cl_uint index, const Argument& argument);
+    void begin_setting(TracedCall& call);
+    /// Of one or the other kind.
+    void keep_argument(TracedCall& call, cl_uint index, const api::clSetKernelArg* set, const void* pointer);
+    void check_threads(TracedCall& call, KernelState& kernel);
     void launch(TracedCall& call);
 
     Recorder& recorder_;

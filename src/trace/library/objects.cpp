@@ -137,6 +137,8 @@ void Objects::release(TracedCall& call, const void* handle, Object& object) {
     }
     object.queue = nullptr;
     object.kernel = nullptr;
+    object.memory = nullptr;
+    recorder_.record.activity.memory -= std::exchange(object.bytes, 0);
     if (!std::exchange(object.is_listed_as_released, true)) {
         released_.push_back(handle);
     }
@@ -175,6 +177,11 @@ Object& Objects::add(const void* handle, Object fresh) {
         site.rounds += std::exchange(work_at_peak_[object.site], work_) != work_ ? 1 : 0;
     }
     return object;
+}
+
+bool Objects::has_kernel_of(const void* program) const {
+    return std::ranges::any_of(
+        objects_, [&](const auto& entry) { return entry.second.kernel && entry.second.kernel->program == program; });
 }
 
 int Objects::version_behind(const Call& call) {
@@ -217,6 +224,7 @@ void Objects::describe_kernel(cl_kernel kernel, const void* parent) {
     const auto state = std::make_shared<KernelState>(
         KernelState{ask_text(next.clGetKernelInfo, kernel, cl_uint{CL_KERNEL_FUNCTION_NAME})});
     state->name_id = recorder_.text(state->name);
+    state->program = parent;
     const std::lock_guard lock(mutex);
     if (const Object* const origin = find(parent); origin != nullptr && origin->kernel) {
         *state = *origin->kernel;
@@ -238,8 +246,15 @@ void Objects::take_in(TracedCall& call, void* handle, ObjectType type) {
         .type = type, .site = recorder_.site_of(call), .is_user_event = call.entry == Entry::clCreateUserEvent};
     object.version = version_behind(call);
     if (const auto create = call.as<api::clCreateProgramWithSource>()) {
-        object.parent_kernels =
-            std::make_shared<const std::set<std::string>>(functions_that_enqueue(source_of(*create)));
+        const std::string source = source_of(*create);
+        object.parent_kernels = std::make_shared<const std::set<std::string>>(functions_that_enqueue(source));
+        // The same source may well be built for each of several contexts' devices.
+        std::string devices;
+        for (cl_device_id device :
+             ask_list<cl_device_id>(next.clGetContextInfo, create->context, cl_uint{CL_CONTEXT_DEVICES})) {
+            devices += std::to_string(word_of(device));
+        }
+        object.source_hash = std::hash<std::string>{}(source + devices);
     }
     std::unique_lock lock(mutex);
     add(handle, std::move(object));

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "trace/library/callbacks.hpp"
+#include "trace/library/memory_state.hpp"
 #include "trace/library/recorder.hpp"
 
 namespace cldoctor::trace {
@@ -35,6 +36,7 @@ struct QueueState {
     std::uint64_t flushed = 0;
     Gates gates;
     std::vector<std::pair<std::uint64_t, Dependency>> dependencies; ///< With the first command that has each.
+    QueueOrder order;
 };
 
 struct Argument {
@@ -42,6 +44,12 @@ struct Argument {
     std::uint64_t bits = 0;   ///< Its first bytes.
     std::uint32_t buffer = 0; ///< The ledger's id, if it is one.
     bool is_local = false;
+    bool is_set = false;
+    std::uint32_t thread = 0; ///< That set it, until it launches the kernel.
+    SiteId site = 0;
+    /// A thread whose value another has replaced before it launched the kernel, and where the other did so.
+    std::uint32_t robbed_thread = 0;
+    SiteId robbed_at = 0;
 
     [[nodiscard]] cl_mem memory() const { return buffer != 0 ? from_word<cl_mem>(bits) : nullptr; }
 };
@@ -51,6 +59,8 @@ struct KernelState {
     TextId name_id = 0;
     bool enqueues_children = false;
     std::vector<Argument> arguments;
+    const void* program = nullptr;
+    std::uint32_t threads_setting = 0; ///< Those in clSetKernelArg now.
 };
 
 struct Object {
@@ -67,6 +77,11 @@ struct Object {
     Gates gates;
     std::shared_ptr<KernelState> kernel;
     std::shared_ptr<const std::set<std::string>> parent_kernels; ///< Of a program: those that enqueue others.
+    std::size_t source_hash = 0;
+    OrderPoint point; ///< Of an event.
+    std::shared_ptr<MemoryState> memory;
+    std::uint64_t bytes = 0; ///< Of a memory object that is not made from another.
+    SiteId failed_at = 0;    ///< Where a program's build failed, or setting one of a kernel's arguments.
 
     /// What reports call it.
     [[nodiscard]] std::string_view kind() const;
@@ -111,6 +126,8 @@ public:
     }
     [[nodiscard]] const std::map<cl_command_queue, std::shared_ptr<QueueState>>& queues() const { return queues_; }
 
+    [[nodiscard]] bool has_kernel_of(const void* program) const;
+
     /// The version of the platform that the call goes to; 0 if that is not known.
     int version_behind(const Call& call);
 
@@ -118,6 +135,7 @@ public:
     void note_misuse(TracedCall& call, const void* handle, const Object& object);
 
     SpinLock mutex;
+    std::array<SiteId, 10> failed_to_make{}; ///< For each ObjectType, the latest call that did.
 
 private:
     std::pair<const void*, Object*>& recent_at(const void* handle) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "system/library.hpp"
+#include "trace/library/script_line.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -10,11 +11,20 @@ namespace {
 constexpr std::size_t longest_details = 4096;
 constexpr std::size_t most_recent_stacks = 4096;
 constexpr std::size_t most_stacks_of_one_depth = 64;
+/// Asking Python for its line takes about as long as ten launches.
+constexpr std::uint32_t script_lookups_of_a_site = 256;
+constexpr std::uint32_t most_extra_script_lookups = 4096;
+
+auto key_of(const Note& note, const std::string& subject) {
+    const bool is_of_two = note.kind >= NoteKind::unordered;
+    return std::tuple(note.kind, note.site, is_of_two ? note.other_site : 0, note.status, note.parameter, subject);
+}
 
 } // namespace
 
 Recorder::Recorder(Record& memory)
-    : record(memory), ledger(memory.ledger), labels_(memory.sites.size()),
+    : record(memory), ledger(memory.ledger), labels_(memory.sites.size()), runs_python_(runs_python()),
+      script_lookups_(runs_python_ ? memory.sites.size() : 0),
       own_library_(system::locate_code(reinterpret_cast<std::uintptr_t>(&nanoseconds_now)).library) {
     record.text_used = 1;
     record.site_count = 1;
@@ -41,6 +51,47 @@ SiteId Recorder::site_of(TracedCall& call) {
     if (call.site) {
         return *call.site;
     }
+    const SiteId native = native_site_of(call);
+    // Python releases objects wherever it happens to collect them.
+    if (runs_python_ && call.info.action != Action::retain && call.info.action != Action::release) {
+        std::unique_lock lock(mutex_);
+        if (script_lookups_[native] < script_lookups_of_a_site) {
+            ++script_lookups_[native];
+            lock.unlock();
+            call.site = script_site(native);
+        }
+    }
+    return *call.site;
+}
+
+void Recorder::place_in_script(TracedCall& call) {
+    const SiteId site = site_of(call);
+    std::unique_lock lock(mutex_);
+    if (runs_python_ && record.sites[site].script == 0 && extra_script_lookups_ < most_extra_script_lookups) {
+        ++extra_script_lookups_;
+        lock.unlock();
+        call.site = script_site(site);
+    }
+}
+
+SiteId Recorder::script_site(SiteId native) {
+    const std::string line = python_line();
+    const std::lock_guard lock(mutex_);
+    // Half of the sites are kept for C stacks.
+    if (line.empty() || (record.site_count > record.sites.size() / 2 && !script_sites_.contains({native, line}))) {
+        return native;
+    }
+    const auto [known, fresh] = script_sites_.try_emplace({native, line}, record.site_count);
+    if (fresh) {
+        record.sites[known->second] = {
+            .frames = record.sites[native].frames, .entry = record.sites[native].entry, .script = stored(line)};
+        labels_[known->second] = ledger.text("#" + std::to_string(known->second));
+        ++record.site_count;
+    }
+    return known->second;
+}
+
+SiteId Recorder::native_site_of(TracedCall& call) {
     const std::uint64_t key =
         std::uint64_t{reinterpret_cast<std::uintptr_t>(&call)} * call_count + static_cast<std::uint64_t>(call.entry);
     std::unique_lock lock(mutex_);
@@ -94,22 +145,41 @@ SiteId Recorder::add_site(Entry entry, const system::CallStack& stack) {
     return known->second;
 }
 
-void Recorder::note(TracedCall& call, Note note, const std::string& subject, const std::string& details) {
-    note.site = note.site != 0 ? note.site : site_of(call);
-    const std::lock_guard lock(mutex_);
-    const std::tuple key{note.kind, note.site, note.status, subject};
+/// Needs the lock. Null if there is no room.
+Note* Recorder::add_note(Note note, const std::string& subject, const std::string& details) {
+    const auto key = key_of(note, subject);
     // Queries may fail by the thousand, and must leave room for what matters.
-    const std::size_t room = record.notes.size() / (note.kind == NoteKind::failed_query ? 2 : 1);
-    if (!notes_.contains(key) && record.note_count < room) {
+    const bool is_minor = note.kind == NoteKind::failed_query || note.kind == NoteKind::perhaps_unordered;
+    if (!notes_.contains(key) && record.note_count < record.notes.size() / (is_minor ? 2 : 1)) {
         note.subject = stored(subject);
         note.details = stored(details.substr(0, longest_details));
         notes_[key] = &(record.notes[record.note_count] = note);
         ++record.note_count;
     }
-    if (const auto found = notes_.find(key); found != notes_.end()) {
-        ++found->second->count;
-        found->second->last_call = call.number;
+    const auto found = notes_.find(key);
+    if (found == notes_.end()) {
+        return nullptr;
     }
+    ++found->second->count;
+    return found->second;
+}
+
+void Recorder::note(TracedCall& call, Note note, const std::string& subject, const std::string& details) {
+    note.site = note.site != 0 || note.kind >= NoteKind::unordered ? note.site : site_of(call);
+    const std::lock_guard lock(mutex_);
+    if (Note* const added = add_note(note, subject, details)) {
+        added->last_call = call.number;
+    }
+}
+
+void Recorder::note(Note note, const std::string& subject, const std::string& details) {
+    const std::lock_guard lock(mutex_);
+    add_note(note, subject, details);
+}
+
+bool Recorder::has_note(const Note& note, const std::string& subject) {
+    const std::lock_guard lock(mutex_);
+    return notes_.contains(key_of(note, subject)) || record.note_count == record.notes.size();
 }
 
 } // namespace cldoctor::trace

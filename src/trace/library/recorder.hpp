@@ -26,11 +26,21 @@ public:
     /// Adds the note, or counts it if its place has one like it.
     void note(TracedCall& call, Note note, const std::string& subject = "", const std::string& details = "");
 
+    /// The same for a note that has its site, and belongs to no call.
+    void note(Note note, const std::string& subject, const std::string& details);
+    [[nodiscard]] bool has_note(const Note& note, const std::string& subject);
+
+    /// In a Python program, gives the call a site with its line, even if its C stack has had its share of those.
+    void place_in_script(TracedCall& call);
+
     Record& record;
     Ledger ledger;
 
 private:
     SiteId add_site(Entry entry, const system::CallStack& stack);
+    SiteId native_site_of(TracedCall& call);
+    SiteId script_site(SiteId native);
+    Note* add_note(Note note, const std::string& subject, const std::string& details);
     TextId stored(const std::string& text);
 
     SpinLock mutex_;
@@ -39,7 +49,11 @@ private:
     std::unordered_map<std::uint64_t, std::vector<std::pair<system::CallStack, SiteId>>> recent_stacks_;
     std::map<std::pair<Entry, std::array<std::uintptr_t, system::CallStack::capacity>>, SiteId> sites_;
     std::vector<Ledger::Text> labels_;
-    std::map<std::tuple<NoteKind, SiteId, std::int32_t, std::string>, Note*> notes_;
+    std::map<std::tuple<NoteKind, SiteId, SiteId, std::int32_t, std::uint32_t, std::string>, Note*> notes_;
+    bool runs_python_;
+    std::vector<std::uint32_t> script_lookups_; ///< For each site.
+    std::uint32_t extra_script_lookups_ = 0;
+    std::map<std::pair<SiteId, std::string>, SiteId> script_sites_;
     std::string own_library_;
 };
 

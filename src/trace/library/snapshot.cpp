@@ -192,6 +192,31 @@ Strings Snapshot::read_memory(std::span<void* const> events) const {
     return contents;
 }
 
+std::vector<SeenWrite> Snapshot::writes_between(const std::vector<LaunchArgument>& before, const Strings& after) const {
+    constexpr std::size_t word = 4;
+    std::vector<SeenWrite> writes;
+    for (std::size_t index = 0; index < after.size(); ++index) {
+        const LaunchArgument& argument = before[regions_[index].argument];
+        if (argument.kind != ArgumentKind::buffer || argument.part) {
+            continue;
+        }
+        SeenWrite write{regions_[index].memory};
+        std::size_t changed = 0;
+        const bool differs = argument.bytes != after[index];
+        for (std::size_t at = 0; differs && at < argument.bytes.size(); at += word) {
+            if (argument.bytes.compare(at, word, after[index], at, word) != 0) {
+                write.start = changed == 0 ? at : write.start;
+                write.size = std::min(at + word, argument.bytes.size()) - write.start;
+                changed += word;
+            }
+        }
+        if (4 * changed >= 3 * write.size) {
+            writes.push_back(write);
+        }
+    }
+    return writes;
+}
+
 std::vector<LaunchArgument> Snapshot::read_arguments(std::span<void* const> events, UnwrittenMemory& unwritten) const {
     std::vector<LaunchArgument> arguments = arguments_;
     for (const Region& region : regions_) {

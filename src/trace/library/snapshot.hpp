@@ -22,6 +22,10 @@ public:
     /// The contents of each argument that has memory of its own.
     [[nodiscard]] Strings read_memory(std::span<void* const> events) const;
 
+    /// For each buffer that is an argument's own, what changed. One with scattered changes is left out.
+    [[nodiscard]] std::vector<SeenWrite> writes_between(const std::vector<LaunchArgument>& before,
+                                                        const Strings& after) const;
+
 private:
     /// The memory of one or more arguments.
     struct Region {

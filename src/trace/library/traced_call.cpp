@@ -24,6 +24,13 @@ std::string source_of(const api::clCreateProgramWithSource& create) {
     return source;
 }
 
+std::string_view options_of(const Call& call) {
+    const auto text = std::ranges::find(call.info.parameters(), Kind::text, &Parameter::kind);
+    const char* const options =
+        call.get<const char*>(static_cast<ParameterIndex>(text - call.info.parameters().begin()));
+    return options != nullptr ? options : "";
+}
+
 std::string build_logs(const Call& call) {
     auto* const program =
         call.info.makes == ObjectType::program ? static_cast<cl_program>(call.result) : call.handle<cl_program>();

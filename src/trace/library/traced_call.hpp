@@ -8,6 +8,13 @@ namespace cldoctor::trace {
 /// The next layer, or the loader. The tracer's own calls go straight here.
 extern cl_icd_dispatch next;
 
+/// The bytes of a buffer that a launch changed. Their number is 0 if it changed none.
+struct SeenWrite {
+    cl_mem memory = nullptr;
+    std::size_t start = 0;
+    std::size_t size = 0;
+};
+
 /// One call on its way through the tracer, which may change its arguments or answer it.
 struct TracedCall : Call {
     TracedCall(Entry called, const ArgumentWords& arguments, Invoker invoker)
@@ -33,6 +40,8 @@ struct TracedCall : Call {
     RecordedCall* recorded = nullptr;
     Wait* wait = nullptr;
     std::uint64_t started = 0;
+    std::uint64_t timed_from = 0;
+    std::vector<SeenWrite> seen_writes; ///< Only of a launch that `verify` captured.
 };
 
 /// The answer to a query of fixed size; zero if there is none.
@@ -65,7 +74,8 @@ cl_mem whole_memory_of(cl_mem memory);
 
 std::string source_of(const api::clCreateProgramWithSource& create);
 
-/// Of a call that builds, compiles or links.
+// Of a call that builds, compiles or links.
+std::string_view options_of(const Call& call);
 std::string build_logs(const Call& call);
 
 inline cl_int status_of(cl_event event) {

@@ -5,6 +5,7 @@
 #include "system/library.hpp"
 #include "system/process.hpp"
 #include "system/supervision.hpp"
+#include "trace/library/explanation.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -83,7 +84,9 @@ Tracer* Tracer::attach() {
     return attachment->record != nullptr ? new Tracer(*attachment->record, *directory, attachment->forked) : nullptr;
 }
 
-Tracer::Tracer(Record& record, Directory& directory, bool forked) : recorder_(record), forked_(forked) {
+Tracer::Tracer(Record& record, Directory& directory, bool forked)
+    : recorder_(record), hazards_(recorder_, objects_, directory.bounds != 0 || system::variable(capture_variable)),
+      forked_(forked) {
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
     record.program = recorder_.text(system::own_program());
@@ -129,12 +132,29 @@ void Tracer::note_surroundings() {
 }
 
 void Tracer::note_failure(TracedCall& call) {
-    const bool has_log = call.info.action == Action::build &&
-                         (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
-                          call.status == CL_LINK_PROGRAM_FAILURE);
-    recorder_.note(
-        call, {.kind = call.info.may_fail ? NoteKind::failed_query : NoteKind::failed_call, .status = call.status},
-        call.info.action == Action::launch ? launches_.kernel_of(call).name : "", has_log ? build_logs(call) : "");
+    recorder_.place_in_script(call);
+    Note note{.kind = call.info.may_fail ? NoteKind::failed_query : NoteKind::failed_call,
+              .site = *call.site,
+              .status = call.status,
+              .parameter = call.query_name(),
+              .follows_launch = recorder_.record.activity.launches > 0 ? 1U : 0U};
+    const bool is_of_kernel = call.info.action == Action::launch || call.entry == Entry::clSetKernelArg;
+    const std::string kernel = is_of_kernel ? launches_.kernel_of(call).name : "";
+    std::string details;
+    if (!recorder_.has_note(note, kernel)) {
+        const Explanation explanation(call, recorder_, objects_, launches_);
+        note.standing = explanation.standing();
+        note.other_site = explanation.cause;
+        details = explanation.text();
+    }
+    recorder_.note(call, note, kernel, details);
+    const std::lock_guard lock(objects_.mutex);
+    const bool spoils_target = call.entry == Entry::clSetKernelArg || call.info.action == Action::build;
+    if (Object* const target = spoils_target ? objects_.find_live(call.target()) : nullptr) {
+        target->failed_at = note.site;
+    }
+    const bool gives_event = call.get<cl_event*>(call.info.event_out) != nullptr;
+    objects_.failed_to_make.at(static_cast<std::size_t>(gives_event ? ObjectType::event : call.info.makes)) = note.site;
 }
 
 void Tracer::note_host_memory(TracedCall& call) {
@@ -175,20 +195,26 @@ void Tracer::before(TracedCall& call) {
     }
     check_version(call);
     waits_.before(call);
+    hazards_.before(call);
     objects_.check(call);
     launches_.before(call);
-    relay_callback(call);
+    if (call.entry == Entry::clSetEventCallback) {
+        relay_callback(call, hazards_.lesson_of_callback(call));
+    }
     note_host_memory(call);
     if (timings_) {
         timings_->before(call);
     }
+    activity_.before(call);
 }
 
 void Tracer::after(TracedCall& call) {
     if (opens_a_bypass(call)) {
         recorder_.record.bypassed = 1;
     }
+    activity_.after(call);
     objects_.learn(call);
+    hazards_.after(call);
     waits_.after(call);
     launches_.after(call);
     if (call.status != CL_SUCCESS) {

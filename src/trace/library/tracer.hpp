@@ -1,7 +1,9 @@
 #pragma once
 
+#include "trace/library/activity.hpp"
 #include "trace/library/bounds.hpp"
 #include "trace/library/capture.hpp"
+#include "trace/library/hazards.hpp"
 #include "trace/library/timings.hpp"
 
 namespace cldoctor::trace {
@@ -34,6 +36,8 @@ private:
     Objects objects_{recorder_};
     Waits waits_{recorder_, objects_};
     Launches launches_{recorder_, objects_};
+    Hazards hazards_;
+    ActivityCount activity_{recorder_, objects_};
     std::optional<Bounds> bounds_;
     std::optional<Capture> capture_;
     std::optional<Timings> timings_;
