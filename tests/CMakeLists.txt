@@ -6,7 +6,7 @@ find_path(INCLUDE_valijson valijson/schema.hpp REQUIRED)
 
 cldoctor_objects(test_support support/*.cpp)
 cldoctor_objects(test_main main.cpp)
-cldoctor_objects(unit_tests unit/*.cpp)
+cldoctor_objects(unit_tests unit/*.cpp ../src/stress/worker/ordering.cpp)
 cldoctor_objects(e2e_tests e2e/*.cpp)
 foreach(part test_main test_support unit_tests e2e_tests)
   target_link_libraries(${part} PRIVATE Catch2::Catch2)

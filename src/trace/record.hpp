@@ -1,7 +1,8 @@
 #pragma once
 
 // What a traced process keeps in memory that the front shares, so that it outlasts a crash. The layout is the
-// same in 32 and 64 bits, and the front trusts none of it.
+// same in 32 and 64 bits, and the front trusts none of it. A 64-bit field that follows smaller ones needs alignas(8)
+// for that.
 
 #include "cl/call_record.hpp"
 #include "system/crash_record.hpp"
@@ -49,7 +50,7 @@ struct alignas(8) Site {
     std::uint32_t unawaited; ///< Not 0 while the program does not know that its reads or maps here have finished.
     /// Of a build, how often it repeated an earlier one. Of a wait, how often it stood between two launches. Of a call
     /// that makes a context or memory, how often it was made.
-    std::uint64_t repeats;
+    alignas(8) std::uint64_t repeats;
     std::uint64_t nanoseconds; ///< That those took.
 };
 
@@ -172,7 +173,7 @@ struct alignas(8) Record {
     std::uint32_t range_count;
     std::uint32_t kernel_count;
     std::uint32_t kernels_left_out;
-    std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
+    alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
     std::uint32_t text_used;
     std::atomic<std::uint32_t> site_count;
     std::atomic<std::uint32_t> note_count;

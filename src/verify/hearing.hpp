@@ -45,6 +45,7 @@ private:
     [[nodiscard]] Ruling lawful(const std::string& cause) const;
     /// Why the difference is allowed, if a replay or the kernel's functions show that it is.
     [[nodiscard]] std::string lawful_cause(const Answers& rivals) const;
+    [[nodiscard]] bool differs_only_in_padding() const;
     [[nodiscard]] bool depends_on_order(const Answer& rival) const;
     [[nodiscard]] bool differ_widely(const Answer& one, const Answer& other) const;
     /// Whether two other runs agree with each other against the device.

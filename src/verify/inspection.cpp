@@ -99,6 +99,18 @@ std::string unwritten_arguments(const Launch& launch, const Parameters& paramete
     return join(phrases, "; ");
 }
 
+std::string changed_read_only_arguments(const Launch& launch, const LaunchOutcome& outcome) {
+    Strings phrases;
+    for (std::size_t index = 0, output = 0; index < launch.arguments.size(); ++index) {
+        const LaunchArgument& argument = launch.arguments[index];
+        if (argument.read_back && outcome.outputs.at(output++) != argument.bytes &&
+            argument.access == KernelAccess::read_only) {
+            phrases.push_back(argument_phrase(outcome.parameters, index));
+        }
+    }
+    return join(phrases, ", or ");
+}
+
 void name_arguments(const Launch& launch, const Parameters& parameters, int bits, KernelFault& fault) {
     const bool is_global = fault.memory == "global" || fault.memory == "constant";
     fault.argument =
@@ -141,6 +153,9 @@ Inspection Inspector::attempt(const Launch& launch, system::VariableChanges chan
     std::filesystem::remove(Path(log));
     for (KernelFault& fault : inspection.faults) {
         name_arguments(launch, inspection.answer.outcome.parameters, oclgrind_.driver->bits, fault);
+        if (fault.kind == KernelFaultKind::read_only_write && fault.argument.empty() && inspection.answer.counts()) {
+            fault.argument = changed_read_only_arguments(launch, inspection.answer.outcome);
+        }
         if (fault.kind == KernelFaultKind::oclgrind_failed) {
             inspection.answer.abstention = "cannot run it: " + fault.what;
         }
@@ -148,10 +163,9 @@ Inspection Inspector::attempt(const Launch& launch, system::VariableChanges chan
     return inspection;
 }
 
-/// Oclgrind clears a variable that has no initialiser. Clang can give it a pattern instead.
 void Inspector::vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection) {
     changes["OCLGRIND_DATA_RACES"] = std::nullopt;
-    changes["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable -ftrivial-auto-var-init=pattern";
+    changes["OCLGRIND_BUILD_OPTIONS"] = patterned_variables;
     const Answer other = attempt(launch, changes).answer;
     const Parameters& parameters = inspection.answer.outcome.parameters;
     const auto changed = other.counts() ? mismatch_between(launch, parameters, inspection.answer, other) : std::nullopt;

@@ -7,6 +7,9 @@
 
 namespace cldoctor::verify {
 
+/// Options under which Oclgrind fills a variable that has no initialiser with a pattern, where it would clear it.
+constexpr const char* patterned_variables = "-cl-opt-disable -ftrivial-auto-var-init=pattern";
+
 struct Inspection {
     Answer answer;
     std::vector<trace::KernelFault> faults;

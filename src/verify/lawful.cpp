@@ -22,12 +22,8 @@ std::string Hearing::lawful_cause(const Answers& rivals) const {
     if (traits.has_atomics && depends_on_order(*rivals.front())) {
         return "the result depends on the order of its atomic operations";
     }
-    const auto has_padding = [](const trace::KernelFault& fault) {
-        return fault.kind == trace::KernelFaultKind::copied_padding;
-    };
-    if (seen_.inspection && std::ranges::any_of(seen_.inspection->faults, has_padding) &&
-        !elements_of(launch_, seen_.parameters, place_->argument).is_known) {
-        return "it copies structs with their padding";
+    if (differs_only_in_padding()) {
+        return "they are the padding of structs, which nothing sets";
     }
     const Answer* const unoptimised = seen_.find(Role::unoptimised);
     const bool is_steady = unoptimised != nullptr && !differ_widely(seen_.own(), *unoptimised);
@@ -36,6 +32,26 @@ std::string Hearing::lawful_cause(const Answers& rivals) const {
         return fmt::format("{} may be off by a few ulps, and the kernel magnifies that", listed(traits.inexact));
     }
     return "";
+}
+
+/// Padding is what changes on Oclgrind when variables start with a pattern in them.
+bool Hearing::differs_only_in_padding() const {
+    const Answer* const usual = seen_.find(Role::oclgrind);
+    if (usual == nullptr || !seen_.inspector || usual->is_partial ||
+        elements_of(launch_, seen_.parameters, place_->argument).is_known) {
+        return false;
+    }
+    const Answer patterned = Inspector(*seen_.inspector).run(launch_, patterned_variables);
+    Answer unpadded = seen_.own();
+    for (std::size_t output = 0; output < patterned.outcome.outputs.size() && patterned.counts(); ++output) {
+        const std::string& cleared = usual->outcome.outputs[output];
+        for (std::size_t byte = 0; byte < cleared.size(); ++byte) {
+            if (cleared[byte] != patterned.outcome.outputs[output][byte]) {
+                unpadded.outcome.outputs[output][byte] = cleared[byte];
+            }
+        }
+    }
+    return differ_widely(seen_.own(), *usual) && !differ_widely(unpadded, *usual);
 }
 
 bool Hearing::depends_on_order(const Answer& rival) const {

@@ -252,7 +252,10 @@ void Testimony::describe(Ruling& ruling, const std::optional<Mismatch>& place) c
         ruling.how +=
             answer.abstention.starts_with("abstains") ? fmt::format("; {} {}", answer.by, answer.abstention) : "";
     }
-    ruling.had_witness = std::ranges::any_of(voters(), &Answer::is_independent) || !ruling.faults.empty();
+    ruling.had_witness =
+        std::ranges::any_of(
+            answers, [](const Answer& answer) { return answer.is_independent() && !answer.outcome.outputs.empty(); }) ||
+        std::ranges::any_of(voters(), &Answer::is_independent) || !ruling.faults.empty();
     ruling.parameters = parameters;
     if (ruling.is_faulty()) {
         ruling.launch = case_.launch;

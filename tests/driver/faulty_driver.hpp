@@ -6,6 +6,7 @@
 //
 //     over LIBRARY            the driver underneath
 //     at PLACE TROUBLE [ARG]  PLACE is load, platforms, exit or a cl* function; see troubles.cpp
+//     refuses FUNCTION CODE   every call of it returns that error
 //     DEFECT [ARG]            one of those declared with DEFECT()
 
 #include <string>

@@ -23,6 +23,7 @@ namespace {
 struct Plan {
     std::string underneath = "libpocl.so.2";
     std::multimap<std::string, std::pair<std::string, std::string>> troubles;
+    std::map<std::string, cl_int> refusals;
     std::vector<std::pair<std::string, std::string>> defects;
 };
 
@@ -54,6 +55,8 @@ const Plan& plan() {
             std::getline(words >> std::ws, rest);
             if (first == "at") {
                 result->troubles.insert({place, {kind, rest}});
+            } else if (first == "refuses") {
+                result->refusals[rest.substr(0, rest.find(' '))] = std::stoi(rest.substr(rest.find(' ')));
             } else if (first == "over") {
                 result->underneath = rest;
             } else if (!first.empty()) {
@@ -107,6 +110,14 @@ template <class T> T inward(T argument) {
     }
 }
 
+template <class T> void give_status([[maybe_unused]] T argument, [[maybe_unused]] cl_int status) {
+    if constexpr (std::is_same_v<T, cl_int*>) {
+        if (argument != nullptr) {
+            *argument = status;
+        }
+    }
+}
+
 template <auto slot, class Function> struct Link;
 
 template <auto slot, class Result, class... Arguments> struct Link<slot, Result (*)(Arguments...)> {
@@ -132,6 +143,14 @@ template <auto slot, class Result, class... Arguments> struct Link<slot, Result 
 
     static Result from_program(Arguments... arguments) {
         reach(name);
+        if (const auto refusal = plan().refusals.find(name); refusal != plan().refusals.end()) {
+            if constexpr (std::is_same_v<Result, cl_int>) {
+                return refusal->second;
+            } else if constexpr (std::is_pointer_v<Result>) {
+                (give_status(arguments, refusal->second), ...);
+                return nullptr;
+            }
+        }
         return (table.*slot)(arguments...);
     }
 };

@@ -54,7 +54,7 @@ TEST_CASE("trace: mistakes with objects and calls") {
              {"over_release", "", "over-release", "over_release", "RELEASED TOO OFTEN"},
              {"stale_argument", "", "use-after-release", "launch", "made by clCreateBuffer in new_buffer"},
              {"forking", "", "used-after-fork", "new_buffer", "child of a fork"},
-             {"failing_calls", "", "calls-failed", "built", "undeclared_name"}}) {
+             {"failing_calls", "", "calls-failed", "built", "undeclared_name", Blame::undetermined}}) {
         check_scenario(box, scenario);
     }
 }

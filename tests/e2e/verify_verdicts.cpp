@@ -96,13 +96,13 @@ TEST_CASE("verify: differences that the specification allows are only notes") {
                             "out[2 * me] = sum; ((global float *)out)[2 * me + 1] = sum;";
     const std::string chaos = "float x = in[me] / 103.0f; for (int i = 0; i < 60; i++) x = 3.9f * x - 3.9f * x * x;"
                               "out[me] = x * 1000;";
-    for (const auto& [body, setting] :
-         std::vector<std::pair<std::string, std::string>>{{sum, ""},
-                                                          {chaos, "options=-cl-fast-relaxed-math"},
-                                                          {"out[atomic_inc(in)] = me;", ""},
-                                                          {"atomic_xchg(out, (int)me);", ""},
-                                                          {"out[me] = get_local_size(0);", "group=0"},
-                                                          {"#if __OPENCL_VERSION__ >= 200\nout[me] = 1;\n#endif", ""}}) {
+    for (const auto& [body, setting] : std::vector<std::pair<std::string, std::string>>{
+             {sum, ""},
+             {chaos, "options=-cl-fast-relaxed-math"},
+             {"out[atomic_inc(in)] = me;", ""},
+             {"atomic_xchg(out, (int)me);", ""},
+             {"out[me] = get_local_size(0);", "group=0"},
+             {"#if __OPENCL_VERSION__ >= 200\nout[me] = 1;\n#endif", ""}}) {
         CAPTURE(body);
         const Diagnosis run = verify_kernel(box, "", write_kernel(box, body) + " " + setting);
         INFO(run.err);
@@ -115,7 +115,10 @@ TEST_CASE("verify: differences that the specification allows are only notes") {
                       write_kernel(box, "Pair pair; pair.c = 1; pair.i = in[me]; ((global Pair *)out)[me] = pair;",
                                    "typedef struct { char c; int i; } Pair;"));
     CHECK(padded.problems() == Strings{});
-    CHECK(padded.finding("unset-bytes-copied").severity == Severity::note);
+    const Diagnosis copied =
+        verify_kernel(box, "", write_kernel(box, "local int room[64]; int unset; room[mine] = unset;"));
+    CHECK(copied.problems() == Strings{});
+    CHECK(copied.finding("unset-bytes-copied").severity == Severity::note);
 }
 
 TEST_CASE("verify: kernels on which drivers differ and none is wrong get no driver accused") {

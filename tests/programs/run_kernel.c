@@ -10,6 +10,7 @@
 //   counted     a further argument: the number of the launch
 //   link=FILE   compiles both files, with the header "given.h", and links them
 //   save=FILE   writes the program's binary, and runs from that    load=FILE   runs from such a file
+//   host        `out` uses the host's memory, and is `in` too
 //   gated       a user event holds the launch back       svm                     `in` is shared virtual memory
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
@@ -142,6 +143,9 @@ int main(int argc, char** argv) {
     cl_mem in = clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, setting("parts") ? 8 * size : size, words, NULL);
     cl_mem out = setting("parts") ? part_of(in, 2 * size, 2 * size) : clCreateBuffer(context, 0, 2 * size, NULL, NULL);
     in = setting("parts") ? part_of(in, 3 * size, 2 * size) : setting("same") ? out : in;
+    if (setting("host")) {
+        in = out = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 2 * size, calloc(2, size), NULL);
+    }
     if (setting("mixed")) {
         set_mixed_arguments(kernel, words);
     }

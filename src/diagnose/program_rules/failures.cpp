@@ -14,7 +14,7 @@ using trace::Observation;
 using trace::Process;
 using trace::Standing;
 
-constexpr std::size_t most_failures_told = 12;
+constexpr std::size_t most_failures_told = 20;
 
 bool is_refused_source(std::int32_t status) {
     return status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||

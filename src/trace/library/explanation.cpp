@@ -184,7 +184,7 @@ Standing Explanation::standing() const {
     if (!breaches_.empty()) {
         return Standing::breaks_rule;
     }
-    return is_complete_ && remarks_.empty() ? Standing::breaks_no_rule : Standing::unknown;
+    return is_complete_ && !has_doubt_ && remarks_.empty() ? Standing::breaks_no_rule : Standing::unknown;
 }
 
 std::string Explanation::text() const {

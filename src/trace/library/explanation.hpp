@@ -29,6 +29,7 @@ private:
     /// A rule that some versions or devices lack, which counts only if the driver gave its code.
     template <class... Values>
     void suspect(bool holds, cl_int code, fmt::format_string<Values...> words, Values&&... values) {
+        has_doubt_ = has_doubt_ || !holds;
         require(holds || call_.status != code, code, words, std::forward<Values>(values)...);
     }
 
@@ -82,6 +83,7 @@ private:
     std::vector<std::pair<cl_int, std::string>> breaches_;
     Strings remarks_;
     bool is_complete_ = false;
+    bool has_doubt_ = false;
 };
 
 } // namespace cldoctor::trace
