@@ -86,7 +86,7 @@ struct Reader {
 
 /// Returns whether all of it was written.
 template <class T> bool write_packed(const Path& path, const T& value) {
-    std::ofstream file(path, std::ios::binary);
+    std::ofstream file(std::filesystem::path{path}, std::ios::binary);
     packing::write(file, value);
     return static_cast<bool>(file.flush());
 }
@@ -94,7 +94,8 @@ template <class T> bool write_packed(const Path& path, const T& value) {
 /// Nothing if the file is missing or cut short.
 template <class T> std::optional<T> read_packed(const Path& path) {
     std::error_code missing;
-    packing::Reader reader{std::ifstream(path, std::ios::binary), std::filesystem::file_size(path, missing)};
+    packing::Reader reader{std::ifstream(std::filesystem::path{path}, std::ios::binary),
+                           std::filesystem::file_size(path, missing)};
     auto value = reader.next<T>();
     return reader.file ? std::optional(std::move(value)) : std::nullopt;
 }

@@ -24,6 +24,13 @@ Ruling Hearing::rule() {
         build.launch.arguments.clear();
         return judge_build(bench_, build);
     }
+    if (const auto faulty = std::ranges::find_if(seen_.answers, &Answer::faulted);
+        faulty != seen_.answers.end() && !seen_.own().counts()) {
+        return conclude(
+            {.outcome = undetermined,
+             .observation = fmt::format("was not replayed, since on {} it {}", faulty->by, faulty->failure_phrase()),
+             .reason = "One driver alone does not show that the kernel is at fault."});
+    }
     if (!seen_.own().counts()) {
         const Answer& own = seen_.own();
         return conclude({.reason = "its own device " + (own.symptom ? own.failure_phrase() : own.abstention)});

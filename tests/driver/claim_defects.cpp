@@ -112,6 +112,11 @@ DEFECT("default-queue-not-replaced") {
 }
 
 // Only devices of the type asked for are given.
+DEFECT("is-a-gpu") {
+    edit_answer<&cl_icd_dispatch::clGetDeviceInfo, CL_DEVICE_TYPE, cl_device_type>(
+        [](cl_device_id, cl_device_type& type) { type = CL_DEVICE_TYPE_GPU; });
+}
+
 DEFECT("device-type-ignored") {
     edit_arguments<&Calls::clGetDeviceIDs>([](auto&, cl_device_type& type, auto&...) { type = CL_DEVICE_TYPE_ALL; });
 }

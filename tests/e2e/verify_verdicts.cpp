@@ -83,6 +83,18 @@ TEST_CASE("verify: without Oclgrind, guard zones and other fillings still show a
     CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("buffer-overrun"), "at byte 1024 of 1024"));
 }
 
+TEST_CASE("verify: a launch that has overrun is replayed on a GPU only under --risky") {
+    Sandbox box;
+    box.add_faulty("gpu", "is-a-gpu\nover " + real_driver("Intel").library);
+    if (!available(real_driver("Intel").library)) {
+        return;
+    }
+    hide_oclgrind(box);
+    const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;");
+    CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("kernel-unsettled"), "was spared"));
+    CHECK(includes(verify_kernel(box, "--risky " + against("PoCL 3.1"), overrun).problems(), "buffer-overrun"));
+}
+
 TEST_CASE("verify: differences that the specification allows are only notes") {
     Sandbox box;
     box.add_faulty("driver", "over " + real_driver("Intel").library +
