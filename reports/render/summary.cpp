@@ -73,7 +73,7 @@ LabelledLines verification_lines(const Verification& verification) {
 
 LabelledLines program_of(const Report& report) {
     constexpr std::size_t most_processes = 8;
-    const LabelledLines verified = report.verification ? verification_lines(*report.verification) : LabelledLines();
+    LabelledLines verified = report.verification ? verification_lines(*report.verification) : LabelledLines();
     if (!report.program) {
         return verified;
     }

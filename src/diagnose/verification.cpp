@@ -94,7 +94,7 @@ Verified verify_program(Harness& harness, const Scope& scope, trace::Request req
                         const Strings& against) {
     Facts facts = take_inventory_only(harness, scope);
     Witnesses witnesses(harness, facts.report, against);
-    const system::ScratchFolder folder;
+    const system::GuardedFolder folder;
     if (folder.path().empty() || !write_packed(folder.path() / trace::capture_request_file, settings.capture)) {
         throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
     }

@@ -2,6 +2,7 @@
 
 // One run of one kernel, as plain data.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -78,6 +79,17 @@ struct Launch {
     ProgramForm form = ProgramForm::source;
     std::optional<std::string> link_options; ///< If it has these, it is compiled and linked in two steps.
     std::vector<CompilationUnit> other_units;
+
+    /// Whether these have the sizes of the arguments that are read back.
+    [[nodiscard]] bool has_outputs(const Strings& outputs) const {
+        std::vector<std::size_t> sizes;
+        for (const LaunchArgument& argument : arguments) {
+            if (argument.read_back) {
+                sizes.push_back(argument.bytes.size());
+            }
+        }
+        return std::ranges::equal(outputs, sizes, {}, &std::string::size);
+    }
 
     /// Calls `visit(source, options)` for each compilation unit.
     template <class Self, class Visit> static void for_each_unit(Self& launch, Visit visit) {

@@ -11,7 +11,7 @@
 #include "harness/queries.hpp"
 #include "harness/results.hpp"
 #include "repro/source.hpp"
-#include "system/files.hpp"
+#include "system/guarded_folder.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -122,7 +122,7 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
     constexpr double longest_build = 120;
     const auto compiler = system::find_program(system::variable("CC").value_or("cc"));
     const Loader* const loader = report.loader_in_use(driver.bits);
-    const system::ScratchFolder scratch;
+    const system::GuardedFolder scratch;
     if (!compiler || loader == nullptr || !loader->load_error.empty() || scratch.path().empty()) {
         reproducer.remark = !compiler                ? "there is no C compiler"
                             : scratch.path().empty() ? "there is no temporary folder"

@@ -108,7 +108,8 @@ std::string size_text(std::uint64_t bytes) {
     constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     auto amount = static_cast<double>(bytes) / 1024;
     std::size_t unit = 0;
-    for (; amount >= 1024; amount /= 1024) {
+    while (amount >= 1024) {
+        amount /= 1024;
         ++unit;
     }
     return bytes < 16384 ? counted(static_cast<std::size_t>(bytes), "byte")

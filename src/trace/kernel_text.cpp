@@ -106,8 +106,9 @@ std::vector<DeclaredParameter> declared_parameters(std::string_view source, std:
     Tokens macros;
     for (const Tokens& line : lines_of(source)) {
         code.insert(code.end(), line.begin(), line.end());
-        macros.resize(macros.size() + (line.size() > 2 && line[0] == "#" && line[1] == "define" ? 1 : 0),
-                      line.size() > 2 ? line[2] : "");
+        if (line.size() > 2 && line[0] == "#" && line[1] == "define") {
+            macros.push_back(line[2]);
+        }
     }
     const Tokens heading{"void", kernel, "("};
     const auto found = std::ranges::search(code, heading);

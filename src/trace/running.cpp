@@ -7,6 +7,7 @@
 #include "inventory/loaders.hpp"
 #include "system/binary.hpp"
 #include "system/files.hpp"
+#include "system/guarded_folder.hpp"
 #include "system/library.hpp"
 #include "system/terminal.hpp"
 #include "system/traced_process.hpp"
@@ -167,7 +168,7 @@ Facts run_traced(const Request& request, const Report& report) {
             variables[name] = value;
         }
     }
-    std::optional<system::ScratchFolder> scratch;
+    std::optional<system::GuardedFolder> scratch;
     if (request.oclgrind) {
         const std::filesystem::path folder = scratch.emplace().path();
         std::ofstream(folder / "oclgrind.icd") << *request.oclgrind << '\n';

@@ -49,14 +49,6 @@ std::optional<Answer> answer_in_program(const std::string& file, const trace::Pr
     return answer;
 }
 
-bool has_outputs_of(const Launch& launch, const Answer& answer) {
-    std::vector<std::size_t> sizes;
-    for (const LaunchArgument& argument : launch.arguments) {
-        sizes.resize(sizes.size() + (argument.read_back ? 1 : 0), argument.bytes.size());
-    }
-    return std::ranges::equal(answer.outcome.outputs, sizes, {}, &std::string::size);
-}
-
 Case case_of(const SavedLaunch& saved, const Implementation* own) {
     Case given{.launch = saved.launch,
                .own = own,
@@ -145,7 +137,7 @@ void Docket::add_captured(const std::string& folder, const trace::Facts& traced)
         const auto load = [=, was_stopped = traced.was_stopped()]() -> std::optional<Case> {
             auto launch = read_packed<Launch>(file + trace::launch_suffix);
             auto answer = answer_in_program(file + trace::launch_suffix, process, was_stopped);
-            if (!launch || (answer && answer->counts() && !has_outputs_of(*launch, *answer))) {
+            if (!launch || (answer && answer->counts() && !launch->has_outputs(answer->outcome.outputs))) {
                 return std::nullopt;
             }
             if (answer && answer->incident && launch->kernel.empty()) {

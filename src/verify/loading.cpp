@@ -95,16 +95,11 @@ void check_launch(const SavedLaunch& saved) {
     }
     require(std::ranges::count(launch.global_size, 0U) + std::ranges::count(launch.local_size, 0U) == 0,
             "one of its sizes is 0");
-    std::vector<std::size_t> output_sizes;
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
         check_argument(launch, index);
-        if (launch.arguments[index].read_back) {
-            output_sizes.push_back(launch.arguments[index].bytes.size());
-        }
     }
     for (const SavedAnswer& answer : saved.answers) {
-        require(std::ranges::equal(answer.outputs, output_sizes, {}, &std::string::size),
-                "an answer has not the sizes of the arguments");
+        require(launch.has_outputs(answer.outputs), "an answer has not the sizes of the arguments");
     }
 }
 

@@ -15,8 +15,8 @@ constexpr char other_filling = '\x5b';
 std::optional<trace::KernelFault> Hearing::overrun_on_two_drivers() const {
     const Answer* first = nullptr;
     for (const Answer& answer : seen_.answers) {
-        if (answer.outcome.guard_hits.empty() || (first == nullptr && (first = &answer) != nullptr) ||
-            answer.family == first->family) {
+        first = first != nullptr || answer.outcome.guard_hits.empty() ? first : &answer;
+        if (answer.outcome.guard_hits.empty() || answer.family == first->family) {
             continue;
         }
         const auto& [argument, offset] = first->outcome.guard_hits.front();

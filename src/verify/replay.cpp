@@ -22,15 +22,9 @@ std::string call_in(const Answer& answer) {
 
 /// A driver's memory may have been overwritten by the kernel.
 bool has_right_shape(const Launch& launch, const LaunchOutcome& outcome) {
-    std::size_t output = 0;
-    for (const LaunchArgument& argument : launch.arguments) {
-        if (argument.read_back &&
-            (output == outcome.outputs.size() || outcome.outputs[output++].size() != argument.bytes.size())) {
-            return false;
-        }
-    }
-    return std::ranges::all_of(outcome.guard_hits,
-                               [&](const GuardHit& hit) { return hit.argument < launch.arguments.size(); });
+    return launch.has_outputs(outcome.outputs) && std::ranges::all_of(outcome.guard_hits, [&](const GuardHit& hit) {
+               return hit.argument < launch.arguments.size();
+           });
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/runner.hpp"
-#include "system/files.hpp"
+#include "system/guarded_folder.hpp"
 
 namespace cldoctor::verify {
 
@@ -47,6 +47,9 @@ struct Answer {
     [[nodiscard]] std::string failure_phrase() const;
 };
 
+/// For one call of a run that is only held against another.
+constexpr double longest_witness_call = 30;
+
 struct Manner {
     system::VariableChanges variables;
     bool cold_cache = false;
@@ -71,7 +74,7 @@ private:
     WorkerSetup setup_of(const Implementation& implementation, const Manner& manner) const;
 
     Harness& harness_;
-    system::ScratchFolder scratch_;
+    system::GuardedFolder scratch_;
     std::atomic<unsigned> files_{0};
     std::mutex one_gpu_launch_;
     std::mutex probing_;

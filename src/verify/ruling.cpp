@@ -33,7 +33,9 @@ void find_cure(const Bench& bench, const Implementation& own, const std::functio
         }
         bench.replayer.show("trying cures for " + (launch.kernel.empty() ? "a build" : launch.kernel));
         ++ruling.cures_tried;
-        if (works(bench.replayer.run(own, changed, {compiler::changes_of(candidate.cure), true}))) {
+        if (works(bench.replayer.run(own, changed,
+                                     {compiler::changes_of(candidate.cure), true,
+                                      ruling.symptom == Symptom::hang ? longest_witness_call : 0}))) {
             candidate.cure.verified = true;
             ruling.cure = std::move(candidate.cure);
             return;

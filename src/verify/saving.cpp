@@ -61,7 +61,9 @@ void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::stri
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
         if (LaunchArgument& argument = launch.arguments[index]; !argument.bytes.empty()) {
             visit(argument.bytes, fmt::format("argument-{}.bin", index));
-            read_back.resize(read_back.size() + (argument.read_back ? 1 : 0), index);
+            if (argument.read_back) {
+                read_back.push_back(index);
+            }
         }
     }
     for (std::size_t answer = 0; answer < saved.answers.size(); ++answer) {
@@ -88,7 +90,10 @@ Files files_of(const Ruling& ruling, const Implementation& own) {
         // Answers that agree share a file. A header must keep its name.
         const auto same = std::ranges::find(files, text, &Files::value_type::second);
         const bool is_shared = name.starts_with("answer-") && same != files.end();
-        text = is_shared ? same->first : files.insert_or_assign(name, std::move(text)).first->first;
+        if (!is_shared) {
+            files[name] = std::move(text);
+        }
+        text = is_shared ? same->first : name;
     });
     files[launch_file] = json_text(saved);
     files[reproducer_file] = reproducer_for(ruling, saved, own);

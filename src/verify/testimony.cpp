@@ -7,9 +7,6 @@
 namespace cldoctor::verify {
 namespace {
 
-/// For one call of a run that is only held against another.
-constexpr double longest_witness_call = 30;
-
 /// A kernel that writes whether each condition holds.
 Launch conditions_launch(const Launch& launch, const Strings& conditions) {
     std::string source = "kernel void work(global uchar *out) {\n";

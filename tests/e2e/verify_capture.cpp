@@ -92,6 +92,18 @@ TEST_CASE("verify: takes the launches that are asked for, and leaves no file") {
     CHECK(box.shell("ls -A \"$TMPDIR\"").out.empty());
 }
 
+TEST_CASE("verify: the user's data does not stay behind if cldoctor is killed") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const std::string program = fixture("run-kernel") + " " + write_kernel(box, "out[me] = 1;");
+    box.write("program.sh", program + "; ls $TMPDIR/*/1.launch > captured; kill -9 $PPID");
+    const Outcome run =
+        box.shell("cldoctor verify -- sh program.sh >/dev/null; "
+                  "for i in $(seq 200); do [ -z \"$(ls -A $TMPDIR)\" ] || sleep 0.1; done; ls -A $TMPDIR");
+    CHECK(contains(system::read_start(box.path("captured")), "1.launch"));
+    CHECK(run.out.empty());
+}
+
 TEST_CASE("verify: wrong usage is refused before the program runs") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");

@@ -128,7 +128,8 @@ TEST_CASE("windows: a kernel runs on the host's PoCL, and Wine's gaps are not he
         box.shell("cldoctor stress --bits 64 --seconds 1 -o stress.json && grep -q random-graphs stress.json").status ==
         0);
     CHECK(box.shell("cldoctor repro kernel.known-answer -o repro.c && cc repro.c -lOpenCL && ./a.out").status == 0);
-    const Outcome replayed = box.shell("unzip -qd bundle " SOURCE_FOLDER "/tests/stored/bundle-1.zip && cldoctor verify bundle");
+    const Outcome replayed =
+        box.shell("unzip -qd bundle " SOURCE_FOLDER "/tests/stored/bundle-1.zip && cldoctor verify bundle");
     CHECK(replayed.status == 0);
     CHECK(contains(replayed.out, "Checked 1 of 1 kernel. No errors"));
     const Outcome traced = box.shell("cldoctor trace -- cmd /c exit");

@@ -30,7 +30,9 @@ Graph graph_of(std::mt19937& random) {
         if (step.what == "barrier" && std::ranges::count(graph.out_of_order, step.queue) > 0) {
             behind_barrier.insert(step.queue);
         }
-        events.resize(events.size() + (step.has_event() ? 1 : 0), static_cast<int>(graph.steps.size()));
+        if (step.has_event()) {
+            events.push_back(static_cast<int>(graph.steps.size()));
+        }
         graph.steps.push_back(step);
     }
     return graph;
@@ -98,9 +100,9 @@ TEST_CASE("command order: agrees with the model of random graphs on every pair o
 TEST_CASE("command order: past its limits it never loses an order") {
     CommandOrder order;
     std::vector<QueueOrder> queues(300, {.in_order = false});
-    std::vector<OrderPoint> loose;
-    for (std::size_t index = 0; index < 3000; ++index) {
-        loose.push_back(order.enqueue(queues[index < 1000 ? 0 : index % queues.size()], {}, false, false));
+    std::vector<OrderPoint> loose(3000);
+    for (std::size_t index = 0; index < loose.size(); ++index) {
+        loose[index] = order.enqueue(queues[index < 1000 ? 0 : index % queues.size()], {}, false, false);
     }
     CHECK_FALSE(order.precedes(loose[2998].own, loose[2999]));
     const OrderPoint joined = order.enqueue(queues[1], loose, false, false);

@@ -188,7 +188,9 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
             append(draft.finding.evidence, split("Launch: " + first.details, "\n"));
             Strings later;
             for (const Observation* seen : process.of_kind(NoteKind::failed_call)) {
-                later.resize(later.size() + (seen > &first ? 1 : 0), failure_line(process, *seen));
+                if (seen > &first) {
+                    later.push_back(failure_line(process, *seen));
+                }
             }
             append(draft.finding.evidence, under("Calls that failed after it:", later));
             draft.subjects.insert(draft.subjects.begin(), end_of(process) + " failures");

@@ -176,7 +176,7 @@ void Capture::reserve_room(std::uint64_t bytes) {
     }
     // Before and after.
     const auto kibibytes = static_cast<std::uint32_t>(2 * bytes / 1024 + 8);
-    if ((directory_.captured_kibibytes += kibibytes) > request_.disk_mebibytes << 10) {
+    if (directory_.captured_kibibytes.fetch_add(kibibytes) + kibibytes > request_.disk_mebibytes << 10) {
         directory_.captured_kibibytes -= kibibytes;
         throw Uncapturable{fmt::format("the {} MiB for captured launches were used up; --kernel narrows them",
                                        request_.disk_mebibytes)};

@@ -31,7 +31,9 @@ constexpr cl_mem_flags host_pointer = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PT
 std::string flag_names(cl_mem_flags flags) {
     Strings names;
     for (const auto& [flag, name] : memory_flags) {
-        names.resize(names.size() + ((flags & flag) != 0 ? 1 : 0), name);
+        if ((flags & flag) != 0) {
+            names.emplace_back(name);
+        }
     }
     return listed(names);
 }

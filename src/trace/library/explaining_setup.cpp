@@ -68,7 +68,9 @@ bool Explanation::check_build() {
     Strings strange;
     for (std::size_t index = 0; index < words.size(); ++index) {
         const bool is_operand = index > 0 && (words[index - 1] == "-D" || words[index - 1] == "-I");
-        strange.resize(strange.size() + (is_operand || is_standard_option(words[index]) ? 0 : 1), words[index]);
+        if (!is_operand && !is_standard_option(words[index])) {
+            strange.push_back(words[index]);
+        }
     }
     for (const cl_int code : {CL_INVALID_BUILD_OPTIONS, CL_INVALID_COMPILER_OPTIONS, CL_INVALID_LINKER_OPTIONS}) {
         suspect(strange.empty(), code, "OpenCL has no option {}", listed(strange));
@@ -91,7 +93,9 @@ bool Explanation::check_build() {
     if (call_.status == CL_BUILD_PROGRAM_FAILURE || call_.status == CL_COMPILE_PROGRAM_FAILURE ||
         call_.status == CL_LINK_PROGRAM_FAILURE) {
         const Strings log = split(build_logs(call_), "\r\n");
-        remarks_.resize(remarks_.size() + (log.empty() ? 0 : 1), "Build log:");
+        if (!log.empty()) {
+            remarks_.emplace_back("Build log:");
+        }
         std::ranges::transform(log, std::back_inserter(remarks_), [](const std::string& line) { return "  " + line; });
     }
     return false;
@@ -139,7 +143,9 @@ bool Explanation::check_query() {
               CL_QUEUE_PROFILING_ENABLE) != 0);
         require(is_profiled, call_.status, "the event's queue was made without CL_QUEUE_PROFILING_ENABLE");
         require(!event.is_user_event, call_.status, "a user event has no times");
-        remarks_.resize(breaches_.empty() ? 1 : 0, "A command has no times until it has completed.");
+        if (breaches_.empty()) {
+            remarks_.emplace_back("A command has no times until it has completed.");
+        }
     }
     return false;
 }

@@ -129,8 +129,10 @@ void Explanation::check_contexts() {
                 "`{}` belongs to another context than `{}`", parameter.name, first);
         if (parameter.object == ObjectType::event && parameter.kind == Kind::handles) {
             const cl_int status = status_of(static_cast<cl_event>(handle));
-            remarks_.resize(remarks_.size() + (status < 0 ? 1 : 0),
-                            fmt::format("An event in `{}` had failed, with the status {}.", parameter.name, status));
+            if (status < 0) {
+                remarks_.push_back(
+                    fmt::format("An event in `{}` had failed, with the status {}.", parameter.name, status));
+            }
         }
     });
     if (context_ != nullptr) {

@@ -31,11 +31,13 @@ std::array<const MemoryState*, 2> Hazards::memory_given_to(const Call& call) {
 }
 
 std::pair<Storage*, std::uint64_t> Hazards::allocation_at(const void* address) const {
-    auto found = allocations_.upper_bound(word_of(address));
-    if (found == allocations_.begin() || word_of(address) - (--found)->first >= found->second->size) {
+    const auto after = allocations_.upper_bound(word_of(address));
+    if (after == allocations_.begin()) {
         return {};
     }
-    return {found->second.get(), word_of(address) - found->first};
+    const auto& [start, storage] = *std::prev(after);
+    const std::uint64_t offset = word_of(address) - start;
+    return {offset < storage->size ? storage.get() : nullptr, offset};
 }
 
 bool Hazards::is_devices_too(const Extent& host_memory) {
