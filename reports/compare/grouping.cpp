@@ -53,17 +53,19 @@ std::string description_of(const Report& report) {
 }
 
 std::string verdict_on_two(const std::vector<Difference>& differences) {
-    const auto probes = [&](Effect effect) {
-        return counted(static_cast<std::size_t>(std::ranges::count_if(differences,
-                                                                      [&](const Difference& each) {
-                                                                          return each.aspect == Aspect::result &&
-                                                                                 each.effect == effect;
-                                                                      })),
-                       "result");
+    const auto count = [&](Aspect aspect, Effect effect) {
+        return static_cast<std::size_t>(std::ranges::count_if(
+            differences, [&](const Difference& each) { return each.aspect == aspect && each.effect == effect; }));
     };
+    const std::size_t gone = count(Aspect::device, Effect::worse);
+    const std::size_t worse = count(Aspect::result, Effect::worse);
+    const std::size_t fixed = count(Aspect::result, Effect::better);
+    Strings parts = gone > 0 ? Strings{counted(gone, "device") + " gone"} : Strings();
+    if (gone == 0 || worse + fixed > 0) {
+        parts.push_back(fmt::format("{} worse, {} fixed", counted(worse, "result"), counted(fixed, "result")));
+    }
     return differences.empty() ? "The two reports do not differ."
-                               : fmt::format("{}: {} worse, {} fixed.", counted(differences.size(), "difference"),
-                                             probes(Effect::worse), probes(Effect::better));
+                               : fmt::format("{}: {}.", counted(differences.size(), "difference"), join(parts, ", "));
 }
 
 } // namespace

@@ -47,12 +47,12 @@ void read(const Json& json, Properties& properties) {
     }
 }
 
-std::size_t enumerator_index(const Json& json, const Strings& names) {
+std::optional<std::size_t> enumerator_index(const Json& json, const Strings& names, bool may_be_unknown) {
     const auto found = std::ranges::find(names, json.get<std::string>());
-    if (found == names.end()) {
-        throw std::invalid_argument("unknown value " + literal_of(json));
+    if (found != names.end()) {
+        return static_cast<std::size_t>(found - names.begin());
     }
-    return static_cast<std::size_t>(found - names.begin());
+    return may_be_unknown ? std::nullopt : throw std::invalid_argument("unknown value " + literal_of(json));
 }
 
 const Json::array_t& array_in(const Json& json) {

@@ -18,7 +18,11 @@ namespace conversion {
 Json write(const Properties& properties);
 void read(const Json& json, Properties& properties);
 
-std::size_t enumerator_index(const Json& json, const Strings& names);
+/// Later releases add enumerators, so an unknown one leaves a field at its default. A type for which no default would
+/// do sets this to false.
+template <class T> constexpr bool may_gain_enumerators = true;
+
+std::optional<std::size_t> enumerator_index(const Json& json, const Strings& names, bool may_be_unknown);
 const Json::array_t& array_in(const Json& json);
 const Json::object_t& object_in(const Json& json);
 
@@ -81,7 +85,8 @@ template <class T> void read(const Json& json, T& value) {
     if constexpr (Scalar<T>) {
         json.get_to(value);
     } else if constexpr (NamedEnum<T>) {
-        value = static_cast<T>(enumerator_index(json, names_of<T>()));
+        const auto index = enumerator_index(json, names_of<T>(), may_gain_enumerators<T>);
+        value = index ? static_cast<T>(*index) : value;
     } else if constexpr (Optional<T>) {
         read(json, value.emplace());
     } else if constexpr (DescribedStruct<T>) {

@@ -89,6 +89,9 @@ void check_json(std::string_view text, const std::string& kind) {
     if (text.empty()) {
         throw UnreadableReport("is empty");
     }
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        throw UnreadableReport("is in UTF-16, as PowerShell's > saves it; have cldoctor write the file with -o");
+    }
     SizeLimits limits;
     limits.size = text.size();
     limits.kind = kind;

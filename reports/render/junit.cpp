@@ -62,16 +62,27 @@ bool is_worse(const Report& report, const std::function<bool(const Difference&)>
                                [&](const Difference& each) { return each.effect == Effect::worse && concerns(each); });
 }
 
+bool reaches_threshold(const Report& report, const Finding& finding) {
+    return report.fail_on && finding.severity >= *report.fail_on;
+}
+
+bool is_shown_by(const Finding& finding, const Result& result) {
+    return result.failed() && (includes(finding.probes, result.probe) || finding.probe == result.probe) &&
+           result.device.starts_with(finding.driver.value_or("") + "/");
+}
+
 void add_result(const Report& report, const Result& result, Suite& suite) {
-    const bool fails = !report.baseline ? result.failed() : is_worse(report, [&](const Difference& each) {
+    const bool is_severe = std::ranges::any_of(report.findings, [&](const Finding& finding) {
+        return is_shown_by(finding, result) && reaches_threshold(report, finding);
+    });
+    const bool fails = !report.baseline ? is_severe : is_worse(report, [&](const Difference& each) {
         return each.subject == result.probe && each.device == result.device && each.bits == result.bits;
     });
     const bool ran = result.status == Status::pass || result.status == Status::observed;
     const std::string remark = result_remark(result);
     Strings details = split(remark, "\n");
     for (const Finding& finding : report.findings) {
-        if (result.failed() && includes(finding.probes, result.probe) &&
-            result.device.starts_with(finding.driver.value_or("") + "/")) {
+        if (is_shown_by(finding, result)) {
             details.push_back(fmt::format("See the finding {}: {}", finding.id, finding.summary));
         }
     }
@@ -80,18 +91,20 @@ void add_result(const Report& report, const Result& result, Suite& suite) {
               : ran ? ""
                     : "skipped",
               fmt::format("{}{}: {}", name_of(result.status),
-                          result.failed() && !fails ? ", and no worse than in the baseline" : "", remark),
+                          !result.failed() || fails ? ""
+                          : report.baseline         ? ", and no worse than in the baseline"
+                                                    : ", but below --fail-on",
+                          remark),
               details);
 }
 
 void add_findings(const Report& report, Suite& suite) {
     std::map<std::string, int> seen;
     for (const Finding& finding : report.findings) {
-        const bool fails = !report.baseline
-                               ? finding.severity >= report.fail_on.value_or(Severity::error)
-                               : is_worse(report, [&](const Difference& each) {
-                                     return each.subject == finding.id && each.after.ends_with(finding.summary);
-                                 });
+        const bool fails =
+            !report.baseline ? reaches_threshold(report, finding) : is_worse(report, [&](const Difference& each) {
+                return each.subject == finding.id && each.after.ends_with(finding.summary);
+            });
         Strings details{fmt::format("{} ({}): {}", name_of(finding.severity), name_of(finding.blame), finding.summary)};
         details.insert(details.end(), finding.evidence.begin(), finding.evidence.end());
         details.push_back("Fix: " + finding.fix.text);

@@ -26,6 +26,12 @@ Delivery::Delivery(const Options& options) : options_(options) {
     check_outputs(options);
     if (options.baseline) {
         baseline_ = read_report(*options.baseline);
+        const bool has_device =
+            std::ranges::any_of(baseline_->drivers, [](const Driver& driver) { return !driver.devices.empty(); });
+        if (baseline_->interrupted || !has_device) {
+            throw UsageError(fmt::format("{} cannot be a baseline, since nothing could be worse: {}", *options.baseline,
+                                         has_device ? "its run was interrupted" : "it has no device"));
+        }
     }
 }
 

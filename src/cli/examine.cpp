@@ -17,6 +17,7 @@ Report examine(const Options& options, const Scope& scope, const std::function<v
     Report report = examine_machine(harness, scope);
     if (!report.interrupted) {
         go_on(harness, report);
+        report.interrupted = system::interruption() != 0;
     }
     return report;
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "harness/log.hpp"
+#include "system/terminal.hpp"
 
 namespace cldoctor {
 namespace {
@@ -27,6 +28,7 @@ int complain(const std::exception& error, int status) {
 } // namespace cldoctor
 
 int main(int argc, char** argv) {
+    cldoctor::system::occupy_standard_streams();
     try {
         return cldoctor::run_command(argc, argv);
     } catch (const cldoctor::UsageError& error) {

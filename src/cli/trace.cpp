@@ -6,6 +6,7 @@
 #include "inventory/drivers.hpp"
 #include "repro/reproducer.hpp"
 #include "system/files.hpp"
+#include "system/terminal.hpp"
 
 namespace cldoctor {
 
@@ -51,6 +52,7 @@ int trace_command(const Options& options) {
     }
     if (wants_bundle(options) && !report.interrupted) {
         report.reproducers = reproduce_findings(harness, report, scope.probes);
+        report.interrupted = system::interruption() != 0;
     }
     const bool failed = report.program.value().failed();
     return std::max<int>(delivery.deliver(std::move(report), stderr), failed ? exit_findings : exit_clean);

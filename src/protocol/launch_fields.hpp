@@ -2,11 +2,14 @@
 
 // The keys of a launch in JSON and CBOR. Bundles store them, so none may be renamed.
 
-#include <boost/describe/class.hpp>
-
 #include "protocol/launch.hpp"
+#include "json/conversion.hpp"
 
 namespace cldoctor {
+
+template <> inline constexpr bool conversion::may_gain_enumerators<ArgumentKind> = false;
+template <> inline constexpr bool conversion::may_gain_enumerators<KernelAccess> = false;
+template <> inline constexpr bool conversion::may_gain_enumerators<ProgramForm> = false;
 
 BOOST_DESCRIBE_STRUCT(ImageShape, (), (channel_order, channel_type, width, height, depth, layers, type))
 BOOST_DESCRIBE_STRUCT(SamplerSettings, (), (normalized, addressing, filter))

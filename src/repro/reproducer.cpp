@@ -142,7 +142,8 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
         arguments.push_back(fmt::format("-m{}", driver.bits));
     }
     if (const Finished built = run_to_end({*compiler, arguments, variables}, longest_build); !built.succeeded()) {
-        reproducer.remark = "it does not build here, perhaps for want of the OpenCL headers";
+        reproducer.remark =
+            built.exit ? "it does not build here, perhaps for want of the OpenCL headers" : "it was stopped";
         reproducer.output = built.output;
         return;
     }
@@ -163,6 +164,8 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
     reproducer.output = run.output;
     if (!run.exit || contains(run.output, "There is no such OpenCL device")) {
         reproducer.remark = run.exit ? "the loader does not give it the device" : "it was stopped";
+    } else if (!run.succeeded() && run.exit->signal.empty() && !contains(run.output, "FAILED: ")) {
+        reproducer.remark = fmt::format("it ended with status {} before it had made its check", run.exit->status);
     } else {
         reproducer.fails_here = !run.succeeded();
     }

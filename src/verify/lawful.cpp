@@ -37,21 +37,26 @@ std::string Hearing::lawful_cause(const Answers& rivals) const {
 /// Padding is what changes on Oclgrind when variables start with a pattern in them.
 bool Hearing::differs_only_in_padding() const {
     const Answer* const usual = seen_.find(Role::oclgrind);
-    if (usual == nullptr || !seen_.inspector || usual->is_partial ||
-        elements_of(launch_, seen_.parameters, place_->argument).is_known) {
+    if (usual == nullptr || !seen_.inspector || usual->is_partial) {
         return false;
     }
     const Answer patterned = Inspector(*seen_.inspector).run(launch_, patterned_variables);
-    Answer unpadded = seen_.own();
-    for (std::size_t output = 0; output < patterned.outcome.outputs.size() && patterned.counts(); ++output) {
-        const std::string& cleared = usual->outcome.outputs[output];
-        for (std::size_t byte = 0; byte < cleared.size(); ++byte) {
-            if (cleared[byte] != patterned.outcome.outputs[output][byte]) {
-                unpadded.outcome.outputs[output][byte] = cleared[byte];
+    if (!patterned.counts()) {
+        return false;
+    }
+    const auto without_padding = [&](Answer answer) {
+        for (std::size_t output = 0; output < patterned.outcome.outputs.size(); ++output) {
+            const std::string& cleared = usual->outcome.outputs[output];
+            for (std::size_t byte = 0; byte < cleared.size(); ++byte) {
+                if (cleared[byte] != patterned.outcome.outputs[output][byte]) {
+                    answer.outcome.outputs[output][byte] = cleared[byte];
+                }
             }
         }
-    }
-    return differ_widely(seen_.own(), *usual) && !differ_widely(unpadded, *usual);
+        return answer;
+    };
+    return !rival_->is_partial && differ_widely(seen_.own(), *rival_) &&
+           !differ_widely(without_padding(seen_.own()), without_padding(*rival_));
 }
 
 bool Hearing::depends_on_order(const Answer& rival) const {

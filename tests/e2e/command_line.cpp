@@ -119,4 +119,13 @@ TEST_CASE("command line: a driver's text stays text, and unrelated variables sta
     }
 }
 
+TEST_CASE("command line: a closed standard stream does no harm") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const std::string closing : {"<&-", ">&-", "2>&-"}) {
+        CAPTURE(closing);
+        CHECK(box.shell("cldoctor --probe context.create " + closing).status == 0);
+    }
+}
+
 } // namespace cldoctor::testing

@@ -87,6 +87,14 @@ TEST_CASE("formats: JUnit has a case for each result and finding, and counts tha
     CHECK(xpath(box, "r.xml", "count(//testsuite[@tests != count(testcase) or @skipped != count(*/skipped)])") == "0");
 }
 
+TEST_CASE("formats: JUnit shows no failure when the exit status is 0") {
+    const Sandbox box;
+    box.add_faulty("bad", "crash-on-mixed-marker");
+    CHECK(box.run("--bits 64 --probe marker.mixed-wait-list --fail-on never -o r.xml").status == 0);
+    CHECK(xpath(box, "r.xml", "count(//failure)") == "0");
+    CHECK(contains(xpath(box, "r.xml", "string(//skipped/@message)"), "below --fail-on"));
+}
+
 TEST_CASE("formats: Markdown stays under 60,000 characters, and says what was cut") {
     const auto [count, length] =
         GENERATE(table<std::size_t, std::size_t>({{1, 10}, {30, 100}, {400, 50}, {3, 20'000}, {40, 2000}}));

@@ -44,4 +44,18 @@ TEST_CASE("reproducers: what cannot be written, built or run is said") {
     CHECK(system::path_exists(box.path("repro.c")));
 }
 
+TEST_CASE("reproducers: one that does not get as far as its check has not reproduced anything") {
+    Sandbox box;
+    box.add_faulty("bad", "crash-on-mixed-marker");
+    const std::string arguments = "--bits 64 --probe marker.mixed-wait-list -o report.zip";
+    box.variables["CC"] = box.write("cc", "#!/bin/sh\nprintf '#!/bin/sh\\nexit 127' > $3; chmod +x $3\n");
+    fs::permissions(box.path("cc"), fs::perms::owner_all);
+    CHECK_FALSE(box.run(arguments).report.reproducers.at(0).fails_here.has_value());
+
+    box.write("cc", "#!/bin/sh\nkill -TERM $PPID; sleep 60\n");
+    const Diagnosis stopped = box.run(arguments);
+    CHECK(stopped.status == 128 + 15);
+    CHECK(stopped.report.reproducers.at(0).remark == "it was stopped");
+}
+
 } // namespace cldoctor::testing

@@ -82,6 +82,34 @@ TEST_CASE("baseline: a vanished device or a new finding fails, and so does exami
     CHECK(box.run_basics("--device absent --baseline base.json").status == 1);
 }
 
+TEST_CASE("baseline: one against which nothing could be worse is refused") {
+    const Sandbox box;
+    (void)box.run_basics("-o none.json");
+    box.add("pocl", "libpocl.so.2");
+    (void)box.run_basics("-o base.json");
+    const Outcome empty = box.shell("cldoctor --baseline none.json");
+    CHECK(empty.status == 2);
+    CHECK(contains(empty.err, "it has no device"));
+    const Outcome partial = box.shell("jq '.interrupted = true' base.json > cut.json; cldoctor --baseline cut.json");
+    CHECK(partial.status == 2);
+    CHECK(contains(partial.err, "was interrupted"));
+    CHECK(contains(box.shell("cldoctor compare base.json none.json").out, "differences: 1 device gone.\n"));
+}
+
+TEST_CASE("saved reports: values from a later release are passed over, and UTF-16 is named") {
+    const Sandbox box;
+    const std::string later =
+        R"(.results[0].status = "flaky" | .results[0].tier = "nightly" | .findings[0].blame = "firmware")";
+    const Outcome shown =
+        box.shell("jq '" + later + "' " + stored_report + " > later.json; cldoctor render later.json --format json");
+    REQUIRE(shown.status == 0);
+    CHECK(parse_report(shown.out).results.at(0).status == Status::skipped);
+    CHECK(parse_report(shown.out).findings.at(0).blame == Blame::undetermined);
+    const Outcome wide = box.shell("iconv -t UTF-16 " + stored_report + " > wide.json; cldoctor render wide.json");
+    CHECK(wide.status == 2);
+    CHECK(contains(wide.err, "UTF-16"));
+}
+
 TEST_CASE("baseline: devices are matched by what they are") {
     const Report before = with_devices({{"A", "bad", "1"}, {"A", "02", "1"}, {"B", "03", "1"}});
     CHECK(count_worse(before, with_devices({{"B", "03", "1"}, {"A", "02", "1"}, {"A", "bad", "1"}})) == 0);

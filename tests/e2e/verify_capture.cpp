@@ -96,11 +96,11 @@ TEST_CASE("verify: the user's data does not stay behind if cldoctor is killed") 
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
     const std::string program = fixture("run-kernel") + " " + write_kernel(box, "out[me] = 1;");
-    box.write("program.sh", program + "; ls $TMPDIR/*/1.launch > captured; kill -9 $PPID");
+    box.write("program.sh", program + "; ls $TMPDIR/*/*.launch > captured; kill -9 $PPID");
     const Outcome run =
         box.shell("cldoctor verify -- sh program.sh >/dev/null; "
                   "for i in $(seq 200); do [ -z \"$(ls -A $TMPDIR)\" ] || sleep 0.1; done; ls -A $TMPDIR");
-    CHECK(contains(system::read_start(box.path("captured")), "1.launch"));
+    CHECK(contains(system::read_start(box.path("captured")), ".launch"));
     CHECK(run.out.empty());
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -29,6 +30,15 @@ int terminal_width(std::FILE* stream) {
     }
     winsize size{};
     return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void occupy_standard_streams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        // It gets the lowest free number, and a traced program finds the stream closed again.
+        if (fcntl(stream, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+        }
+    }
 }
 
 void catch_interrupts() {

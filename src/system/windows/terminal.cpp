@@ -32,6 +32,9 @@ static BOOL WINAPI note_request(DWORD /*kind*/) {
     return TRUE;
 }
 
+// Handles are not numbered from the standard streams on.
+void occupy_standard_streams() {}
+
 void catch_interrupts() { SetConsoleCtrlHandler(note_request, TRUE); }
 
 int interruption() { return requests_to_stop > 0 ? SIGINT : 0; }
