@@ -82,6 +82,24 @@ TEST_CASE("failed calls: rules that the drivers here do not enforce") {
     check_explained(trace_mistakes(box, "setup"), {"(-35): the device has no device queues"});
 }
 
+TEST_CASE("failed calls: errors whose cause only the driver can check are explained, and blamed on nobody") {
+    Sandbox box;
+    const auto check_told = [&](const std::string& group, const Strings& texts) {
+        const Diagnosis run = trace_mistakes(box, group);
+        for (const std::string& text : texts) {
+            CAPTURE(text);
+            CHECK(std::ranges::any_of(run.report.findings, [&](const Finding& finding) {
+                return finding.blame == Blame::undetermined && mentions(finding, text);
+            }));
+        }
+    };
+    box.add_faulty("driver", "refuses clEnqueueMapBuffer -12");
+    check_told("unchecked", {"had failed, with the status -77", "A binary suits only", "could not map 512 bytes"});
+    box.add_faulty("driver", "refuses clCreateKernel -47");
+    box.variables["POCL_DEVICES"] = "pthread pthread";
+    check_told("two_devices", {"the same arguments on each of the context's 2 devices"});
+}
+
 TEST_CASE("failed calls: the root cause comes first, and a query is never the cause") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");

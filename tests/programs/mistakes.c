@@ -104,6 +104,26 @@ static void setup(void) {
     clSetUserEventStatus(event, CL_COMPLETE);
 }
 
+static void unchecked(void) {
+    cl_event failed = clCreateUserEvent(context, NULL);
+    clSetUserEventStatus(failed, -77);
+    clWaitForEvents(1, &failed);
+    clCreateProgramWithBinary(context, 1, &device, SIZES(sizeof(bytes)),
+                              &(const unsigned char*){(const unsigned char*)bytes}, NULL, NULL);
+    clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 512, 0, NULL, NULL, NULL);
+}
+
+static void two_devices(void) {
+    cl_platform_id platform = NULL;
+    cl_device_id devices[2] = {NULL, NULL};
+    clGetPlatformIDs(1, &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, NULL);
+    context = clCreateContext(NULL, 2, devices, NULL, NULL, NULL);
+    cl_program both = with_source("kernel void k() {}");
+    clBuildProgram(both, 2, devices, NULL, NULL, NULL);
+    clCreateKernel(both, "k", NULL);
+}
+
 static void shared_site(void) {
     cl_kernel fill = clCreateKernel(program, "fill", NULL);
     clSetKernelArg(fill, 0, sizeof(cl_mem), &buffer);
@@ -141,8 +161,9 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } groups[] = {{"launches", launches}, {"memory", memory},           {"transfers", transfers},
-                  {"setup", setup},       {"shared_site", shared_site}, {"chain", chain}};
+    } groups[] = {{"launches", launches},   {"memory", memory},           {"transfers", transfers},
+                  {"setup", setup},         {"shared_site", shared_site}, {"chain", chain},
+                  {"unchecked", unchecked}, {"two_devices", two_devices}};
     for (size_t index = 0; index < sizeof(groups) / sizeof(groups[0]); ++index) {
         if (strcmp(group, groups[index].name) == 0) {
             groups[index].run();

@@ -164,11 +164,6 @@ bool Explanation::check_other() {
                 CL_INVALID_VALUE, "`count` is 0, or `strings` is or holds NULL");
         return true;
     }
-    if (call_.entry == Entry::clCreateProgramWithBinary && call_.status == CL_INVALID_BINARY) {
-        remarks_.emplace_back(
-            "A binary suits only the device and the version of the driver that made it. Clear the program's "
-            "kernel cache.");
-    }
     if (call_.entry == Entry::clWaitForEvents || call_.entry == Entry::clEnqueueWaitForEvents) {
         require(!call_.wait_list().empty(), CL_INVALID_VALUE, "it is given no event");
     }

@@ -61,6 +61,7 @@ Explanation::Explanation(const TracedCall& call, Recorder& recorder, Objects& ob
         is_complete_ = check_other();
     }
     note_resources();
+    note_meaning();
 }
 
 std::optional<Object> Explanation::object(const void* handle) const {
@@ -179,6 +180,23 @@ void Explanation::note_resources() {
                                        size_text(of_kernel(cl_ulong{}, CL_KERNEL_PRIVATE_MEM_SIZE)),
                                        of_kernel(std::size_t{}, CL_KERNEL_WORK_GROUP_SIZE),
                                        device_info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)));
+    }
+}
+
+void Explanation::note_meaning() {
+    if (call_.status == CL_INVALID_BINARY) {
+        remarks_.emplace_back("A binary suits only the device and the version of the driver that made it. Clear the "
+                              "program's kernel cache.");
+    }
+    if (call_.status == CL_INVALID_KERNEL_DEFINITION && devices_.size() > 1) {
+        remarks_.push_back(fmt::format("The kernel must have the same arguments on each of the context's {} devices "
+                                       "that it is built for. Look for macros or options that differ between them.",
+                                       devices_.size()));
+    }
+    if (const auto map = call_.as<api::clEnqueueMapBuffer>(); map && call_.status == CL_MAP_FAILURE) {
+        remarks_.push_back(fmt::format("The driver could not map {} into the host's address space. Map less at a "
+                                       "time, or make the buffer with CL_MEM_ALLOC_HOST_PTR.",
+                                       size_text(map->size)));
     }
 }
 

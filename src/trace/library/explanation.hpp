@@ -51,6 +51,8 @@ private:
     bool check_handles();
     void check_contexts();
     void note_resources();
+    /// For errors whose cause only the driver can check.
+    void note_meaning();
 
     // Each of these returns whether it knows the call, and has checked all of its rules.
     // In explaining_launches.cpp.
