@@ -214,6 +214,20 @@ TEST_CASE("trace: Ctrl-C gives a report for a stuck program, and kills none") {
     }
 }
 
+TEST_CASE("trace: Ctrl-C early in a wait for a user event blames nobody") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const auto verdict_after = [&](const std::string& seconds) {
+        return box
+            .shell("set -m; cldoctor trace -o r.json -- " + fixture("scenarios") +
+                   " unset_gate > out & until grep -q waiting out; do sleep 0.1; done; sleep " + seconds +
+                   "; kill -INT $!; wait $!; rm out; jq -r '.findings[] | .severity, .blame' r.json")
+            .out;
+    };
+    CHECK(verdict_after("0.5") == "warning\nundetermined\n");
+    CHECK(verdict_after("6") == "error\napplication\n");
+}
+
 TEST_CASE("trace: the timeline has each call and each launch") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");

@@ -27,6 +27,19 @@ void explain_hang(Draft& draft, const Process& process) {
     draft.subjects.push_back(end_of(process));
 }
 
+/// Ctrl-C may come in the middle of a wait for a user event that would have ended.
+void doubt_if_cut_short(Draft& draft, const Facts& facts, const Waiter& waiter) {
+    constexpr double convincing_seconds = 5;
+    if (facts.trace->run.end == ProgramEnd::timed_out || waiter.seconds >= convincing_seconds) {
+        return;
+    }
+    draft.finding.severity = Severity::warning;
+    draft.finding.blame = Blame::undetermined;
+    draft.finding.evidence.insert(draft.finding.evidence.begin(),
+                                  "The wait was interrupted early, so another thread may have been about to set it.");
+    draft.remedies = {{fmt::format("Let it wait for over {} s before you press Ctrl-C.", convincing_seconds)}};
+}
+
 } // namespace
 
 PROGRAM_RULE("blocking-in-callback", Rank::cause, Severity::warning, Blame::application,
@@ -79,6 +92,7 @@ PROGRAM_RULE(
                 // If a callback that is stuck was to set it, that is the cause.
                 draft.subjects.insert(draft.subjects.begin(), end_of(process));
                 draft.finding.severity = Severity::error;
+                doubt_if_cut_short(draft, facts, *waiter);
             }
         }
     }
