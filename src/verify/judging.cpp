@@ -150,11 +150,12 @@ Ruling Hearing::rule_on_unrepeated(const Answer& program) {
 }
 
 Ruling Hearing::rule_on_difference() {
-    if (wide_rivals().empty()) {
+    const Answers at_first = wide_rivals();
+    if (at_first.empty()) {
         point_at(*seen_.rivals().front());
         return lawful("drivers may round differently");
     }
-    point_at(*wide_rivals().front());
+    point_at(*at_first.front());
     if (auto strict = rule_strictly()) {
         return *strict;
     }

@@ -26,6 +26,15 @@ bool fills_host_memory(const Call& call) {
                                         call.info.all_parameters[call.info.host_memory].access == Access::write);
 }
 
+/// Null for an event that was made out of sight, and may stand for anything.
+const OrderPoint* point_of(const Object* event) {
+    return event != nullptr && event->point.own.number != 0 ? &event->point : nullptr;
+}
+
+void learn_of_event(CommandOrder& order, const OrderPoint* point) {
+    point != nullptr ? order.learn(*point) : order.learn_everything();
+}
+
 } // namespace
 
 /// Needs the lock.
@@ -36,10 +45,9 @@ std::optional<Hazards::Command> Hazards::enqueue(TracedCall& call) {
     }
     waits_.clear();
     for (const void* handle : call.wait_list()) {
-        if (const Object* const event = objects_.find(handle); event != nullptr && event->point.own.number != 0) {
-            waits_.push_back(event->point);
+        if (const OrderPoint* const point = point_of(objects_.find(handle))) {
+            waits_.push_back(*point);
         } else {
-            // It was made out of sight, and may stand for anything.
             order_.learn_everything();
         }
     }
@@ -117,9 +125,8 @@ void Hazards::follow_host_memory(const TracedCall& call, const Command& command)
 
 void Hazards::set_user_event(TracedCall& call, const api::clSetUserEventStatus& set) {
     const std::lock_guard lock(objects_.mutex);
-    if (const Object* const event = objects_.find(set.event); event != nullptr && event->is_user_event &&
-                                                              event->point.own.number != 0 &&
-                                                              set.execution_status <= CL_COMPLETE) {
+    if (const Object* const event = objects_.find(set.event);
+        point_of(event) != nullptr && event->is_user_event && set.execution_status <= CL_COMPLETE) {
         conflicts_.user_event_set(call, event->point.own, set.execution_status < 0);
         order_.set_user_event(event->point);
         // Drivers drop what waits for a failed event, and often other commands too.
@@ -168,10 +175,7 @@ void Hazards::learn_from(const Call& call) {
     if (!tells_of_event && !(call.info.always_blocks && has_waited)) {
         return;
     }
-    const auto learn_event = [&](const void* handle) {
-        const Object* const event = objects_.find(handle);
-        event != nullptr && event->point.own.number != 0 ? order_.learn(event->point) : order_.learn_everything();
-    };
+    const auto learn_event = [&](const void* handle) { learn_of_event(order_, point_of(objects_.find(handle))); };
     std::unique_lock lock(objects_.mutex);
     if (tells_of_event) {
         learn_event(call.target());
@@ -218,10 +222,10 @@ void Hazards::after(TracedCall& call) {
 
 std::function<void()> Hazards::lesson_of_callback(const Call& call) {
     const std::lock_guard lock(objects_.mutex);
-    const Object* const event = objects_.find(call.target());
-    return [this, point = event != nullptr ? event->point : OrderPoint()] {
+    const OrderPoint* const seen = point_of(objects_.find(call.target()));
+    return [this, point = seen != nullptr ? std::optional(*seen) : std::nullopt] {
         std::unique_lock learning(objects_.mutex);
-        point.own.number != 0 ? order_.learn(point) : order_.learn_everything();
+        learn_of_event(order_, point ? &*point : nullptr);
         learning.unlock();
         host_.settle();
     };
