@@ -67,7 +67,7 @@ __kernel void receive(__global uint* out, char a, ushort b, int c, float d, uint
 }
 
 // One pass of a bitonic sort; there is a work-item for each pair, from the pair `first` on.
-__kernel void bitonic(ulong first, __global uint* data, uint block, uint distance) {
+__kernel void bitonic(uint first, __global uint* data, uint block, uint distance) {
     const uint pair = first + get_global_id(0);
     const uint low = (pair & ~(distance - 1)) * 2 + (pair & (distance - 1));
     const uint a = data[low];

@@ -1,7 +1,7 @@
 // These are launched in slices, so each takes the index of its slice's first work-item.
 
 // A permutation of 0 to count - 1, then padding that sorts last.
-__kernel void scramble(ulong first, __global uint* data, uint count) {
+__kernel void scramble(uint first, __global uint* data, uint count) {
     const ulong i = first + get_global_id(0);
     data[i] = i < count ? (uint)(i * 7368787 % count) : 0xffffffffu;
 }

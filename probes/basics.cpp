@@ -47,8 +47,14 @@ PROBE("memory.round-trip", "What is written to a buffer is read back unchanged",
 
 PROBE("event.completes", "A command's event reaches CL_COMPLETE and can be waited for", every_program,
       tests("clGetEventInfo"), rule("Event Objects"), proves(BasicStep::event)) {
-    const cl::Event event = enqueue_something(session, session.queue());
-    session.queue().finish();
+    const cl::CommandQueue& queue = session.queue();
+    cl::Event event;
+    time_the_driver([&] {
+        return seconds_for([&] {
+            event = enqueue_something(session, queue);
+            queue.finish();
+        });
+    });
     expect_completes(session, event);
     expect_status(event, CL_COMPLETE, "for a finished command");
 }

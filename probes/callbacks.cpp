@@ -8,12 +8,14 @@ static const Trait callback_rules =
 
 PROBE("callback.on-completion", "A callback runs once when its command completes", callback_rules,
       proves(BasicStep::callback)) {
-    cl::UserEvent gate = session.gate();
-    const cl::Event event = enqueue_something(session, session.queue(), {gate});
-    const Counter& counter = session.count_callbacks(event, CL_COMPLETE);
-    gate.setStatus(CL_COMPLETE);
-    expect_completes(session, event);
-    expect_called(counter, CL_COMPLETE);
+    time_the_driver([&] {
+        cl::UserEvent gate = session.gate();
+        const cl::Event event = enqueue_something(session, session.queue(), {gate});
+        const Counter& counter = session.count_callbacks(event, CL_COMPLETE);
+        gate.setStatus(CL_COMPLETE);
+        expect_completes(session, event);
+        return seconds_for([&] { expect_called(counter, CL_COMPLETE); });
+    });
 }
 
 static const Trait callback_failure =
@@ -159,6 +161,7 @@ PROBE("callback.releases-its-event", "A callback may drop the last reference to 
 
 PROBE("callback.releases-its-user-event", "A callback may drop the last reference to its own user event",
       callback_rules, phase(Phase::alone),
+      arguable("The specification does not say whether a program must hold an object throughout a call on it."),
       only_affects("programs that release a user event in its own callback",
                    "Hold a reference to the user event until clSetUserEventStatus has returned.")) {
     for (int round = 0; round < 32; ++round) {

@@ -28,6 +28,7 @@ public:
         session_.queue().enqueueNDRangeKernel(session_.kernel(program_.native(), name.c_str(), arguments...),
                                               cl::NullRange, size);
         session_.queue().finish();
+        const ErrorsAllowed to_tell_argument_types;
         return program_[name];
     }
 
@@ -45,7 +46,10 @@ public:
         const queue::Task<> task = graph.start(context_);
         await(task);
         const std::vector<History> misused = ledger_->audit();
-        expect_that(misused.empty(), "the ledger to balance", counted(misused.size(), "event") + " out of balance");
+        if (!misused.empty()) {
+            ProbeMonitor::current().fail(Fault::unbalanced_ledger, "the ledger to balance",
+                                         counted(misused.size(), "event") + " out of balance");
+        }
         try {
             task.result();
         } catch (const queue::Failure& failure) {
@@ -70,13 +74,21 @@ public:
     }
 
 private:
+    static constexpr double poll_seconds = 0.04;
+
     /// A thread that is stuck in a call is left for the harness to find, with its stack.
     void await(const queue::Task<>& task) {
-        const double patience = ProbeMonitor::current().job().patience;
-        for (std::uint64_t seen = 0; !task.wait_for(std::chrono::duration<double>(patience));) {
+        std::uint64_t seen = 0;
+        for (double idle = 0; !task.wait_for(std::chrono::duration<double>(poll_seconds)); idle += poll_seconds) {
+            const double patience = ProbeMonitor::current().patience();
             if (const std::uint64_t now = ledger_->entry_count(); std::exchange(seen, now) != now) {
+                idle = 0;
                 seam::note_progress();
-            } else if (!read_record(seam::record()).in_progress) {
+            } else if (read_record(seam::record()).in_progress) {
+                continue;
+            } else if (idle < patience) {
+                seam::note_progress();
+            } else {
                 ProbeMonitor::current().fail(Fault::never_happened, "the graph to finish",
                                              fmt::format("no progress for {} s", patience));
             }
@@ -133,7 +145,7 @@ void heat_simulation(Session& session, Runtime& runtime) {
 /// Two arrays are sorted side by side, and meet after each pass.
 void bitonic_sort(Session& /*session*/, Runtime& runtime) {
     constexpr cl_uint count = 2 * StepBuffer::length;
-    const queue::Kernel pass = runtime.kernel("bitonic", count / 2, cl_ulong{0},
+    const queue::Kernel pass = runtime.kernel("bitonic", count / 2, cl_uint{0},
                                               runtime.scratch(count * sizeof(cl_uint)), cl_uint{2}, cl_uint{1});
     const Buffer<cl_uint> left(count);
     const Buffer<cl_uint> right(count);
@@ -141,8 +153,8 @@ void bitonic_sort(Session& /*session*/, Runtime& runtime) {
     Queue<> graph = left.queue().write(halves[0]) * right.queue().write(halves[1]);
     for (cl_uint block = 2; block <= count; block *= 2) {
         for (cl_uint distance = block / 2; distance > 0; distance /= 2) {
-            graph += pass.queue().launch(count / 2, cl_ulong{0}, left, block, distance) *
-                     pass.queue().launch(count / 2, cl_ulong{0}, right, block, distance);
+            graph += pass.queue().launch(count / 2, cl_uint{0}, left, block, distance) *
+                     pass.queue().launch(count / 2, cl_uint{0}, right, block, distance);
         }
     }
     const auto concatenate = [](Words first, const Words& second) {

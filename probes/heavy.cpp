@@ -23,7 +23,7 @@ public:
         for (std::size_t first = 0; first < items;) {
             const std::size_t count = std::min(slice_, items - first);
             const auto start = Clock::now();
-            kernel.setArg(0, cl_ulong{first});
+            kernel.setArg(0, static_cast<cl_uint>(first));
             session_.queue().enqueueNDRangeKernel(kernel, cl::NullRange, count);
             session_.queue().finish();
             const std::chrono::duration<double> took = Clock::now() - start;
@@ -56,7 +56,10 @@ void need_memory(Session& session, std::uint64_t bytes) {
     session.need(fits && bytes <= SIZE_MAX / 4, fmt::format("room for a buffer of {} MiB", bytes >> 20));
 }
 
-const cl::Program& heavy_program(Session& session) { return session.program("heavy"); }
+const cl::Program& heavy_program(Session& session) {
+    session.need(claims_longs(session), "64-bit integers");
+    return session.program("heavy");
+}
 
 [[noreturn]] void observe_overrun(Session& session, cl_ulong index) {
     const cl::Buffer& buffer = session.buffer(Words(1000));
@@ -80,8 +83,8 @@ PROBE("kernel.bitonic-sort", "A bitonic sort of 20 million integers gives the kn
     need_memory(session, std::uint64_t{padded} * sizeof(cl_uint));
     const cl::Buffer data(session.context(), CL_MEM_READ_WRITE, std::size_t{padded} * sizeof(cl_uint));
     Slicer slicer(session, padded + passes * padded / 2);
-    slicer.run(session.kernel(heavy_program(session), "scramble", cl_ulong{0}, data, count), padded);
-    cl::Kernel& pass = session.kernel(session.program("basic"), "bitonic", cl_ulong{0}, data);
+    slicer.run(session.kernel(heavy_program(session), "scramble", cl_uint{0}, data, count), padded);
+    cl::Kernel& pass = session.kernel(session.program("basic"), "bitonic", cl_uint{0}, data);
     for (cl_uint block = 2; block <= padded; block *= 2) {
         for (cl_uint distance = block / 2; distance > 0; distance /= 2) {
             pass.setArg(2, block);

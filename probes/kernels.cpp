@@ -20,10 +20,16 @@ struct Grid {
     Extent offset;
 };
 
-void need_group_of(Session& session, const cl::Kernel& kernel, std::size_t size) {
+void need_group_of(Session& session, const cl::Kernel& kernel, const Extent& local) {
+    std::vector<std::size_t> widest(
+        std::clamp(session.device_info<cl_uint>(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS), 3U, 1024U));
+    clGetDeviceInfo(session.device(), CL_DEVICE_MAX_WORK_ITEM_SIZES, widest.size() * sizeof(std::size_t), widest.data(),
+                    nullptr);
+    const std::size_t size = local[0] * local[1] * local[2];
     std::size_t most = 0;
     clGetKernelWorkGroupInfo(kernel(), session.device(), CL_KERNEL_WORK_GROUP_SIZE, sizeof(most), &most, nullptr);
-    session.need(most >= size, fmt::format("work-groups of {}", size));
+    session.need(most >= size && std::equal(local.begin(), local.end(), widest.begin(), std::less_equal{}),
+                 "work-groups of " + join(decimals(std::span(local)), "x"));
 }
 
 /// Each work-item counts itself and writes what it knows of its place, as kernels/basic.cl lays out.
@@ -39,7 +45,7 @@ void expect_grid(Session& session, const Grid& grid) {
     };
     const cl::Kernel& kernel =
         session.kernel(session.program("basic"), "locate", out, static_cast<cl_uint>(items), cl_uint{chosen ? 1U : 0U});
-    need_group_of(session, kernel, grid.local[0] * grid.local[1] * grid.local[2]);
+    need_group_of(session, kernel, grid.local);
     clEnqueueNDRangeKernel(session.queue()(), kernel(), grid.dimensions,
                            grid.offset == Extent{} ? nullptr : grid.offset.data(), grid.global.data(),
                            chosen ? grid.local.data() : nullptr, 0, nullptr, nullptr);
@@ -105,17 +111,18 @@ PROBE("kernel.local-memory",
       tests("clSetKernelArg"), rule("Setting Kernel Arguments"),
       affects("programs that use local memory", "Declare local arrays inside the kernel.")) {
     constexpr std::size_t group = 16;
-    constexpr std::size_t each = 64;
+    // The embedded profile promises only 1 KiB.
+    const cl_uint each = session.device_info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE) >= 16384 ? 64 : 4;
     const Words values = noise(group * 8, 111);
     const cl::Buffer& data = session.buffer(values);
     const cl::LocalSpaceArg room = cl::Local(group * each * sizeof(cl_uint));
-    const cl::Kernel& kernel = session.kernel(session.program("basic"), "share", data, room, room, cl_uint{each});
-    need_group_of(session, kernel, group);
+    const cl::Kernel& kernel = session.kernel(session.program("basic"), "share", data, room, room, each);
+    need_group_of(session, kernel, {group, 1, 1});
     session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, values.size(), group);
     Words expected;
     for (std::size_t item = 0; item < values.size(); ++item) {
         const cl_uint mirrored = values[item / group * group + group - 1 - item % group];
-        expected.push_back(mirrored * cl_uint{each} * 3 + values[item / group * group]);
+        expected.push_back(mirrored * each * 3 + values[item / group * group]);
     }
     expect_contents(session, data, expected, "each work-item to read what others of its group wrote");
 }
@@ -203,7 +210,7 @@ PROBE("kernel.bad-launches", "Wrong names, argument indices, sizes and work size
     expect_error(CL_INVALID_ARG_SIZE, "two bytes for a uint", [&] { kernel.setArg(1, cl_ushort{1}); });
     kernel.setArg(1, cl_uint{1});
     session.blame("clEnqueueNDRangeKernel");
-    need_group_of(session, kernel, 4);
+    need_group_of(session, kernel, {4, 1, 1});
     // Programs in OpenCL C 1.x must have uniform work-groups, whatever the device can do.
     expect_error(CL_INVALID_WORK_GROUP_SIZE, "a local size that does not divide the global size",
                  [&] { queue.enqueueNDRangeKernel(kernel, cl::NullRange, 10, 4); });

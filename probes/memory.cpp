@@ -20,8 +20,15 @@ struct Stretch {
     [[nodiscard]] std::size_t room() const { return offset + size + 67; }
 };
 
-const std::vector<Stretch> stretches{{0, 1},     {3, 13},      {1, 1},     {4, 64},      {0, 255},
-                                     {64, 4096}, {4097, 4099}, {65537, 7}, {128, 65536}, {5, 1048579}};
+/// The largest is left out on a device with little memory, as the embedded profile allows.
+std::vector<Stretch> stretches(Session& session) {
+    std::vector<Stretch> all{{0, 1},     {3, 13},      {1, 1},     {4, 64},      {0, 255},
+                             {64, 4096}, {4097, 4099}, {65537, 7}, {128, 65536}, {5, 1048579}};
+    if (session.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) < 8 * all.back().room()) {
+        all.pop_back();
+    }
+    return all;
+}
 
 Bytes spliced(Bytes target, std::size_t offset, const Bytes& source, std::size_t from, std::size_t size) {
     std::copy_n(source.begin() + static_cast<std::ptrdiff_t>(from), size,
@@ -71,7 +78,7 @@ const std::string only_the_block = "the rectangle's bytes, and no others, to be 
 
 PROBE("memory.write", "A write changes exactly its bytes, at any offset and size", transfer_rules,
       tests("clEnqueueWriteBuffer")) {
-    for (const Stretch& stretch : stretches) {
+    for (const Stretch& stretch : stretches(session)) {
         for (const cl_bool blocking : {cl_bool{CL_TRUE}, cl_bool{CL_FALSE}}) {
             const Bytes before = noise<cl_uchar>(stretch.room(), 63);
             const Bytes data = noise<cl_uchar>(stretch.size + 9, 64);
@@ -86,7 +93,7 @@ PROBE("memory.write", "A write changes exactly its bytes, at any offset and size
 
 PROBE("memory.read", "A read delivers exactly its bytes, at any offset and size", transfer_rules,
       tests("clEnqueueReadBuffer")) {
-    for (const Stretch& stretch : stretches) {
+    for (const Stretch& stretch : stretches(session)) {
         const Bytes data = noise<cl_uchar>(stretch.room(), 65);
         const cl::Buffer& buffer = session.buffer(data);
         for (const cl_bool blocking : {cl_bool{CL_TRUE}, cl_bool{CL_FALSE}}) {
@@ -101,7 +108,7 @@ PROBE("memory.read", "A read delivers exactly its bytes, at any offset and size"
 
 PROBE("memory.copy", "A copy moves exactly its bytes, between buffers and within one", transfer_rules,
       tests("clEnqueueCopyBuffer")) {
-    for (const Stretch& stretch : stretches) {
+    for (const Stretch& stretch : stretches(session)) {
         const Bytes data = noise<cl_uchar>(stretch.room() * 2, 67);
         const Bytes before = noise<cl_uchar>(stretch.room(), 68);
         const cl::Buffer& source = session.buffer(data);
@@ -178,7 +185,7 @@ PROBE("memory.copy-rect", "A rectangular copy honours both origins and all four 
 PROBE("memory.map", "A map shows the buffer's bytes at its offset, and unmapping stores what was changed",
       transfer_rules, tests("clEnqueueMapBuffer"), rule("Mapping Buffer Objects"),
       affects("programs that map buffers", "Read and write the buffer instead.")) {
-    for (const Stretch& stretch : stretches) {
+    for (const Stretch& stretch : stretches(session)) {
         Bytes contents = noise<cl_uchar>(stretch.room(), 71);
         const cl::Buffer& buffer = session.buffer(contents);
         for (const cl_map_flags flags :

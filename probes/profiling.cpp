@@ -40,7 +40,9 @@ PROBE("profiling.complete",
 
 PROBE("profiling.not-available",
       "There are no timestamps without the queue's flag, before completion, or for a user event", profiling_rules,
-      since(1, 1)) {
+      since(1, 1),
+      only_affects("programs that ask for timestamps that cannot exist, and expect an error",
+                   "Ask only about finished commands of a queue that has CL_QUEUE_PROFILING_ENABLE.")) {
     const auto expect_none = [&](const cl::Event& event, const std::string& given) {
         for (const cl_profiling_info name : {cl_uint{CL_PROFILING_COMMAND_QUEUED}, cl_uint{CL_PROFILING_COMMAND_END}}) {
             expect_error(CL_PROFILING_INFO_NOT_AVAILABLE, given, [&] { timestamp(event, name); });

@@ -22,9 +22,7 @@ constexpr Record sample_record{3, {}, 0x1000000020ULL, 500, 0, 70000};
 constexpr cl_ulong sample_sum = sample_record.small + sample_record.wide + sample_record.middle + sample_record.last;
 
 std::span<cl_ulong> run_word_size_kernel(Session& session) {
-    session.need(query_text(session.device(), CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
-                     session.has_extension("cles_khr_int64"),
-                 "64-bit integers");
+    session.need(claims_longs(session), "64-bit integers");
     const cl::Buffer& out = session.buffer(std::vector<cl_ulong>(8));
     const cl::Buffer& records = session.buffer(std::vector{Record{}, sample_record});
     session.queue().enqueueNDRangeKernel(

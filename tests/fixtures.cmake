@@ -51,6 +51,9 @@ set_target_properties(needy_driver middle PROPERTIES INSTALL_RPATH $ORIGIN)
 
 fixture(old_loader old libOpenCL.so.1 libraries/old_loader.c)
 fixture(crashing_layer . layer.so libraries/layer.c)
+fixture(late_layer . late-layer.so libraries/layer.c)
+target_compile_definitions(late_layer PRIVATE AT_CONTEXT)
+set_target_properties(late_layer PROPERTIES C_VISIBILITY_PRESET default)
 
 # traced_program(TARGET BITS SOURCE [FLAG...]). It links the stand-in for its name and versions, and runs with any loader.
 function(traced_program target bits source)

@@ -139,11 +139,13 @@ private:
                                                       : earlier.driver == later.driver;
     }
 
-    /// Summaries hold paths and counts that change from run to run, so they play no part.
+    /// Summaries hold paths and counts that change from run to run, so they play no part. A probe that a driver
+    /// still fails is the same defect, even if a crash has become an error code.
     [[nodiscard]] bool is_same(const Finding& earlier, const Finding& later) const {
         const bool same_probe = std::ranges::any_of(
             later.probes, [&](const std::string& probe) { return includes(earlier.probes, probe); });
-        return earlier.id == later.id && is_same_driver(earlier, later) && (earlier.call == later.call || same_probe) &&
+        const bool same_call = earlier.call == later.call && (earlier.probes.empty() || later.probes.empty());
+        return is_same_driver(earlier, later) && (same_probe || (earlier.id == later.id && same_call)) &&
                (later.driver ||
                 file_name(earlier.registration.value_or("")) == file_name(later.registration.value_or("")));
     }

@@ -32,10 +32,12 @@ BOOST_DESCRIBE_STRUCT(Frame, (), (library, offset, function, file, line))
 BOOST_DESCRIBE_STRUCT(ThreadStack, (), (id, name, frames, no_trace))
 BOOST_DESCRIBE_STRUCT(Incident, (),
                       (ending, stage, signal, address, exit_status, waited_seconds, stack_overflow, unkillable, call,
-                       call_text, empty_slot, gated, awaited, calls_before, fault, threads, output))
+                       call_text, empty_slot, gated, awaited, calls_before, fault, threads, output, last_error))
 BOOST_DESCRIBE_STRUCT(Tally, (), (attempts, failures))
 BOOST_DESCRIBE_STRUCT(Platform, (), (name, version, library, devices_status, properties))
-BOOST_DESCRIBE_STRUCT(Device, (), (id, name, type, version, driver_version, platform, index, properties))
+BOOST_DESCRIBE_STRUCT(Device, (),
+                      (id, name, type, version, driver_version, platform, index, properties, platform_number,
+                       device_number))
 BOOST_DESCRIBE_STRUCT(Survey, (),
                       (state, error, library, platforms, devices, exports_platform_info, loaded_libraries, output,
                        incident, tally))
@@ -46,13 +48,17 @@ BOOST_DESCRIBE_STRUCT(Registration, (),
                       (source, is_file, content, library, flaw, flaw_text, in_effect, writable, bits, key, value))
 BOOST_DESCRIBE_STRUCT(Driver, (Survey),
                       (id, bits, registered_as, registrations, reached_through, loader_platform, through_loader))
-BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver))
+BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver, target))
+BOOST_DESCRIBE_STRUCT(Layer, (), (source, library, in_effect, writable, bits))
+BOOST_DESCRIBE_STRUCT(Limit, (), (name, value, ulimit, service_setting, tight, can_lift, times_reached))
+BOOST_DESCRIBE_STRUCT(ExaminedProcess, (),
+                      (id, program, user, unit, is_user_unit, application, differences, not_taken_on))
 BOOST_DESCRIBE_STRUCT(DeviceNode, (),
                       (path, gpu, exists, denied, group, mode, group_may_use, process_in_group, user_in_group))
 BOOST_DESCRIBE_STRUCT(WordSize, (), (bits, unavailable))
 BOOST_DESCRIBE_STRUCT(Machine, (),
-                      (system, kernel, architecture, family, sandbox, privileged, word_sizes, variables, gpus, nodes,
-                       kernel_modules))
+                      (system, kernel, architecture, family, distribution, release, sandbox, container, privileged,
+                       word_sizes, variables, gpus, nodes, kernel_modules, limits))
 BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls))
 BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
                       (devices, builds, failed_builds, build_seconds, launches, guardable_launches, peak_memory))
@@ -61,7 +67,7 @@ BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
-                       composite, other_join))
+                       composite, other_join, doubt))
 BOOST_DESCRIBE_STRUCT(Failure, (), (fault, call, expected, actual, log, calls_before))
 BOOST_DESCRIBE_STRUCT(KernelCure, (), (advice, variables, is_switch, verified))
 BOOST_DESCRIBE_STRUCT(KernelFailure, (),
@@ -69,7 +75,7 @@ BOOST_DESCRIBE_STRUCT(KernelFailure, (),
                        log, incident, cures, cures_tried, seed, lines_at_first, like_kernels, statements))
 BOOST_DESCRIBE_STRUCT(Result, (),
                       (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
-                       events, counterexample, kernels))
+                       events, counterexample, kernels, delay_seconds))
 BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
@@ -77,8 +83,8 @@ BOOST_DESCRIBE_STRUCT(Finding, (),
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
-                       loaders, registrations, drivers, results, findings, reproducers, baseline, program,
-                       verification))
+                       loaders, registrations, layers, drivers, results, findings, reproducers, baseline, program,
+                       verification, process))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

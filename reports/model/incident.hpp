@@ -53,6 +53,7 @@ struct Incident {
     std::optional<Frame> fault; ///< The innermost frame outside the system's run-time libraries.
     std::vector<ThreadStack> threads;
     std::string output;
+    std::string last_error; ///< The C library's errno at a crash, if it says that something ran out.
 };
 
 /// How often something was tried, each time in a fresh worker, and how often it went wrong.

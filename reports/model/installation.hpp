@@ -44,6 +44,15 @@ struct Registration {
     std::string value;
 };
 
+/// A library that the loader puts between every program and its driver.
+struct Layer {
+    std::string source; ///< A .lay file's path, a value in the registry, or OPENCL_LAYERS.
+    std::string library;
+    bool in_effect = true; ///< The loader in use reads that source.
+    bool writable = false; ///< This user may rename it.
+    int bits = 0;          ///< On Windows, the word size that reads it; 0 for both.
+};
+
 /// One library in one word size, examined directly and alone.
 struct Driver : Survey {
     std::string id;
@@ -61,6 +70,7 @@ struct Gpu {
     std::string vendor; ///< "nvidia", "amd", "intel", or the PCI vendor id.
     std::string device_id;
     std::string kernel_driver;
+    std::string target; ///< Of an AMD GPU that the kernel offers for computing, such as "gfx90a".
 };
 
 struct DeviceNode {
@@ -80,20 +90,47 @@ struct WordSize {
     std::string unavailable; ///< Why its worker cannot run; empty if it can.
 };
 
+/// A limit that the system sets on the examined process, or on its control group.
+struct Limit {
+    std::string name; ///< Such as "address space" or "open files".
+    std::string value;
+    std::string ulimit;              ///< Its option of the shell's ulimit; empty for a control group's limit.
+    std::string service_setting;     ///< Its name in a systemd unit.
+    bool tight = false;              ///< It is low enough for a driver to run into.
+    bool can_lift = false;           ///< The process may raise it for a child.
+    std::uint64_t times_reached = 0; ///< During the run. Only a control group keeps count.
+};
+
 using Variables = std::map<std::string, std::string>;
 
 struct Machine {
     std::string system;
     std::string kernel;
     std::string architecture;
-    std::string family;  ///< "debian", "fedora", "arch", "windows", or empty.
-    std::string sandbox; ///< "container", "flatpak", "wsl2", "wine", or empty.
+    std::string family;       ///< "debian", "fedora", "arch", "suse", "windows", or empty.
+    std::string distribution; ///< "debian" or "ubuntu" for those and their derivatives; otherwise its own id.
+    std::string release;      ///< Of that distribution, such as "12" or "24.04".
+    std::string sandbox;      ///< "container", "flatpak", "snap", "wsl2", "wine", or empty.
+    std::string container;    ///< "docker", "podman", "apptainer", "kubernetes", or empty.
     bool privileged = false;
     std::vector<WordSize> word_sizes; ///< The machine's own comes first.
     Variables variables;              ///< Only those that bear on OpenCL.
     std::vector<Gpu> gpus;
     std::vector<DeviceNode> nodes;
     Variables kernel_modules; ///< Loaded GPU modules, with their versions where they have one.
+    std::vector<Limit> limits;
+};
+
+/// The running process whose view of OpenCL was examined.
+struct ExaminedProcess {
+    int id = 0;
+    std::string program;
+    std::string user;
+    std::string unit; ///< The systemd service that it belongs to, if any.
+    bool is_user_unit = false;
+    std::string application; ///< Its Flatpak or Snap, if any.
+    Strings differences;     ///< From the caller's own view.
+    Strings not_taken_on;
 };
 
 } // namespace cldoctor

@@ -58,6 +58,7 @@ struct Report {
     Machine machine;
     std::vector<Loader> loaders;
     std::vector<Registration> registrations;
+    std::vector<Layer> layers;
     std::vector<Driver> drivers;
     std::vector<Result> results;
     std::vector<Finding> findings;
@@ -65,6 +66,7 @@ struct Report {
     std::optional<Baseline> baseline;
     std::optional<ProgramRun> program;
     std::optional<Verification> verification;
+    std::optional<ExaminedProcess> process;
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }

@@ -39,10 +39,11 @@ struct ProbeInfo {
     bool spoils = false;
     bool composite = false; ///< It runs whole graphs, after the probes of their parts.
     std::string other_join; ///< The probe that runs the same graph with the other join strategy.
+    std::string doubt;      ///< Why the specification may allow a failure, which then blames nobody.
 };
 
 /// Why a probe failed: a call did not do what was expected of it.
-NAMED_ENUM(Fault, wrong_result, never_happened, refused, out_of_resources, leak)
+NAMED_ENUM(Fault, wrong_result, never_happened, refused, out_of_resources, leak, unbalanced_ledger)
 
 struct Failure {
     Fault fault = Fault::wrong_result;
@@ -68,7 +69,8 @@ struct Result {
     std::optional<Status> other_join; ///< How the same graph fares with the other join strategy, after a failure.
     std::vector<History> events;      ///< Those involved in a failure, or a sample.
     std::optional<Counterexample> counterexample;
-    std::vector<KernelFailure> kernels; ///< Of a probe of the compiler: one for each construct that goes wrong.
+    std::vector<KernelFailure> kernels;  ///< Of a probe of the compiler: one for each construct that goes wrong.
+    std::optional<double> delay_seconds; ///< Of a probe that times the driver: how long its command or callback took.
 
     [[nodiscard]] bool failed() const { return is_failure(status); }
 

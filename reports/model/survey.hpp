@@ -24,6 +24,8 @@ struct Device {
     std::size_t platform = 0; ///< Index into the survey's platforms.
     std::size_t index = 0;    ///< Position among that platform's devices.
     Properties properties;
+    std::optional<int> platform_number; ///< As the loader in use numbers them for programs, from 0.
+    std::optional<int> device_number;
 };
 
 NAMED_ENUM(State, skipped, not_loaded, not_a_driver, no_platform, no_device, crash, hang, ok)

@@ -131,8 +131,8 @@ private:
     template <class T> void visit(T& value) const {
         if constexpr (DescribedStruct<T>) {
             // Words of cldoctor's own, which scripts rely on. The source of its kernels and reproducers holds no path.
-            static const Strings fixed{"probe", "probes", "call",    "awaited", "command",
-                                       "what",  "family", "sandbox", "type",    "route"};
+            static const Strings fixed{"probe",  "probes",  "call", "awaited", "command",      "what",
+                                       "family", "sandbox", "type", "route",   "distribution", "container"};
             static const Strings own_code{"source", "kernel", "statements", "construct", "place", "options"};
             constexpr bool holds_code = std::is_same_v<T, Reproducer> || std::is_same_v<T, KernelFailure>;
             boost::mp11::mp_for_each<FieldsOf<T>>([&](auto member) {

@@ -112,6 +112,14 @@ LabelledLines environment_of(const Report& report) {
         facts.emplace_back(fmt::format("{}-bit loader{}", loader.bits, loader.in_use ? "" : ", not in use"),
                            loader.path.empty() ? "none" : what + ", " + loader.path);
     }
+    for (const Layer& layer : report.layers) {
+        facts.emplace_back(layer.in_effect ? "Layer" : "Layer, not in use", layer.library + ", from " + layer.source);
+    }
+    for (const Limit& limit : machine.limits) {
+        if (limit.tight || limit.ulimit.empty()) {
+            facts.emplace_back("Limit on " + limit.name, limit.value);
+        }
+    }
     for (const Gpu& gpu : machine.gpus) {
         facts.emplace_back("GPU " + gpu.address, fmt::format("{} {}, kernel driver {}", gpu.vendor, gpu.device_id,
                                                              gpu.kernel_driver.empty() ? "none" : gpu.kernel_driver));

@@ -52,6 +52,11 @@ void write_tree(const Report& report, Page& page) {
                            {fmt::format("{}-bit", loader.bits)},
                            {loader.path.empty() ? "none" : what + "  " + loader.path}});
     }
+    for (const Layer& layer : report.layers) {
+        loaders.push_back({{"Layer", Tone::strong},
+                           {layer.in_effect ? "in use" : "unused"},
+                           {layer.library + "  from " + layer.source}});
+    }
     page.table(loaders);
     for (const Driver& driver : report.drivers) {
         page.gap();

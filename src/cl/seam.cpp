@@ -50,7 +50,7 @@ std::uint64_t pass_through(Entry entry, const ArgumentWords& arguments, Invoker 
 
 void record_into(CallRecord& record) { shared_record = &record; }
 
-const CallRecord& record() { return *shared_record; }
+CallRecord& record() { return *shared_record; }
 
 void observe_with(Observer* observer) { current_observer = observer; }
 

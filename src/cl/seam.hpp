@@ -20,7 +20,7 @@ public:
 };
 
 void record_into(CallRecord& record);
-const CallRecord& record();
+CallRecord& record();
 void observe_with(Observer* observer);
 
 /// Forwards each call to the function that `find` gives for its name, as for a loader.

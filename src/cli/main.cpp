@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include "cli/commands.hpp"
 #include "harness/log.hpp"
+#include "system/limits.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -20,7 +23,14 @@ int run_command(int argc, const char* const* argv) {
 }
 
 int complain(const std::exception& error, int status) {
-    (void)std::fputs(("cldoctor: " + printable(error.what()) + "\n").c_str(), stderr);
+    std::string text = "cldoctor: " + printable(error.what()) + "\n";
+    for (const Limit& limit : system::read_limits()) {
+        if (limit.tight && (status == exit_internal || contains(text, "File too large"))) {
+            text += fmt::format("The limit on {}, {} (ulimit {}), may be the cause.\n", limit.name, limit.value,
+                                limit.ulimit);
+        }
+    }
+    (void)std::fputs(text.c_str(), stderr);
     return status;
 }
 
@@ -29,6 +39,7 @@ int complain(const std::exception& error, int status) {
 
 int main(int argc, char** argv) {
     cldoctor::system::occupy_standard_streams();
+    cldoctor::system::live_within_limits();
     try {
         return cldoctor::run_command(argc, argv);
     } catch (const cldoctor::UsageError& error) {

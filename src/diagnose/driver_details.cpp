@@ -59,6 +59,27 @@ Strings cache_variables_of(const Driver& driver) {
     return names;
 }
 
+/// The folders that the driver may be using, and that can be neither written to nor made.
+Strings unwritable_folders_among(Strings variables) {
+    const bool uses_home = !system::variable("XDG_CACHE_HOME") && system::temporary_folder_variable() == "TMPDIR";
+    if (uses_home) {
+        variables.insert(variables.begin(), "HOME");
+    }
+    Strings folders;
+    for (const std::string& name : variables) {
+        const auto value = system::variable(name);
+        const std::filesystem::path folder = value.value_or("") + (name == "HOME" ? "/.cache" : "");
+        std::filesystem::path nearest = folder;
+        while (nearest.has_relative_path() && !system::path_exists(nearest)) {
+            nearest = nearest.parent_path();
+        }
+        if (value && (!system::is_folder(nearest) || !system::may_write(nearest))) {
+            folders.push_back(folder.string() + (name == "HOME" ? ", under HOME" : ", which " + name + " names"));
+        }
+    }
+    return folders;
+}
+
 /// Sets of variables to try without, likeliest first. Removing too much can itself break a driver,
 /// which is why the search path is tried apart, and each related variable by itself.
 std::vector<Strings> suspect_sets(bool thorough) {
@@ -90,7 +111,7 @@ std::vector<Strings> suspect_sets(bool thorough) {
 
 system::VariableChanges find_cure(Harness& harness, const Facts& facts, const Driver& driver) {
     const auto cures = [&](const system::VariableChanges& variables) {
-        return succeeds(harness, facts, {Goal::driver_works, driver.bits, driver.id, {.variables = variables}});
+        return succeeds(harness, facts, {Goal::driver_lists, driver.bits, driver.id, {.variables = variables}});
     };
     const auto without = [](const Strings& names) {
         system::VariableChanges variables;
@@ -136,6 +157,7 @@ void investigate_failure(Harness& harness, const Facts& facts, const Driver& dri
                                                                  !details.files[driver.library].damage.empty());
     if (!file_is_at_fault) {
         details.cache_variables = cache_variables_of(driver);
+        details.unwritable_folders = unwritable_folders_among(details.cache_variables);
         details.cure = find_cure(harness, facts, driver);
     }
 }
@@ -174,10 +196,16 @@ void inspect_files(Facts& facts) {
             facts.path_exists[path] = system::path_exists(path);
         }
     }
+    for (const Layer& layer : facts.report.layers) {
+        facts.path_exists[layer.library] = system::path_exists(layer.library);
+    }
     for (const Loader& loader : facts.report.loaders) {
         const std::filesystem::path place = lookup_of(loader, facts.report.machine.variables).place;
         if (system::may_write(system::path_exists(place) ? place : place.parent_path())) {
             facts.writable_places.push_back(place.string());
+        }
+        if (system::is_folder(place)) {
+            facts.vendor_folders.push_back(place.string());
         }
     }
     if (!facts.loader().load_error.empty()) {

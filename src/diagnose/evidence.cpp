@@ -112,6 +112,13 @@ std::string driver_failure_phrase(const Facts& facts, const Driver& driver) {
     return "does not load";
 }
 
+std::pair<std::string, std::string> advice_for_call(const std::string& call) {
+    if (includes({"clBuildProgram", "clCompileProgram", "clLinkProgram"}, call)) {
+        return {"programs with a kernel that this compiler cannot handle", "Run such programs on another device."};
+    }
+    return {"programs that call " + call, fmt::format("Run programs that call {} on another device.", call)};
+}
+
 Strings output_evidence(const std::string& heading, const std::string& output) {
     Strings lines = split(output, "\r\n");
     lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), output_lines_shown)));
@@ -138,6 +145,9 @@ Strings incident_evidence(const Incident& incident) {
         lines.push_back(*incident.signal + (incident.address ? " at address " + *incident.address : "") + fault);
     } else {
         lines.push_back(fmt::format("Exit with status {}{}", incident.exit_status.value_or(0), fault));
+    }
+    if (!incident.last_error.empty()) {
+        lines.push_back("The last error of the C library: " + incident.last_error + ".");
     }
     if (incident.unkillable) {
         lines.emplace_back("The process outlived SIGKILL: it is stuck in a kernel driver. See dmesg.");
@@ -188,6 +198,13 @@ Strings driver_failure_evidence(const Facts& facts, const Driver& driver) {
     }
     if (!missed.empty()) {
         lines.push_back("It looked for " + listed(missed) + " and found no such library.");
+    }
+    for (const Limit& limit : facts.report.machine.limits) {
+        if (limit.tight && !limit.can_lift) {
+            lines.push_back(
+                fmt::format("There is a limit on {}, {} (ulimit {}), which could not be raised for a trial.",
+                            limit.name, limit.value, limit.ulimit));
+        }
     }
     const Result* failed = facts.failed_basic_step(driver);
     if (const auto& incident = failed != nullptr ? failed->incident : driver.incident) {

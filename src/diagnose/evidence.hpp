@@ -21,6 +21,9 @@ std::string incident_phrase(const Incident& incident);
 /// What goes wrong with a failing driver: "has no device", "fails kernel.known-answer".
 std::string driver_failure_phrase(const Facts& facts, const Driver& driver);
 
+/// Which programs a fault in this call affects, and what they can do about it.
+std::pair<std::string, std::string> advice_for_call(const std::string& call);
+
 Strings incident_evidence(const Incident& incident);
 Strings failure_evidence(const Failure& failure);
 

@@ -5,6 +5,7 @@
 #include "diagnose/driver_details.hpp"
 #include "diagnose/experiment.hpp"
 #include "diagnose/known_defects.hpp"
+#include "diagnose/layers.hpp"
 #include "diagnose/listings.hpp"
 #include "diagnose/verdict.hpp"
 #include "harness/parallel.hpp"
@@ -13,6 +14,7 @@
 #include "inventory/loaders.hpp"
 #include "inventory/machine.hpp"
 #include "stress/search.hpp"
+#include "system/limits.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -45,10 +47,13 @@ void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
     Report& report = facts.report;
     report.machine = describe_machine();
     report.machine.variables = opencl_variables();
+    report.machine.limits = system::read_limits();
     take_inventory_of_loaders(harness, scope, report);
     report.registrations = find_registrations(facts.loader(), report.machine.variables);
+    report.layers = find_layers(facts.loader(), report.machine.variables);
     report.drivers = examine_registered_drivers(harness, report, !scope.list_only);
     if (!scope.list_only || facts.loader().family == LoaderFamily::wine) {
+        find_broken_layers(harness, facts);
         ask_loaders(harness, facts);
     }
     if (!scope.list_only && facts.lookup().variable.empty() && report.machine.word_sizes.front().unavailable.empty()) {
@@ -57,10 +62,14 @@ void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
     assign_ids(report.drivers);
 }
 
-/// A library that was only found lying about is looked at, but not put to work.
+/// A library that was only found lying about is looked at, but not put to work. Nor is one that a variable names in
+/// vain beside a folder that the user chose.
 bool is_to_be_probed(const Report& report, const Driver& driver) {
     return driver.reached_through || std::ranges::any_of(driver.registrations, [&](const std::string& source) {
-               return report.registration(source)->flaw != Flaw::wrong_name;
+               const Registration& registration = *report.registration(source);
+               return registration.flaw != Flaw::wrong_name &&
+                      (registration.in_effect || !source.starts_with("OCL_ICD_FILENAMES=") ||
+                       !report.machine.variables.contains("OCL_ICD_VENDORS"));
            });
 }
 
@@ -112,6 +121,14 @@ void probe_devices(Harness& harness, const Scope& scope, Facts& facts) {
 
 } // namespace
 
+void count_limits_reached(Machine& machine) {
+    const std::vector<Limit> now = system::read_limits();
+    for (Limit& limit : machine.limits) {
+        const auto later = std::ranges::find(now, limit.name, &Limit::name);
+        limit.times_reached = later != now.end() ? later->times_reached - limit.times_reached : 0;
+    }
+}
+
 Facts take_inventory_only(Harness& harness, const Scope& scope) {
     Facts facts{.probes = scope.probes, .device_filter = scope.device};
     facts.report.command = scope.list_only ? "list" : "check";
@@ -131,6 +148,7 @@ Report examine_machine(Harness& harness, const Scope& scope) {
         find_clashes(harness, facts);
         experimenter = [&](const Trial& trial) { return succeeds(harness, facts, trial); };
     }
+    count_limits_reached(report.machine);
     report.interrupted = system::interruption() != 0;
     report.findings = find_faults(facts, report.interrupted ? Experimenter{} : experimenter);
     report.interrupted = system::interruption() != 0;

@@ -24,4 +24,7 @@ Facts take_inventory_only(Harness& harness, const Scope& scope);
 /// Inventory, probes, driver_details, rules and experiments, in that order.
 Report examine_machine(Harness& harness, const Scope& scope);
 
+/// Turns the counts since each control group began into counts for this run.
+void count_limits_reached(Machine& machine);
+
 } // namespace cldoctor

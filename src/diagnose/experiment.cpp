@@ -4,6 +4,7 @@
 
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
+#include "harness/results.hpp"
 #include "inventory/drivers.hpp"
 #include "system/library.hpp"
 
@@ -36,9 +37,27 @@ void copy_registrations(const Facts& facts, const Change& change, WorkerSetup& s
     }
 }
 
+void leave_out_layers(const Facts& facts, const Strings& dropped, WorkerSetup& setup) {
+    std::vector<VendorFile>& files = setup.system_layers.emplace();
+    Strings named;
+    for (const Layer& layer : facts.report.layers) {
+        if (includes(dropped, layer.library)) {
+            continue;
+        }
+        if (layer.source == "OPENCL_LAYERS") {
+            named.push_back(layer.library);
+        } else {
+            files.push_back({file_name(layer.source), layer.library + "\n"});
+        }
+    }
+    setup.variables.try_emplace("OPENCL_LAYERS",
+                                named.empty() ? std::nullopt : std::optional(join(named, system::list_separator)));
+}
+
 WorkerSetup changed(WorkerSetup setup, const Change& change) {
     setup.variables.insert(change.variables.begin(), change.variables.end());
     setup.fresh_folders = change.fresh_folders;
+    setup.lifted_limits = change.lifted_limits;
     return setup;
 }
 
@@ -48,6 +67,22 @@ bool works(Harness& harness, const WorkerSetup& setup) {
     }
     const Survey survey = survey_once(harness, setup);
     return survey.state == State::ok && !survey.incident;
+}
+
+/// Whether each device that the survey's worker listed, and that `before` lacks, is fit for work. A driver that was
+/// probed in this run is not probed again.
+bool new_devices_work(Harness& harness, const Facts& facts, const WorkerSetup& setup, const Survey& after,
+                      const Survey& before) {
+    return std::ranges::all_of(after.devices, [&](const Device& device) {
+        const Survey own{.platforms = {after.platform_of(device)}};
+        const auto probed = std::ranges::find_if(facts.report.drivers, [&](const Driver& driver) {
+            return driver.bits == setup.bits && lists(driver, own) && !facts.report.results_of(driver).empty();
+        });
+        const bool was_there = std::ranges::any_of(
+            before.devices, [&](const Device& old) { return lists({.platforms = {before.platform_of(old)}}, own); });
+        return was_there || (probed != facts.report.drivers.end() ? !facts.is_failing(*probed)
+                                                                  : !failed_basic_probe(harness, setup, device));
+    });
 }
 
 /// Whether every platform that has a device in `before` has one in `after`.
@@ -95,9 +130,12 @@ bool loader_meets_goal(Harness& harness, const Facts& facts, const Trial& trial)
     case Goal::loader_lives:
         return keeps_devices(after, before);
     case Goal::more_devices:
-        return nothing_lost && !keeps_devices(before, after);
+        return nothing_lost && !keeps_devices(before, after) && new_devices_work(harness, facts, setup, after, before);
     case Goal::driver_listed:
-        return lists(after, *facts.driver(trial.bits, trial.driver));
+        return lists(after, *facts.driver(trial.bits, trial.driver)) &&
+               new_devices_work(harness, facts, setup, after, before);
+    case Goal::loader_works:
+        return nothing_lost && !failed_basic_probe(harness, setup, after.devices.front());
     case Goal::rest_listed:
         return !after.devices.empty() && lists_the_rest(facts, trial, after);
     case Goal::complete_loader:
@@ -136,6 +174,9 @@ WorkerSetup loader_setup(const Facts& facts, int bits, const Change& change) {
     if (!change.drop.empty() || !change.add.empty()) {
         copy_registrations(facts, change, setup);
     }
+    if (!change.dropped_layers.empty() || facts.broken_layers) {
+        leave_out_layers(facts, facts.broken_layers ? facts.broken_layers->libraries : change.dropped_layers, setup);
+    }
     return setup;
 }
 
@@ -158,19 +199,37 @@ WorkerSetup cxx_program_setup(const Driver& driver) {
     return setup;
 }
 
+std::optional<Result> failed_basic_probe(Harness& harness, WorkerSetup setup, const Device& device) {
+    setup.job.task = Task::probe;
+    setup.job.platform = device.platform;
+    setup.job.device = device.index;
+    setup.job.probes = basic_probes;
+    setup.job.patience = long_patience;
+    setup.job.timeout = harness.timeout();
+    setup.timeout.reset();
+    const Result last = results_from(harness.run(setup), basic_probes).back();
+    return last.failed() || last.status == Status::skipped ? std::optional(last) : std::nullopt;
+}
+
 bool succeeds(Harness& harness, const Facts& facts, const Trial& trial) {
     try {
-        if (trial.goal != Goal::driver_works && trial.goal != Goal::works_in_cxx_program) {
+        if (trial.goal > Goal::works_in_cxx_program) {
             return loader_meets_goal(harness, facts, trial);
         }
         const Driver& driver = *facts.driver(trial.bits, trial.driver);
         const WorkerSetup setup =
-            changed(trial.goal == Goal::driver_works ? failing_step(facts, driver, harness.timeout())
-                                                     : cxx_program_setup(driver),
+            changed(trial.goal != Goal::works_in_cxx_program ? failing_step(facts, driver, harness.timeout())
+                                                             : cxx_program_setup(driver),
                     trial.change);
         // Twice, so that a driver that fails only now and then does not seem cured.
-        const bool first = works(harness, setup);
-        return first && works(harness, setup);
+        if (setup.job.task == Task::probe || driver.state == State::ok) {
+            const bool first = works(harness, setup);
+            return first && works(harness, setup);
+        }
+        const Survey survey = survey_once(harness, setup);
+        return survey.state == State::ok && !survey.incident &&
+               (trial.goal == Goal::driver_lists ? works(harness, setup)
+                                                 : new_devices_work(harness, facts, setup, survey, {}));
     } catch (const WorkerUnavailable&) {
         return false; // The change keeps any program from starting.
     }

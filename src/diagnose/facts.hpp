@@ -26,6 +26,7 @@ struct DriverDetails {
     Variables packages;                    ///< By path.
     std::string real_library;              ///< The library's path with links resolved.
     Strings cache_variables;               ///< Those that this driver might take a folder from.
+    Strings unwritable_folders;            ///< Each as "FOLDER, which VARIABLE names".
     system::VariableChanges cure;          ///< The least change of variables that makes it work.
 
     [[nodiscard]] Strings copies_of(const std::string& name_or_path) const;
@@ -40,6 +41,17 @@ struct Clash {
     Survey listing;
 };
 
+/// Layers with which programs fail, and without which they work.
+struct BrokenLayers {
+    Strings libraries;
+    std::string symptom; ///< Such as "crashes (SIGSEGV) in clCreateContext".
+    std::optional<std::string> call;
+    Strings evidence;
+};
+
+/// Clover or Rusticl, which serve the GPUs of several vendors.
+bool is_mesa(const Driver& driver);
+
 struct Facts {
     Report report;
     std::vector<ProbeInfo> probes;
@@ -48,9 +60,11 @@ struct Facts {
     std::map<int, Survey> calm_listings;
     bool loader_would_hang = false; ///< The loader in use was not asked, since it would load what is known to hang.
     std::vector<Clash> clashes;
-    std::map<std::string, bool> path_exists; ///< For each path that a loader variable names.
+    std::map<std::string, bool> path_exists; ///< For each path that a loader variable or a layer names.
     std::optional<bool> has_unversioned_loader;
     Strings writable_places; ///< Loaders' folders in which this user may add a file.
+    Strings vendor_folders;  ///< The places where loaders look that are folders.
+    std::optional<BrokenLayers> broken_layers;
     std::string loader_package;
     std::string temporary_folder;
     std::optional<std::string> device_filter;

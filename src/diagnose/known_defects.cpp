@@ -52,7 +52,7 @@ const std::vector<KnownDefect>& known_defects() {
         {"PoCL 3.1 and 5.0", pocl, {"3.1*", "5.0*"}, {"builtin.work-item"}, "7.1", no_cure},
         {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.barrier-nested-loops"}, "", "-cl-opt-disable"},
         {"PoCL 7.1", pocl, {"7.1*"}, {"compiler.barrier-nested-loops"}, "", "POCL_WORK_GROUP_METHOD=cbs"},
-        {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.quoted-include"}, "7.1"},
+        {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.quoted-include", "sub-buffer.copy-rect"}, "7.1"},
         {"PoCL 3.1 and 7.1", pocl, {"3.1*", "7.1*"}, {"builtin.maths", "compiler.random-kernels"}, ""},
         {"PoCL 5.0 and 7.1", pocl, {"5.0*", "7.1*"}, {"compiler.default-language"}, "3.1", "-cl-std"},
         {"PoCL 7.1",

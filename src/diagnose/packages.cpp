@@ -1,4 +1,4 @@
-// What to install, on the Debian, Fedora and Arch families.
+// What to install, on the Debian, Fedora, Arch and SUSE families.
 
 #include <fmt/core.h>
 
@@ -39,19 +39,10 @@ Remedy install(const Facts& facts, const std::string& text, const Packages& pack
     if (facts.is_windows()) {
         return {"Install or repair the graphics driver, which brings the loader and the OpenCL driver with it."};
     }
-    if (family == "debian") {
-        Remedy remedy{text, {as_administrator(facts, "apt install " + packages.debian)}};
-        if (contains(packages.debian, ":i386")) {
-            remedy.commands.insert(remedy.commands.begin(), {as_administrator(facts, "dpkg --add-architecture i386"),
-                                                             as_administrator(facts, "apt update")});
-        }
-        return remedy;
-    }
-    if (family == "fedora") {
-        return {text, {as_administrator(facts, "dnf install " + packages.fedora)}};
-    }
-    if (family == "arch") {
-        return {text, {as_administrator(facts, "pacman -S " + packages.arch)}};
+    const Variables by_family{
+        {"debian", packages.debian}, {"fedora", packages.fedora}, {"arch", packages.arch}, {"suse", packages.suse}};
+    if (by_family.contains(family) && !by_family.at(family).empty()) {
+        return {text, {{RemedyStep::Kind::install, by_family.at(family), {}, true}}};
     }
     return {fmt::format("{} It is {} on Debian, {} on Fedora and {} on Arch.", text, packages.debian, packages.fedora,
                         packages.arch)};

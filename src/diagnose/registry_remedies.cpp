@@ -30,12 +30,12 @@ Remedy switch_registry_values(const std::vector<const Registration*>& registrati
         if (each->value.empty()) {
             remedy.text += " Remove or reinstall the OpenCL and OpenGL Compatibility Pack.";
         } else if (contains(each->key, "Khronos")) {
-            remedy.commands.push_back(
+            remedy.steps.emplace_back(
                 reg_command("add", *each, each->value, on ? " /t REG_DWORD /d 0" : " /t REG_DWORD /d 1"));
         } else {
-            remedy.commands.push_back(
+            remedy.steps.emplace_back(
                 reg_command("add", *each, each->value + ".disabled", " /t REG_SZ /d " + cmd_word(each->library)));
-            remedy.commands.push_back(reg_command("delete", *each, each->value));
+            remedy.steps.emplace_back(reg_command("delete", *each, each->value));
         }
     }
     return remedy;

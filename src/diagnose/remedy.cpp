@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "system/host.hpp"
-
 namespace cldoctor {
 namespace {
 
@@ -11,20 +9,8 @@ system::VariableChanges list_variable(const std::string& name, const Strings& en
     return {{name, entries.empty() ? std::nullopt : std::optional(join(entries, ":"))}};
 }
 
-std::string variable_command(const std::string& name, const std::optional<std::string>& value) {
-    if (!system::shell_has_single_quotes) {
-        return "set " + cmd_word(name + "=" + value.value_or(""));
-    }
-    return value ? fmt::format("export {}={}", shell_word(name), shell_word(*value)) : "unset " + shell_word(name);
-}
-
-/// A path that no command can take for an option.
-std::string path_word(const std::string& path) { return shell_word(path.starts_with('-') ? "./" + path : path); }
-
-std::string set_aside(const Facts& facts, const Registration& registration, const std::string& suffix) {
-    return as_administrator(
-        facts, fmt::format("mv -b {} {}", path_word(registration.source), path_word(registration.source + suffix)),
-        !registration.writable);
+RemedyStep set_aside(const Registration& registration, const std::string& suffix) {
+    return {RemedyStep::Kind::rename_file, registration.source, registration.source + suffix, !registration.writable};
 }
 
 std::string write_registration(const Facts& facts, const std::string& library, const std::string& file, bool writable) {
@@ -46,6 +32,8 @@ void replace_entry(const Facts& facts, const Registration& registration, const s
 
 } // namespace
 
+std::string path_word(const std::string& path) { return shell_word(path.starts_with('-') ? "./" + path : path); }
+
 std::string as_administrator(const Facts& facts, const std::string& command, bool needed) {
     return needed && !facts.report.machine.privileged ? "sudo " + command : command;
 }
@@ -54,7 +42,7 @@ Remedy change_variables(std::string text, const system::VariableChanges& variabl
                         const std::string& driver) {
     Remedy remedy{std::move(text), {}, Trial{goal, bits, driver, {.variables = variables}}};
     for (const auto& [name, value] : variables) {
-        remedy.commands.push_back(variable_command(name, value));
+        remedy.steps.emplace_back(RemedyStep::Kind::set_variable, name, value);
     }
     return remedy;
 }
@@ -100,11 +88,11 @@ Remedy disable_registrations(const Facts& facts, const Strings& sources, Goal go
         return in_registry.empty() ? Remedy{"Take the library out of OCL_ICD_FILENAMES."}
                                    : switch_registry_values(in_registry, false);
     }
-    Strings commands;
+    std::vector<RemedyStep> commands;
     system::VariableChanges variables;
     for (const std::string& source : sources) {
         if (const Registration& registration = *facts.report.registration(source); registration.is_file) {
-            commands.push_back(set_aside(facts, registration, ".disabled"));
+            commands.push_back(set_aside(registration, ".disabled"));
         } else {
             replace_entry(facts, registration, "", variables);
         }
@@ -112,7 +100,7 @@ Remedy disable_registrations(const Facts& facts, const Strings& sources, Goal go
     Remedy remedy = change_variables(commands.empty() ? "Take the library out of the variable."
                                                       : "Switch the registration off; renaming it back undoes that.",
                                      variables, goal, bits);
-    remedy.commands.insert(remedy.commands.begin(), commands.begin(), commands.end());
+    remedy.steps.insert(remedy.steps.begin(), commands.begin(), commands.end());
     remedy.trial->change.drop = sources;
     return remedy;
 }
@@ -128,7 +116,7 @@ Remedy rewrite_registration(const Facts& facts, const Registration& registration
         return change_variables("Name " + library + " in the variable.", variables, goal, bits, driver);
     }
     return {"Write the registration again, as one plain line that names " + library + ".",
-            {set_aside(facts, registration, ".bak"),
+            {set_aside(registration, ".bak"),
              write_registration(facts, library, registration.source, registration.writable)},
             Trial{goal, bits, driver, {.drop = {registration.source}, .add = {library}}}};
 }

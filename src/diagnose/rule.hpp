@@ -22,6 +22,7 @@ namespace cldoctor {
 
 /// Of the drafts about one subject only the first is kept, in this order.
 enum class Rank {
+    limit,    ///< A limit on the process, which can look like any other fault.
     cause,    ///< Explains a fault from its evidence.
     variable, ///< Knows a change that cures it.
     context,  ///< Names a likely cause in the machine.

@@ -1,5 +1,6 @@
 #include "diagnose/trace_examination.hpp"
 
+#include "diagnose/experiment.hpp"
 #include "diagnose/missing_drivers.hpp"
 #include "diagnose/verdict.hpp"
 #include "harness/probe_run.hpp"
@@ -17,7 +18,10 @@ void run_related_probes(Harness& harness, Facts& facts, const trace::Facts& trac
             return std::ranges::none_of(traced.processes, [&](const trace::Process& process) {
                 const bool lacked_queue = probe.id == "device-enqueue.child-runs" &&
                                           !process.of_kind(trace::NoteKind::no_device_queue).empty();
-                const bool crashed_there = process.crashed_in_call && process.crash->call == probe.call &&
+                const auto call = entry_named(process.crashed_in_call ? process.crash->call.value_or("") : "");
+                const bool builds_too =
+                    call && info_of(*call).action == Action::build && includes(basic_probes, probe.id);
+                const bool crashed_there = call && (process.crash->call == probe.call || builds_too) &&
                                            (probe.phase == Phase::shared || probe.phase == Phase::beside) &&
                                            !probe.composite;
                 return has_driver(process, driver) && (lacked_queue || crashed_there);
@@ -40,6 +44,7 @@ void trace_program(Harness& harness, Facts& facts, const trace::Request& request
         explain_absences(harness, facts, traced);
         run_related_probes(harness, facts, traced);
     }
+    count_limits_reached(facts.report.machine);
     facts.report.program = traced.run;
     facts.trace = std::make_shared<trace::Facts>(std::move(traced));
 }

@@ -1,6 +1,7 @@
 #include "diagnose/verdict.hpp"
 
 #include "diagnose/evidence.hpp"
+#include "diagnose/remedy_wording.hpp"
 #include "harness/parallel.hpp"
 #include "trace/facts.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 
 /// The first remedy that works, else the first that cannot be tried. One that was tried and
 /// failed is never advised.
-Fix choose_fix(const Draft& draft, const Experimenter& experimenter) {
+Fix choose_fix(const Facts& facts, const Draft& draft, const Experimenter& experimenter) {
     std::deque<bool> worked(draft.remedies.size(), false);
     Work trials;
     for (std::size_t index = 0; index < draft.remedies.size() && experimenter; ++index) {
@@ -20,11 +21,11 @@ Fix choose_fix(const Draft& draft, const Experimenter& experimenter) {
     in_parallel(trials);
     if (const auto cure = std::ranges::find(worked, true); cure != worked.end()) {
         const Remedy& remedy = draft.remedies[static_cast<std::size_t>(cure - worked.begin())];
-        return {remedy.text, remedy.commands, true};
+        return worded_for_the_place(facts, remedy, true);
     }
     const auto untried =
         std::ranges::find_if(draft.remedies, [&](const Remedy& remedy) { return !remedy.trial || !experimenter; });
-    return untried != draft.remedies.end() ? Fix{untried->text, untried->commands, untried->seen_to_work}
+    return untried != draft.remedies.end() ? worded_for_the_place(facts, *untried, untried->seen_to_work)
                                            : Fix{"No remedy that cldoctor tried made this go away.", {}, false};
 }
 
@@ -55,6 +56,8 @@ Strings machine_sentences(const Facts& facts) {
         sentences.emplace_back("Interrupted: this report is partial.");
     } else if (!facts.has_usable_device() || !facts.loader().load_error.empty()) {
         sentences.emplace_back("Programs find no OpenCL device here.");
+    } else if (facts.broken_layers) {
+        sentences.emplace_back("A layer breaks every OpenCL program here.");
     } else if (facts.loader().listing.died() || facts.loader_would_hang) {
         sentences.emplace_back("OpenCL programs crash or hang at start-up here.");
     }
@@ -114,9 +117,11 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
         rule.apply(facts, drafts);
         for (Draft& draft : drafts.all()) {
             if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
+                // Where one limit has shown in several ways, they are all explained.
+                append(explained, rule.rank == Rank::limit && !draft.only_if_verified ? draft.subjects : Strings());
                 continue;
             }
-            draft.finding.fix = choose_fix(draft, experimenter);
+            draft.finding.fix = choose_fix(facts, draft, experimenter);
             if (draft.only_if_verified && !draft.finding.fix.verified) {
                 continue;
             }

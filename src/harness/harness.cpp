@@ -10,6 +10,7 @@
 #include "protocol/channel.hpp"
 #include "system/files.hpp"
 #include "system/host.hpp"
+#include "system/limits.hpp"
 #include "system/post_mortem.hpp"
 #include "system/shared_memory.hpp"
 #include "system/terminal.hpp"
@@ -36,28 +37,41 @@ system::VariableChanges furnish(const system::ScratchFolder& scratch, const Work
     for (const std::string& name : setup.fresh_folders) {
         variables[name] = make_folder(name).string();
     }
-    if (setup.vendors) {
-        const auto folder = make_folder("vendors");
-        for (const VendorFile& file : *setup.vendors) {
+    const auto folder_with = [&](const std::string& name, const std::vector<VendorFile>& files) {
+        const auto folder = make_folder(name);
+        for (const VendorFile& file : files) {
             std::ofstream(folder / file.name, std::ios::binary) << file.content;
         }
         // The CUDA toolkit's loader needs the final slash.
-        variables["OCL_ICD_VENDORS"] = (folder / "").string();
+        return (folder / "").string();
+    };
+    if (setup.vendors) {
+        variables["OCL_ICD_VENDORS"] = folder_with("vendors", *setup.vendors);
+    }
+    if (setup.system_layers) {
+        variables["OPENCL_LAYER_PATH"] = folder_with("layers", *setup.system_layers);
     }
     return variables;
+}
+
+std::size_t channel_size() {
+    static const std::size_t size = std::clamp(system::room_for_sharing(), Channel::smallest_size, sizeof(Channel));
+    return size;
 }
 
 /// One worker, from its start until nothing of it is left.
 class Supervision {
 public:
     Supervision(const WorkerSetup& setup, const Harness::Listener& listener)
-        : memory_(sizeof(Channel)), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
-        channel_.put_job(setup.job);
-        const system::Command command{.program = system::worker_program(setup.bits),
-                                      .arguments = {std::to_string(memory_.handle()), scratch_.path().string()},
-                                      .variables = furnish(scratch_, setup),
-                                      .shared_handle = memory_.handle(),
-                                      .output_limit = setup.output_limit};
+        : memory_(channel_size()), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
+        channel_.put_job(setup.job, channel_size());
+        const system::Command command{
+            .program = system::worker_program(setup.bits),
+            .arguments = {std::to_string(memory_.handle()), std::to_string(channel_size()), scratch_.path().string()},
+            .variables = furnish(scratch_, setup),
+            .shared_handle = memory_.handle(),
+            .output_limit = setup.output_limit,
+            .lifted_limits = setup.lifted_limits};
         try {
             child_.emplace(command);
         } catch (const std::system_error& error) {
@@ -69,7 +83,7 @@ public:
         }
     }
 
-    WorkerRun watch(double timeout, double busy_timeout) {
+    WorkerRun watch(double timeout, double busy_timeout, double most_extra) {
         auto last_progress = Clock::now();
         auto last_work = last_progress;
         std::uint32_t progress = 0;
@@ -86,7 +100,9 @@ public:
                 break;
             }
             // Starting up is not a driver's doing, so a short timeout does not apply to it.
-            const std::chrono::duration<double> limit(stage() == Stage::starting ? std::max(timeout, 10.0) : timeout);
+            const std::chrono::duration<double> limit(
+                stage() == Stage::starting ? std::max(timeout, 10.0)
+                                           : timeout + std::min(channel_.extra_milliseconds / 1e3, most_extra));
             if (const std::uint32_t now = channel_.record.progress; now != progress) {
                 progress = now;
                 last_progress = last_work = Clock::now();
@@ -112,7 +128,7 @@ public:
 
 private:
     void receive() {
-        while (auto message = channel_.receive(received_)) {
+        while (auto message = channel_.receive(received_, channel_size())) {
             if (listener_) {
                 listener_(*message);
             }
@@ -204,7 +220,9 @@ WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
         return {.interrupted = true};
     }
     const auto start = Clock::now();
-    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout);
+    const double most_extra = setup.job.pace.command > 0 ? 20 * timeout_ : 0;
+    WorkerRun run =
+        Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout, most_extra);
     write_log(fmt::format("{}-bit worker, {} {}: {} after {} ms", setup.bits, name_of(setup.job.task),
                           printable(setup.job.library), run.incident ? name_of(run.incident->ending) : "done",
                           (Clock::now() - start) / 1ms));

@@ -29,6 +29,8 @@ struct WorkerSetup {
     std::optional<double> timeout;
     double busy_timeout = 0; ///< A worker that is using the processor gets this long, if that is longer.
     std::size_t output_limit = 4096;
+    std::optional<std::vector<VendorFile>> system_layers; ///< In place of the system's .lay files.
+    Strings lifted_limits;                                ///< By name.
 };
 
 struct WorkerRun {

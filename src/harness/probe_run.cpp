@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cl/entry_table.hpp"
 #include "harness/log.hpp"
 #include "harness/parallel.hpp"
 #include "harness/queries.hpp"
@@ -106,6 +107,8 @@ public:
 
     void run_random_graphs(const ProbeInfo& probe, const GraphSearch& search) {
         if (!settle_without_running(probe)) {
+            measure_pace(command_control);
+            measure_pace(callback_control);
             results_[probe.id] = search(harness_, current_setup(), device_);
         }
     }
@@ -132,8 +135,10 @@ public:
 
 private:
     WorkerSetup current_setup() {
+        const Pace pace = known_pace();
         const std::lock_guard lock(mutex_);
         WorkerSetup setup = target_;
+        setup.job.pace = pace;
         setup.job.patience = brief_patience;
         setup.job.timeout = harness_.timeout();
         setup.job.log_ledger = is_logging();
@@ -154,6 +159,43 @@ private:
         return includes(first_run().calls_that_worked_, call);
     }
 
+    Pace known_pace() {
+        const std::lock_guard lock(first_run().calls_mutex_);
+        auto delays = first_run().delays_;
+        return {delays[command_control], delays[callback_control]};
+    }
+
+    void note_delay(const Result& result) {
+        const std::lock_guard lock(first_run().calls_mutex_);
+        if (result.probe == command_control || result.probe == callback_control) {
+            first_run().delays_[result.probe] = result.delay_seconds.value_or(0);
+        }
+    }
+
+    /// Runs a probe that times the driver, unless it has run.
+    void measure_pace(const std::string& control) {
+        const std::lock_guard measuring(first_run().measuring_mutex_);
+        if (const std::lock_guard lock(first_run().calls_mutex_); first_run().delays_.contains(control)) {
+            return;
+        }
+        note_delay(run_probe_alone(harness_, current_setup(), control));
+    }
+
+    /// Whether a driver that is only slow could fail in this way. If so, its pace is known from now on.
+    bool may_be_slowness(const ProbeInfo& probe, const Result& result) {
+        const auto call = entry_named(result.incident ? result.incident->call.value_or("") : "");
+        const bool waited_in_vain = result.status == Status::hang && call && probe.proves > BasicStep::event &&
+                                    (info_of(*call).always_blocks || info_of(*call).blocking != no_parameter);
+        const bool never_happened = result.failure && result.failure->fault == Fault::never_happened;
+        if (waited_in_vain || never_happened) {
+            measure_pace(command_control);
+        }
+        if (never_happened && probe.id != callback_control && probe.since > 10) {
+            measure_pace(callback_control);
+        }
+        return never_happened || (waited_in_vain && known_pace().is_slow());
+    }
+
     void reach(Milestone milestone) {
         milestone_ = std::max(milestone_.load(), milestone);
         milestone_.notify_all();
@@ -167,6 +209,7 @@ private:
             write_log(device_ + " " + printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
+            note_delay(*message.result);
             if (milestone_ == Milestone::none) {
                 slow_contexts_ = message.result->seconds > slow_context_seconds;
             }
@@ -201,7 +244,8 @@ private:
             result.reason = what_happened(result);
             result.status = Status::observed;
         } else if (result.failed()) {
-            result = confirm(std::move(result));
+            result = confirm(probe, std::move(result));
+            note_delay(result);
         }
         const std::lock_guard lock(mutex_);
         if (result.failed()) {
@@ -210,14 +254,15 @@ private:
         results_[probe.id] = std::move(result);
     }
 
-    Result confirm(Result first) {
+    Result confirm(const ProbeInfo& probe, Result first) {
+        const bool was_hasty = may_be_slowness(probe, first);
         first.tally = {1, 1};
         while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
             Result again = run_probe_alone(harness_, current_setup(), first.probe);
             if (again.status == Status::skipped) {
                 return skipped(first.probe, again.reason);
             }
-            if (!again.failed() && first.failure && first.failure->fault == Fault::never_happened) {
+            if (!again.failed() && was_hasty) {
                 return again;
             }
             ++first.tally.attempts;
@@ -264,6 +309,8 @@ private:
     std::atomic<bool> slow_contexts_{false};
     std::mutex calls_mutex_;
     Strings calls_that_worked_;
+    std::map<std::string, double> delays_; ///< By the probe that measured them.
+    std::mutex measuring_mutex_;
     std::map<std::string, Result> results_;
 };
 
@@ -302,10 +349,23 @@ std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, cons
     return results;
 }
 
+Pace pace_of(const std::vector<Result>& results, const std::string& device) {
+    Pace pace;
+    for (const Result& result : results) {
+        if (result.device == device && result.delay_seconds) {
+            (result.probe == command_control ? pace.command : pace.callback) = *result.delay_seconds;
+        }
+    }
+    return pace;
+}
+
 Result run_probe_alone(Harness& harness, WorkerSetup setup, const std::string& probe) {
     setup.job.probes = {probe};
     setup.job.patience = long_patience;
     setup.job.timeout = setup.timeout.value_or(harness.timeout());
+    if (probe == callback_control) {
+        setup.job.pace.callback = setup.job.timeout;
+    }
     return results_from(harness.run(setup), setup.job.probes).front();
 }
 

@@ -15,6 +15,9 @@ using GraphSearch = std::function<Result(Harness&, const WorkerSetup& target, co
 std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, const std::string& device,
                                const std::vector<ProbeInfo>& probes, const GraphSearch& search_graphs = {});
 
+/// What the probes that time a driver found on this device.
+Pace pace_of(const std::vector<Result>& results, const std::string& device);
+
 /// One probe, once, in a worker of its own.
 Result run_probe_alone(Harness& harness, WorkerSetup setup, const std::string& probe);
 

@@ -55,6 +55,7 @@ Loader identify_loader(Harness& harness, const std::string& name, int bits, cons
                       .job = {.task = Task::identify_loader, .library = name, .is_loader = true},
                       .variables = variables};
     setup.vendors.emplace();
+    setup.system_layers.emplace();
     setup.variables["OCL_ICD_FILENAMES"] = std::nullopt;
     setup.variables["OPENCL_LAYERS"] = std::nullopt;
     const WorkerRun run = harness.run(setup);

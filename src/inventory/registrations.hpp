@@ -20,6 +20,9 @@ Lookup lookup_of(const Loader& loader, const Variables& variables);
 /// The registrations that this loader reads, and those that were evidently meant to be read.
 std::vector<Registration> find_registrations(const Loader& loader, const Variables& variables);
 
+/// The layers that the system installs, and then those of OPENCL_LAYERS.
+std::vector<Layer> find_layers(const Loader& loader, const Variables& variables);
+
 /// Fills in the library that the bytes of an .icd file mean, and their first flaw.
 void read_registration_text(std::string_view bytes, Registration& registration);
 

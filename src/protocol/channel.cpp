@@ -8,16 +8,17 @@
 
 namespace cldoctor {
 
-void Channel::put_job(const Job& job) {
-    const auto bytes = encode(job);
-    if (bytes.size() > job_bytes.size()) {
-        throw std::length_error("a worker's job is larger than 32 MiB");
+void Channel::put_job(const Job& job, std::size_t size) {
+    const auto encoded = encode(job);
+    room = static_cast<std::uint32_t>(size - (sizeof(Channel) - sizeof(bytes)));
+    if (encoded.size() > room / 2) {
+        throw std::length_error("a worker's job is larger than " + size_text(room / 2));
     }
-    std::ranges::copy(bytes, job_bytes.begin());
-    job_size = static_cast<std::uint32_t>(bytes.size());
+    std::ranges::copy(encoded, bytes.begin());
+    job_size = static_cast<std::uint32_t>(encoded.size());
 }
 
-Job Channel::job() const { return decode_job({job_bytes.data(), job_size}); }
+Job Channel::job() const { return decode_job({bytes.data(), job_size}); }
 
 void Channel::enter(Stage next) {
     stage = static_cast<std::uint32_t>(next);
@@ -25,20 +26,24 @@ void Channel::enter(Stage next) {
 }
 
 void Channel::send(const Message& message) {
-    const auto bytes = encode(message);
-    const auto size = static_cast<std::uint32_t>(bytes.size());
+    const auto encoded = encode(message);
+    const auto size = static_cast<std::uint32_t>(encoded.size());
     static std::mutex sending;
     const std::lock_guard lock(sending);
+    const std::span outbox = std::span(bytes).subspan(room / 2, room / 2);
     const std::size_t start = outbox_size;
     if (start + sizeof(size) + size > outbox.size()) {
-        throw std::length_error("a worker's messages are larger than 32 MiB");
+        throw std::length_error("a worker's messages are larger than " + size_text(outbox.size()));
     }
     std::memcpy(&outbox[start], &size, sizeof(size));
-    std::memcpy(&outbox[start + sizeof(size)], bytes.data(), size);
+    std::memcpy(&outbox[start + sizeof(size)], encoded.data(), size);
     outbox_size = static_cast<std::uint32_t>(start + sizeof(size) + size);
 }
 
-std::optional<Message> Channel::receive(std::size_t& position) const {
+std::optional<Message> Channel::receive(std::size_t& position, std::size_t memory_size) const {
+    // The worker may have written over `room`.
+    const std::size_t half = (memory_size - (sizeof(Channel) - sizeof(bytes))) / 2;
+    const std::span outbox = std::span(bytes).subspan(half, half);
     const std::size_t end = std::min<std::size_t>(outbox_size, outbox.size());
     std::uint32_t size = 0;
     if (position + sizeof(size) >= end) {

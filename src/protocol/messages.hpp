@@ -26,6 +26,20 @@ struct BrokenStep {
     std::string shown_by;
 };
 
+/// The probes that time a driver.
+constexpr const char* command_control = "event.completes";
+constexpr const char* callback_control = "callback.on-completion";
+
+/// How long a driver took on those probes, in seconds. Every wait is longer by as much.
+struct Pace {
+    static constexpr double slow = 0.25;
+
+    double command = 0;
+    double callback = 0;
+
+    [[nodiscard]] bool is_slow() const { return command >= slow || callback >= slow; }
+};
+
 struct Job {
     Task task = Task::survey;
     std::string library;
@@ -42,6 +56,7 @@ struct Job {
     std::vector<Ban> bans;
     double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
     double timeout = 0;
+    Pace pace;
     bool log_ledger = false;
     bool transcribe = false;
 
@@ -64,6 +79,9 @@ struct SourceLine {
     std::map<std::string, int> arrays; ///< The length that each, such as "cl_event event", needs by now.
     std::optional<std::string> ending; ///< What brings the device to rest from now on, if that has changed.
     std::string obstacle;              ///< Why there can be no reproducer after all.
+    std::string object;                ///< The object that it retains or releases, if it does.
+    bool retains = false;
+    bool only_checks = false; ///< It looks at what has happened, and waits for nothing.
 };
 
 struct Message {

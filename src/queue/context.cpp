@@ -57,8 +57,10 @@ DefaultContext& default_context() {
 
 namespace detail {
 
+bool has_1_2(const cl::Device& device) { return !is_version(device, "1.1"); }
+
 ContextState::ContextState(cl::Context context, cl::Device device)
-    : context_(std::move(context)), device_(std::move(device)), has_1_2_(!is_version(device_, "1.1")) {
+    : context_(std::move(context)), device_(std::move(device)), has_1_2_(detail::has_1_2(device_)) {
     if (is_version(device_, "1.0")) {
         throw Error(device_text(device_, CL_DEVICE_NAME) + " has OpenCL 1.0, and queues need 1.1");
     }

@@ -27,6 +27,8 @@ private:
     std::vector<cl::CommandQueue> idle_;
 };
 
+bool has_1_2(const cl::Device& device);
+
 /// The answer to a query for text. `ask` takes the last three arguments of a clGet...Info call.
 std::string text_answer(const char* call, const std::function<cl_int(std::size_t, void*, std::size_t*)>& ask);
 std::string device_text(const cl::Device& device, cl_device_info name);

@@ -2,8 +2,27 @@
 
 #include <algorithm>
 
+#include "cldoctor/queue/context.hpp"
+
+#include <CL/cl_ext.h>
+#include <CL/cl_gl.h>
+
 namespace cldoctor::queue {
 namespace {
+
+/// "OpenCL error -51 (CL_INVALID_ARG_SIZE)".
+std::string status_text(int code) {
+    std::string text = "OpenCL error " + std::to_string(code);
+    switch (code) {
+#define CL_STATUS(name, meaning)                                                                                       \
+    case name:                                                                                                         \
+        return text + " (" #name ")";
+#include "error_codes.def"
+#undef CL_STATUS
+    default:
+        return text;
+    }
+}
 
 std::string message_of(const std::exception_ptr& error) {
     try {
@@ -30,10 +49,10 @@ std::string summary_of(const std::vector<std::exception_ptr>& errors) {
 } // namespace
 
 DeviceError::DeviceError(const std::string& what, int code)
-    : Error(what + " failed with OpenCL error " + std::to_string(code)), code_(code) {}
+    : Error(what + " failed with " + status_text(code)), code_(code) {}
 
 BuildError::BuildError(int code, std::string log)
-    : Error("the program does not build (OpenCL error " + std::to_string(code) + "):\n" + log), log_(std::move(log)) {}
+    : Error("the program does not build, with " + status_text(code) + ":\n" + log), log_(std::move(log)) {}
 
 Failure::Failure(std::vector<std::exception_ptr> errors) : Error(summary_of(errors)), errors_(std::move(errors)) {}
 

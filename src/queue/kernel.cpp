@@ -1,14 +1,59 @@
 #include "cldoctor/queue/kernel.hpp"
 
+#include <algorithm>
 #include <mutex>
 
+#include "context_state.hpp"
+
 namespace cldoctor::queue {
+
+enum class ParameterType { other, integer, single_precision, double_precision };
+
+namespace {
+
+ParameterType scalar_named(std::string_view name) {
+    constexpr std::array<std::string_view, 8> integers{"char", "uchar", "short", "ushort",
+                                                       "int",  "uint",  "long",  "ulong"};
+    return name == "float"                          ? ParameterType::single_precision
+           : name == "double"                       ? ParameterType::double_precision
+           : std::ranges::count(integers, name) > 0 ? ParameterType::integer
+                                                    : ParameterType::other;
+}
+
+} // namespace
 
 struct Kernel::State {
     State(Context home, cl::Kernel native, std::string own_name)
         : context(std::move(home)), kernel(std::move(native)), name(std::move(own_name)) {
         check(clGetKernelInfo(kernel(), CL_KERNEL_NUM_ARGS, sizeof(argument_count), &argument_count, nullptr),
               "clGetKernelInfo");
+        parameter_types.resize(argument_count);
+        for (cl_uint index = 0; index < argument_count && detail::has_1_2(context.device()); ++index) {
+            // A driver need not know, as for a program that was loaded as a binary.
+            std::array<char, 16> type{};
+            if (clGetKernelArgInfo(kernel(), index, CL_KERNEL_ARG_TYPE_NAME, type.size() - 1, type.data(), nullptr) ==
+                CL_SUCCESS) {
+                parameter_types[index] = scalar_named(type.data());
+            }
+        }
+    }
+
+    /// clSetKernelArg compares only sizes, so it would take the bits of 3 for a float.
+    cl_int set_number(cl_uint index, const void* value, const detail::ArgumentType& type) const {
+        const ParameterType wanted = parameter_types[index];
+        if (wanted == ParameterType::integer && type.is_real) {
+            throw Error("argument " + std::to_string(index) + " of " + subject +
+                        " is an integer, and was given a floating-point number");
+        }
+        if (wanted == ParameterType::single_precision && !(type.is_real && type.size == sizeof(cl_float))) {
+            const auto converted = static_cast<cl_float>(type.as_double(value));
+            return clSetKernelArg(kernel(), index, sizeof(converted), &converted);
+        }
+        if (wanted == ParameterType::double_precision) {
+            const cl_double converted = type.as_double(value);
+            return clSetKernelArg(kernel(), index, sizeof(converted), &converted);
+        }
+        return clSetKernelArg(kernel(), index, type.size, value);
     }
 
     void check_launch(const Slot& slot, const Range& range, std::size_t given) const {
@@ -35,6 +80,8 @@ struct Kernel::State {
             status = clSetKernelArg(kernel(), index, sizeof(cl_mem), &(*static_cast<const cl::Memory*>(value))());
         } else if (type.kind == detail::ArgumentType::local) {
             status = clSetKernelArg(kernel(), index, static_cast<const Local*>(value)->bytes, nullptr);
+        } else if (type.as_double != nullptr) {
+            status = set_number(index, value, type);
         } else {
             status = clSetKernelArg(kernel(), index, type.size, value);
         }
@@ -48,6 +95,7 @@ struct Kernel::State {
     std::string name;
     std::string subject = "kernel \"" + name + "\"";
     cl_uint argument_count = 0;
+    std::vector<ParameterType> parameter_types;
     std::mutex mutex; ///< Held from the first argument to the enqueue.
     /// Setting an argument retains nothing, and another thread may release the buffer.
     std::vector<std::shared_ptr<const cl::Buffer>> held;

@@ -58,7 +58,9 @@ Program::Program(const Context& context, std::string_view source, const std::str
 
 void Program::build() {
     cl_device_id device = context_.device()();
-    if (const cl_int status = clBuildProgram(program_(), 1, &device, options_.c_str(), nullptr, nullptr);
+    // So that launches can convert numbers to the types of the parameters.
+    const std::string options = options_ + (detail::has_1_2(context_.device()) ? " -cl-kernel-arg-info" : "");
+    if (const cl_int status = clBuildProgram(program_(), 1, &device, options.c_str(), nullptr, nullptr);
         status != CL_SUCCESS) {
         const auto ask = std::bind_front(clGetProgramBuildInfo, program_(), device, cl_uint{CL_PROGRAM_BUILD_LOG});
         throw BuildError(status, detail::text_answer("clGetProgramBuildInfo", ask));

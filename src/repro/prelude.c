@@ -21,6 +21,7 @@ cl_device_id device;
 cl_int status, first_error;
 const char* _Atomic doing = "the start";
 _Atomic unsigned steps;
+int patience_ms = 2000;
 
 void fail(const char* format, ...) {
     va_list arguments;
@@ -213,8 +214,8 @@ void expect_pending(cl_event event) {
 }
 
 //@ expect_complete
-void expect_complete(cl_event event, int patience_ms) {
-    for (; patience_ms > 0 && status_of(event) != CL_COMPLETE; --patience_ms, ++steps) {
+void expect_complete(cl_event event, int within_ms) {
+    for (; within_ms > 0 && status_of(event) != CL_COMPLETE; --within_ms, ++steps) {
         pause_ms(1);
     }
     if (status_of(event) != CL_COMPLETE) {
@@ -286,7 +287,7 @@ void expect_calls(const struct Counter* counter, int times) {
 
 // Any negative status stands for all.
 void expect_called(const struct Counter* counter, cl_int given) {
-    for (int waited = 0; waited < 2000 && counter->calls == 0; ++waited, ++steps) {
+    for (int waited = 0; waited < patience_ms && counter->calls == 0; ++waited, ++steps) {
         pause_ms(1);
     }
     expect_calls(counter, 1);

@@ -10,6 +10,7 @@
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
 #include "harness/results.hpp"
+#include "repro/shortening.hpp"
 #include "repro/source.hpp"
 #include "system/guarded_folder.hpp"
 #include "system/terminal.hpp"
@@ -24,7 +25,9 @@ struct Finished {
     [[nodiscard]] bool succeeded() const { return exit && exit->signal.empty() && exit->status == 0; }
 };
 
-Finished run_to_end(const system::Command& command, double seconds) {
+/// Throws std::system_error if the program cannot be started.
+Finished run_to_end(system::Command command, double seconds) {
+    command.dies_with_caller = true;
     system::Child child(command);
     std::optional<system::Exit> exit;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
@@ -49,6 +52,7 @@ Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeIn
     setup.job.transcribe = true;
     setup.job.patience = result.failed() ? brief_patience : long_patience;
     setup.job.timeout = harness.timeout();
+    setup.job.pace = pace_of(report.results, result.device);
     if (result.counterexample) {
         setup.job.graphs = {result.counterexample->graph};
     }
@@ -73,8 +77,19 @@ Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeIn
             again.failure    ? fmt::format("expected {}, got {}", again.failure->expected, again.failure->actual)
             : again.failed() ? what_happened(again)
                              : "it passes";
-        reproducer.source = assemble_program(
-            lines, {probe, driver->platforms.at(device->platform), *device, outcome, harness.timeout()});
+        const ReproducerSubject subject{
+            probe, driver->platform_of(*device), *device, outcome, harness.timeout(), setup.job.pace};
+        // The shortest that is seen to fail, or else all of it.
+        for (const auto& chosen :
+             again.failed() ? shorter_transcripts(lines) : std::vector<std::vector<SourceLine>>()) {
+            Reproducer shorter = reproducer;
+            shorter.source = assemble_program(chosen, subject);
+            try_reproducer(report, *driver, harness.timeout(), shorter);
+            if (shorter.fails_here == true) {
+                return shorter;
+            }
+        }
+        reproducer.source = assemble_program(lines, subject);
         try_reproducer(report, *driver, harness.timeout(), reproducer);
     }
     return reproducer;
@@ -158,9 +173,15 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
         variables["OCL_ICD_FILENAMES"] = std::nullopt;
     }
     // The program ends itself if a call hangs.
-    const Finished run =
-        run_to_end({.program = program, .variables = variables, .folder = files.empty() ? "" : scratch.path().string()},
-                   10 * timeout + longest_build);
+    Finished run;
+    try {
+        run = run_to_end(
+            {.program = program, .variables = variables, .folder = files.empty() ? "" : scratch.path().string()},
+            10 * timeout + longest_build);
+    } catch (const std::system_error& error) {
+        reproducer.remark = "no program can run from the temporary folder: " + error.code().message();
+        return;
+    }
     reproducer.output = run.output;
     if (!run.exit || contains(run.output, "There is no such OpenCL device")) {
         reproducer.remark = run.exit ? "the loader does not give it the device" : "it was stopped";

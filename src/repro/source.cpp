@@ -88,6 +88,9 @@ std::string assemble_program(const std::vector<SourceLine>& lines, const Reprodu
         fmt::format("\nint main(int argc, char** argv) {{\n    begin(argc > 1 ? argv[1] : NULL, {}, {}, {}, {}, {});\n",
                     c_string(subject.platform.name), c_string(device.name), c_string(device.driver_version),
                     device.index, std::lround(std::max(subject.timeout, 5.0))) +
+        (subject.pace.is_slow()
+             ? fmt::format("    patience_ms += {:.0f};\n", 2000 * (subject.pace.callback + subject.pace.command))
+             : "") +
         statements(lines) +
         "    printf(\"Passed.\\n\");\n    (void)fflush(stdout);\n    doing = NULL;\n    return 0;\n}\n";
     const bool is_probe = !subject.probe.id.empty();

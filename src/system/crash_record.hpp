@@ -20,6 +20,8 @@ struct alignas(8) FaultDump {
     std::uint32_t signal; ///< 0 where exit() was called.
     std::uint32_t has_address;
     std::uint32_t modules_size;
+    std::int32_t last_error;              ///< errno.
+    std::array<char, 1020> abort_message; ///< What the C library printed for a failed assertion or a damaged heap.
     std::uint64_t address;
     std::uint64_t instruction;
     std::uint64_t stack_pointer;

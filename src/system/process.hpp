@@ -38,6 +38,8 @@ struct Command {
     std::optional<std::intptr_t> shared_handle; ///< A SharedMemory handle for the child to inherit.
     std::size_t output_limit = 4096;            ///< Only this much of the end of the output is kept.
     std::string folder;                         ///< To work in, if not the parent's.
+    Strings lifted_limits;
+    bool dies_with_caller = false; ///< It is killed when the thread that started it ends.
 };
 
 /// A child in its own session, with both output streams in one pipe. Its standard input is a pipe

@@ -16,7 +16,9 @@ using namespace std::chrono_literals;
 /// Time enough for a small command that is wrongly let go to finish.
 void hold() {
     seam::note(Entry::pause, {});
-    std::this_thread::sleep_for(std::chrono::duration<double>(ProbeMonitor::current().job().patience / 50));
+    const Job& job = ProbeMonitor::current().job();
+    const double own_time = job.pace.command >= Pace::slow ? 1.5 * job.pace.command : 0;
+    std::this_thread::sleep_for(std::chrono::duration<double>(job.patience / 50 + std::min(own_time, job.timeout / 2)));
 }
 
 [[noreturn]] void disappoint(const std::string& expected, const std::string& actual,
@@ -25,7 +27,7 @@ void hold() {
 }
 
 void await(const std::string& expected, const std::function<bool()>& condition) {
-    if (const double patience = ProbeMonitor::current().job().patience; !poll_until(patience, condition)) {
+    if (const double patience = ProbeMonitor::current().patience(); !poll_until(patience, condition)) {
         disappoint(expected, fmt::format("no sign of it in {} s", patience), Fault::never_happened);
     }
 }
@@ -192,10 +194,17 @@ void expect_bytes(const void* actual, const void* expected, std::size_t count, s
 
 void expect_called(const Counter& counter, cl_int status) {
     seam::note(Entry::expect_called, {word_of(&counter), word_of(status)});
-    const double patience = ProbeMonitor::current().job().patience;
+    const double patience = ProbeMonitor::current().patience();
     const std::string expected =
         fmt::format("one call of the callback, with {}", status < 0 ? "a negative status" : status_name(status));
-    if (!poll_until(patience, [&] { return counter.calls > 0; })) {
+    // A driver may deliver its callbacks one after another, in any order.
+    while (counter.calls == 0) {
+        const std::uint32_t seen = callbacks_arrived();
+        if (!poll_until(patience, [&] { return counter.calls > 0 || callbacks_arrived() != seen; })) {
+            break;
+        }
+    }
+    if (counter.calls == 0) {
         const char* seen = counter.event_given == nullptr ? "no call in" : "a call that is stuck in the driver after";
         disappoint(expected, fmt::format("{} {} s", seen, patience), Fault::never_happened);
     }

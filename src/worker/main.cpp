@@ -33,8 +33,8 @@ ExitMode do_job(const Job& job, Channel& channel, const std::string& scratch) {
     return ExitMode::at_once;
 }
 
-[[noreturn]] void work(std::intptr_t handle, const std::string& scratch) {
-    system::SharedMemory memory(handle, sizeof(Channel));
+[[noreturn]] void work(std::intptr_t handle, std::size_t size, const std::string& scratch) {
+    system::SharedMemory memory(handle, size);
     auto& channel = *static_cast<Channel*>(memory.data());
     const Job job = channel.job();
     system::start_reaper(channel.crash_record, scratch);
@@ -55,9 +55,9 @@ ExitMode do_job(const Job& job, Channel& channel, const std::string& scratch) {
 } // namespace cldoctor
 
 int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): see work()
-    if (argc != 3) {
+    if (argc != 4) {
         (void)std::fputs("This program is started by cldoctor; run that instead.\n", stderr);
         return 2;
     }
-    cldoctor::work(std::stoi(argv[1]), argv[2]);
+    cldoctor::work(std::stoi(argv[1]), std::stoul(argv[2]), argv[3]);
 }

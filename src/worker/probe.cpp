@@ -26,6 +26,7 @@ bool add_probe(const char* id, const char* claim, Trait (*trait)(), void (*body)
 bool add_probe(std::string_view id, std::string_view claim, const Trait& trait, std::function<void(Session&)> body) {
     ProbeInfo info{.id = std::string(id), .claim = std::string(claim)};
     trait(info);
+    info.severity = info.doubt.empty() ? info.severity : Severity::note;
     declared_probes().push_back({info, std::move(body)});
     return true;
 }
@@ -74,6 +75,8 @@ Trait composite(std::string_view other_join) {
 }
 
 Trait spoils_context() { return traits({setting(&ProbeInfo::spoils, true), phase(Phase::alone)}); }
+
+Trait arguable(std::string_view doubt) { return setting(&ProbeInfo::doubt, std::string(doubt)); }
 
 Trait left_open() { return traits({setting(&ProbeInfo::open, true), phase(Phase::alone), severity(Severity::note)}); }
 

@@ -50,6 +50,8 @@ Trait phase(Phase phase);
 Trait composite(std::string_view other_join = "");
 /// The specification leaves the outcome open. The probe gets a worker of its own and never fails.
 Trait left_open();
+/// The specification can be read either way, so a failure is a note that blames nobody.
+Trait arguable(std::string_view doubt);
 /// The probe terminates a command. It gets a worker of its own, and a death or hang counts against the
 /// driver only in the call under test.
 Trait spoils_context();

@@ -1,5 +1,7 @@
 #include "worker/probe_monitor.hpp"
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "cl/errors.hpp"
@@ -14,6 +16,7 @@ thread_local ErrorsAllowed* innermost_allowed = nullptr;
 
 constexpr std::size_t longest_log = 4096;
 constexpr std::size_t ledger_sample = 16;
+constexpr int longest_probe_in_timeouts = 10;
 
 } // namespace
 
@@ -28,10 +31,30 @@ ProbeMonitor::ProbeMonitor(const Job& job, Channel& channel, const ProbeInfo& pr
     seam::observe_with(this);
 }
 
-ProbeMonitor::~ProbeMonitor() {
+void ProbeMonitor::close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
     seam::observe_with(nullptr);
     channel_.ledger_open = 0;
-    current_monitor = nullptr;
+    channel_.extra_milliseconds = 0;
+    ledger_.reset();
+}
+
+double ProbeMonitor::patience() const {
+    const double scaled = job_.patience + 2 * job_.pace.callback + 2 * job_.pace.command * commands_;
+    // Rounded, since it is shown.
+    return std::round(10 *
+                      std::max(job_.patience, std::min(scaled, job_.timeout + channel_.extra_milliseconds / 1e3))) /
+           10;
+}
+
+void ProbeMonitor::allow_for_command() {
+    const double needed = job_.pace.command * ++commands_;
+    channel_.extra_milliseconds = static_cast<std::uint32_t>(2000 * needed);
+    if (job_.pace.command >= Pace::slow && needed > longest_probe_in_timeouts * job_.timeout) {
+        conclude_and_leave(Status::skipped, fmt::format("at {:.1f} s a command it would take over {} times --timeout",
+                                                        job_.pace.command, longest_probe_in_timeouts));
+    }
 }
 
 ProbeMonitor& ProbeMonitor::current() { return *current_monitor; }
@@ -63,6 +86,7 @@ void ProbeMonitor::send(Result result) {
         transcript_->concluded(result.failed());
     }
     result.probe = probe_.id;
+    result.delay_seconds = delay_;
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
     Message message{.result = std::move(result)};
     for (const Entry call : calls_) {
@@ -132,6 +156,12 @@ void ProbeMonitor::noted(Entry step, std::span<const std::uint64_t> operands) {
 
 void ProbeMonitor::entering(const Call& call) {
     const std::lock_guard lock(mutex_);
+    if (closed_) {
+        return;
+    }
+    if (call.info.enqueues()) {
+        allow_for_command();
+    }
     for (const Ban& ban : job_.bans) {
         if (ban.call == call.info.name && (!ban.only_gated || !unset_gates_.empty())) {
             send_and_leave(
@@ -149,8 +179,11 @@ void ProbeMonitor::entering(const Call& call) {
 }
 
 void ProbeMonitor::returned(const Call& call) {
+    const std::lock_guard lock(mutex_);
+    if (closed_) {
+        return;
+    }
     if (transcript_) {
-        const std::lock_guard lock(mutex_);
         transcript_->returned(call);
     }
     if (call.status != CL_SUCCESS) {
@@ -162,7 +195,6 @@ void ProbeMonitor::returned(const Call& call) {
         }
         return;
     }
-    const std::lock_guard lock(mutex_);
     const std::uint64_t made = word_of(call.made());
     if (made == 0 && call.info.makes != ObjectType::none && innermost_allowed == nullptr) {
         blamed_ = call.info.name;

@@ -18,9 +18,15 @@ namespace cldoctor {
 class ProbeMonitor : public seam::Observer {
 public:
     ProbeMonitor(const Job& job, Channel& channel, const ProbeInfo& probe);
-    ~ProbeMonitor() override;
-    ProbeMonitor(const ProbeMonitor&) = delete;
-    ProbeMonitor& operator=(const ProbeMonitor&) = delete;
+
+    /// Ends the watch. The monitor must live on, since a callback may still be inside a call that it saw begin.
+    void close();
+    [[nodiscard]] bool is_closed() const { return closed_; }
+
+    /// Seconds to wait for something that the specification gives no deadline, at this driver's pace.
+    [[nodiscard]] double patience() const;
+    /// For a probe that times the driver.
+    void note_delay(double seconds) { delay_ = seconds; }
 
     /// The monitor of the probe that is running.
     static ProbeMonitor& current();
@@ -59,6 +65,7 @@ public:
     void noted(Entry step, std::span<const std::uint64_t> operands) override;
 
 private:
+    void allow_for_command();
     void send(Result result);
     [[noreturn]] void send_and_leave(Result result);
 
@@ -75,6 +82,9 @@ private:
     std::set<std::uint64_t> unset_gates_;
     std::shared_ptr<Ledger> ledger_;
     bool sample_wanted_ = false;
+    std::atomic<bool> closed_{false};
+    std::atomic<std::uint32_t> commands_{0};
+    std::optional<double> delay_;
     std::optional<Transcript> transcript_;
 };
 

@@ -42,7 +42,8 @@ ExitMode probe_task(const Job& job, Channel& channel) {
             break;
         }
         system::reclaim_fault_handlers();
-        ProbeMonitor monitor(job, channel, probe->info);
+        static auto& monitors = *new std::deque<ProbeMonitor>;
+        ProbeMonitor& monitor = monitors.emplace_back(job, channel, probe->info);
         if (!obstacle.empty()) {
             monitor.blame("clGetDeviceIDs");
             monitor.fail(Fault::refused, "the device that was listed before", obstacle);
@@ -51,6 +52,7 @@ ExitMode probe_task(const Job& job, Channel& channel) {
             monitor.transcribe(opened.platform, opened.device);
         }
         run_probe(*probe, opened, monitor);
+        monitor.close();
         exit_mode = probe->info.phase == Phase::at_exit ? ExitMode::through_exit : ExitMode::at_once;
     }
     return exit_mode;

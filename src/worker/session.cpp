@@ -12,9 +12,15 @@
 namespace cldoctor {
 namespace {
 
+std::atomic<std::uint32_t> first_calls{0};
+
 void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
     const Transcript::Omission omission;
     auto& counter = *static_cast<Counter*>(data);
+    if (counter.monitor->is_closed()) {
+        // Its events are released, and what went wrong now would be charged to another probe.
+        return;
+    }
     counter.status_given = status;
     counter.event_given = event;
     if (counter.action == CallbackAction::read_status) {
@@ -26,10 +32,15 @@ void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
     } else if (counter.action == CallbackAction::set_user_event && counter.calls == 0) {
         clSetUserEventStatus(counter.target, CL_COMPLETE);
     }
-    ++counter.calls;
+    if (++counter.calls == 1) {
+        ++first_calls;
+        ++seam::record().progress;
+    }
 }
 
 } // namespace
+
+std::uint32_t callbacks_arrived() { return first_calls; }
 
 std::string kernel_source(const std::string& name) { return std::string(embedded_file(name + ".cl")); }
 
@@ -211,6 +222,7 @@ Counter& Session::count_callbacks(const cl::Event& event, cl_int status, Callbac
     // Never freed: a driver may call back at any time, even while the process exits.
     static auto& counters = *new std::deque<Counter>;
     Counter& counter = counters.emplace_back();
+    counter.monitor = &monitor_;
     counter.event = event();
     counter.action = action;
     counter.target = target;

@@ -31,7 +31,11 @@ struct Counter {
     cl_event event = nullptr;
     CallbackAction action = CallbackAction::nothing;
     cl_event target = nullptr;
+    const ProbeMonitor* monitor = nullptr;
 };
+
+/// How many counters in this process have had a call.
+std::uint32_t callbacks_arrived();
 
 /// Ends a probe that has nothing to judge.
 struct EarlyEnd {

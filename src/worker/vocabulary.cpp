@@ -1,5 +1,7 @@
 #include "worker/vocabulary.hpp"
 
+#include "worker/connection.hpp"
+
 namespace cldoctor {
 
 StepBuffer::StepBuffer(Session& session, cl_uint seed)
@@ -63,8 +65,23 @@ cl::Event enqueue(const std::function<void(const EnqueueArguments&)>& command, c
     return event;
 }
 
+void time_the_driver(const std::function<double()>& seconds_for_step) {
+    const double first = seconds_for_step();
+    ProbeMonitor::current().note_delay(first < Pace::slow / 10 ? first : std::min(first, seconds_for_step()));
+}
+
+double seconds_for(const std::function<void()>& step) {
+    const auto start = std::chrono::steady_clock::now();
+    step();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 bool claims_compiler(Session& session) {
     return session.device_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+}
+
+bool claims_longs(Session& session) {
+    return query_text(session.device(), CL_DEVICE_PROFILE) == "FULL_PROFILE" || session.has_extension("cles_khr_int64");
 }
 
 bool claims_images(Session& session) { return session.device_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE; }

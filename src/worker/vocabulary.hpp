@@ -60,7 +60,12 @@ struct EnqueueArguments {
 cl::Event enqueue(const std::function<void(const EnqueueArguments&)>& command, const cl::CommandQueue& queue,
                   const Events& wait_list = {}, bool blocking = false);
 
+/// Gives the time that a step takes as the driver's delay. A slow one is timed again, and the less counts.
+void time_the_driver(const std::function<double()>& seconds_for_step);
+double seconds_for(const std::function<void()>& step);
+
 bool claims_compiler(Session& session);
+bool claims_longs(Session& session);
 bool claims_images(Session& session);
 bool claims_svm(Session& session);
 bool claims_device_enqueue(Session& session);

@@ -91,6 +91,37 @@ DEFECT("sub-buffer-aligned-to-page") {
     };
 }
 
+namespace {
+
+/// Gives the call each sub-buffer's parent in its place.
+template <auto slot> void forget_origins() {
+    edit_arguments<slot>([](auto&... arguments) {
+        const auto to_parent = [](auto& argument) {
+            if constexpr (std::is_same_v<decltype(argument), cl_mem&>) {
+                auto* const parent = ask<cl_mem>(real.clGetMemObjectInfo, argument, CL_MEM_ASSOCIATED_MEMOBJECT);
+                argument = parent != nullptr ? parent : argument;
+            }
+        };
+        (to_parent(arguments), ...);
+    });
+}
+
+} // namespace
+
+// Every transfer counts its offsets from a sub-buffer's origin.
+DEFECT("forgets-origin") {
+    const ByCall by_call{{"clEnqueueWriteBuffer", forget_origins<&Calls::clEnqueueWriteBuffer>},
+                         {"clEnqueueReadBuffer", forget_origins<&Calls::clEnqueueReadBuffer>},
+                         {"clEnqueueCopyBuffer", forget_origins<&Calls::clEnqueueCopyBuffer>},
+                         {"clEnqueueFillBuffer", forget_origins<&Calls::clEnqueueFillBuffer>},
+                         {"clEnqueueMapBuffer", forget_origins<&Calls::clEnqueueMapBuffer>},
+                         {"clEnqueueWriteBufferRect", forget_origins<&Calls::clEnqueueWriteBufferRect>},
+                         {"clEnqueueReadBufferRect", forget_origins<&Calls::clEnqueueReadBufferRect>},
+                         {"clEnqueueCopyBufferToImage", forget_origins<&Calls::clEnqueueCopyBufferToImage>},
+                         {"clEnqueueCopyImageToBuffer", forget_origins<&Calls::clEnqueueCopyImageToBuffer>}};
+    by_call.at(argument)();
+}
+
 // An image read honours the host's row pitch.
 DEFECT("image-read-ignores-pitch") {
     edit_arguments<&Calls::clEnqueueReadImage>(

@@ -131,18 +131,30 @@ TEST_CASE("surroundings: Mesa's drivers need a variable") {
     box.variables.erase(variable);
     const Diagnosis run = box.run_basics();
     CHECK(run.status == 1);
-    CHECK(run.problems() == Strings{"variable-needed"});
-    CHECK(run.finding("variable-needed").fix.commands.at(0).starts_with("export " + variable + "="));
+    if (name == "Clover") {
+        // LP_CL does give it a device, but one that cannot build ordinary kernels.
+        CHECK(run.problems() == Strings{"driver-has-no-device"});
+        CHECK_FALSE(contains(run.out, "export"));
+    } else {
+        CHECK(run.problems() == Strings{"variable-needed"});
+        CHECK(run.finding("variable-needed").fix.commands.at(0).starts_with("export " + variable + "="));
+    }
+    box.add("pocl", "libpocl.so.2");
+    const Diagnosis beside = box.run_basics("--fail-on warning");
+    CHECK(beside.status == 0);
+    CHECK(beside.finding(name == "Clover" ? "driver-has-no-device" : "variable-needed").severity == Severity::note);
 }
 
 TEST_CASE("surroundings: PoCL with an unusable cache folder") {
-    const std::string variable = GENERATE("POCL_CACHE_DIR", "XDG_CACHE_HOME");
+    const std::string variable = GENERATE("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME");
     Sandbox box;
     box.add("pocl", "libpocl.so.2");
+    box.variables.erase("XDG_CACHE_HOME");
     box.variables[variable] = "/proc/no-cache";
     const Diagnosis run = box.run();
     CHECK(run.problems() == Strings{"cache-unusable"});
-    CHECK(mentions(run.finding("cache-unusable"), variable + "=/proc/no-cache"));
+    CHECK(contains(run.finding("cache-unusable").summary, "/proc/no-cache"));
+    CHECK(contains(run.finding("cache-unusable").summary, variable));
     box.follow(run.finding("cache-unusable"));
 }
 

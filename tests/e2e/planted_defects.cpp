@@ -11,10 +11,11 @@ namespace cldoctor::testing {
 namespace {
 
 /// Real drivers fail these with no help, and the tests of real drivers see to it that they do.
-const Strings fired_by_real_drivers{
-    "barrier.legacy-wait-for-events",   "callback.on-failed-user-event", "callback.on-terminated-command",
-    "callback.releases-its-user-event", "device-enqueue.host-launch",    "device-enqueue.unclaimed-queue",
-    "wait-list.invalid-kernel-list",    "barrier.holds-later-marker",    "barrier.outlasts-later-barrier"};
+const Strings fired_by_real_drivers{"barrier.legacy-wait-for-events", "callback.on-failed-user-event",
+                                    "callback.on-terminated-command", "callback.releases-its-user-event",
+                                    "device-enqueue.host-launch",     "device-enqueue.unclaimed-queue",
+                                    "wait-list.invalid-kernel-list",  "barrier.holds-later-marker",
+                                    "barrier.outlasts-later-barrier", "sub-buffer.copy-rect"};
 
 /// The planted defects that only a probe's own code can see.
 const Strings not_expressible{"wait-bound-to-thread",       "failed-build-callback-lost",

@@ -51,12 +51,17 @@ const ProbeSet of_every_pocl = with(of_pocl_and_rusticl, {"barrier.outlasts-late
 } // namespace
 
 TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
-    const ProbeSet defects = with(of_every_pocl, {"callback.releases-its-user-event", "builtin.work-item",
-                                                  "compiler.barrier-nested-loops", "compiler.quoted-include"});
+    const ProbeSet defects =
+        with(of_every_pocl, {"callback.releases-its-user-event", "builtin.work-item", "compiler.barrier-nested-loops",
+                             "compiler.quoted-include", "sub-buffer.copy-rect"});
     if (const auto run = run_with_known_defects(
             "PoCL 3.1", "--risky",
             with(defects, {"device-enqueue.unclaimed-queue", "wait-list.invalid-kernel-list"}))) {
         CHECK(run->result("callback.releases-its-user-event", "pocl/0").known.ends_with("absent in 7.1."));
+        const Finding& arguable =
+            *std::ranges::find(run->report.findings, "callback.releases-its-user-event", &Finding::probe);
+        CHECK(arguable.severity == Severity::note);
+        CHECK(arguable.blame == Blame::undetermined);
         CHECK(run->result("device-enqueue.unclaimed-queue", "pocl/0").incident.value().exit_status == 2);
         CHECK(run->result("kernel.write-just-past-buffer", "pocl/0").reason == "no call reports it");
         CHECK(run->result("kernel.write-far-past-buffer", "pocl/0").reason.starts_with("dies of SIGSEGV"));

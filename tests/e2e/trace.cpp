@@ -3,6 +3,7 @@
 #include "support/drivers.hpp"
 #include "trace/facts.hpp"
 #include "trace/kernel_text.hpp"
+#include "trace/reading.hpp"
 
 namespace cldoctor::testing {
 namespace {
@@ -237,6 +238,20 @@ TEST_CASE("trace: the timeline has each call and each launch") {
     };
     CHECK(count(R"(.cat == "call" and .name == "clEnqueueNDRangeKernel")") == "200\n");
     CHECK(count(R"(.cat == "device" and .name == "add" and .dur >= 0 and .ts > 0)") == "200\n");
+}
+
+TEST_CASE("trace: commands that overlap get tracks of their own in the timeline") {
+    const auto record = std::make_unique<trace::Record>();
+    record->span_count = 3;
+    for (const std::size_t index : {0U, 1U, 2U}) {
+        trace::Span& span = record->spans.at(index);
+        span.queue = 1;
+        span.start = 1000 * index;
+        span.end = span.start + 1500;
+    }
+    const Sandbox box;
+    box.write("t.json", trace::chrome_trace({record.get()}));
+    CHECK(box.shell(R"(jq -c '[.traceEvents[] | select(.cat == "device") | .tid % 10]' t.json)").out == "[0,1,0]\n");
 }
 
 TEST_CASE("trace: Debian's clinfo and a pyopencl script give the same results, and no finding") {

@@ -146,4 +146,16 @@ TEST_CASE("programs: a file of format 1 opens, and any damage to one is refused"
     CHECK(refuses([] { detail::decode("__kernel"); }, "not a saved program"));
 }
 
+TEST_CASE_METHOD(BothJoins, "kernels: a number is converted to a real parameter, and refused by an integer one") {
+    const Kernel store =
+        Program(context, "kernel void store(global float* out, float x, int n) { *out = x * n; }")["store"];
+    const Buffer<cl_float> out(1);
+    store.launch(1, out, 3, 2);
+    CHECK(out.get_value() == 6);
+    store.launch(1, out, 0.25, 2);
+    CHECK(out.get_value() == 0.5F);
+    CHECK(refuses([&] { store.launch(1, out, 1.0F, 2.0F); }, "argument 2 of kernel \"store\" is an integer"));
+    CHECK(refuses([&] { store.launch(1, out, 1.0F, cl_short{2}); }, "-51 (CL_INVALID_ARG_SIZE)"));
+}
+
 } // namespace cldoctor::queue::testing

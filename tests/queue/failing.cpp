@@ -7,7 +7,7 @@ namespace {
 
 using Messages = std::vector<std::string>;
 
-const std::string device_failure = "a command on the device failed with OpenCL error -5";
+const std::string device_failure = "a command on the device failed with OpenCL error -5 (CL_OUT_OF_RESOURCES)";
 const std::string cancellation = "the task was cancelled";
 
 } // namespace
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(BothJoins, "errors: a join that the driver refuses leaks nothin
     spy::joins_refused = true;
     const Messages errors = errors_of(fork + mistake("never"));
     REQUIRE(errors.size() == 1);
-    CHECK(errors[0].ends_with("failed with OpenCL error -6"));
+    CHECK(errors[0].ends_with("failed with OpenCL error -6 (CL_OUT_OF_HOST_MEMORY)"));
 }
 
 TEST_CASE_METHOD(BothJoins, "cancelling: nothing more begins but the clean-up, and no handler hides it") {

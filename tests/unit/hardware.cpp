@@ -1,5 +1,6 @@
 // The hardware rules, on /sys, /proc and /dev trees laid out as real machines have them.
 
+#include "diagnose/remedy_wording.hpp"
 #include "diagnose/verdict.hpp"
 #include "inventory/machine.hpp"
 #include "support/sandbox.hpp"
@@ -168,6 +169,8 @@ TEST_CASE("hardware: a denied node tells joining a group from logging in again")
 TEST_CASE("hardware: a missing node is explained by the sandbox") {
     const auto [marker, advice] =
         GENERATE(table<std::string, std::string>({{".dockerenv", "--gpus all"},
+                                                  {".singularity.d/runscript", "apptainer's --nv"},
+                                                  {"run/.containerenv", "--device nvidia.com/gpu=all"},
                                                   {".flatpak-info", "--device=all"},
                                                   {"sys/module/nvidia_uvm/refcnt", "NVIDIA's tool"}}));
     const CapturedMachine machine;
@@ -211,6 +214,9 @@ TEST_CASE("hardware: WSL2 has CUDA but no NVIDIA OpenCL") {
     const CapturedMachine machine;
     machine.file("proc/sys/kernel/osrelease", "5.15.153.1-microsoft-standard-WSL2\n");
     CHECK(mentions(only_finding(machine.facts(""), "no-driver"), "WSL2"));
+    machine.file(".dockerenv");
+    CHECK(machine.facts("").report.machine.sandbox == "container");
+    CHECK(mentions(only_finding(machine.facts(""), "no-driver"), "Docker Desktop"));
 }
 
 TEST_CASE("hardware: an empty build log is put down to NVIDIA's missing compiler library") {
@@ -245,7 +251,7 @@ TEST_CASE("packages: a missing library gets its name in each family") {
     facts.report.machine.architecture = "x86_64";
     const auto command = [&](const std::string& family, const std::string& library, int bits) {
         facts.report.machine.family = family;
-        return install_library(facts, library, bits).commands.back();
+        return worded_for_the_place(facts, install_library(facts, library, bits), false).commands.back();
     };
     CHECK(command("debian", "libtinfo.so.5", 64) == "sudo apt install libtinfo5");
     CHECK(command("debian", "libtinfo.so.5", 32) == "sudo apt install libtinfo5:i386");

@@ -32,7 +32,9 @@ PROGRAM_RULE(
                             version_text(seen->note.status)),
                 "Check CL_PLATFORM_VERSION and use the older form of the call there, or install a newer driver.");
             draft.finding.severity = failed_at(process, seen->note.site) ? Severity::error : Severity::warning;
-            if (seen->in_last_call || (process.crash && process.crash->call == place.call)) {
+            // A failed assertion shows that the driver does have the call.
+            const bool asserted = process.crash && contains(process.crash->output, "Assertion");
+            if (!asserted && (seen->in_last_call || (process.crash && process.crash->call == place.call))) {
                 explain_crash(draft, process);
             }
         }

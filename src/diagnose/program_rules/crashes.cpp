@@ -106,7 +106,10 @@ struct Judgement {
 Judgement judge_crash(const Facts& facts, const Process& process, const Driver* driver, Finding& finding) {
     const Incident& crash = *process.crash;
     const auto probe = std::ranges::find_if(facts.report.results, [&](const Result& result) {
-        return result.status == Status::crash && result.blamed_call() == crash.call &&
+        const auto& fault = result.incident ? result.incident->fault : std::nullopt;
+        const bool same_place =
+            fault && crash.fault && fault->library == crash.fault->library && fault->offset == crash.fault->offset;
+        return result.status == Status::crash && (result.blamed_call() == crash.call || same_place) &&
                (driver == nullptr || result.device.starts_with(driver->id + "/"));
     });
     if (process.range_at_fault) {
@@ -118,10 +121,11 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
     }
     if (process.crashed_in_call && probe != facts.report.results.end() && (driver != nullptr || !crash.fault)) {
         finding.probe = probe->probe;
+        const ProbeInfo& info = facts.probe(probe->probe);
         return {Blame::driver,
-                fmt::format("The probe {}, which makes only valid calls, crashes in the same call on {}.", probe->probe,
-                            probe->device),
-                facts.probe(probe->probe).avoid +
+                fmt::format("The probe {}, which makes only valid calls, crashes in the same {} on {}.", probe->probe,
+                            probe->blamed_call() == crash.call ? "call" : "place", probe->device),
+                (info.call == crash.call ? info.avoid : advice_for_call(crash.call.value_or("")).second) +
                     " Report this to the driver's makers, with the program that `cldoctor repro " + probe->probe +
                     "` writes."};
     }
@@ -142,6 +146,12 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
         !process.crashed_in_call) {
         return {Blame::application, "The fault is in the program's own code, outside any OpenCL call.",
                 "Debug the program at that place."};
+    }
+    if (const auto call = entry_named(crash.call.value_or(""));
+        call && info_of(*call).action == Action::build && process.crashed_in_call && involves_driver) {
+        return {Blame::undetermined,
+                "The driver's compiler crashed. It would also on memory that the program had damaged.",
+                "Run the program under cldoctor verify, which repeats the build in a process of its own."};
     }
     const bool may_be_kernel = process.activity.guardable_launches > 0 && !facts.trace->run.bounds;
     return {

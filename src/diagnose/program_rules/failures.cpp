@@ -135,7 +135,7 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
                                : is_of_source && facts.verified
                                    ? fmt::format("{} build {}", end_of(process), note.site)
                                    : process.summary.program + " " + draft->finding.summary};
-            draft->remedies.front().commands = {fmt::format("cldoctor explain {}", note.status)};
+            draft->remedies.front().steps = {fmt::format("cldoctor explain {}", note.status)};
             Finding& finding = draft->finding;
             finding.blame = verdict.blame;
             finding.severity = facts.trace->run.failed() ? Severity::error : Severity::warning;

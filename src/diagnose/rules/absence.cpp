@@ -4,6 +4,19 @@
 #include "diagnose/rule.hpp"
 
 namespace cldoctor {
+namespace {
+
+bool is_on_wsl2(const Machine& machine) {
+    return machine.sandbox == "wsl2" || (machine.sandbox == "container" && contains(machine.kernel, "microsoft"));
+}
+
+std::string wsl2_sentence(const Machine& machine) {
+    return fmt::format("{}, where NVIDIA offers CUDA but no OpenCL; Intel's intel-opencl-icd does work.",
+                       machine.sandbox == "wsl2" ? "This is WSL2"
+                                                 : "The container's host is Windows, as under Docker Desktop");
+}
+
+} // namespace
 
 RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermined,
      "A driver loads but offers no device. That is legal, and normal where its hardware is absent. Programs that take "
@@ -15,8 +28,12 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
         Draft& draft = drafts.add(driver, fmt::format("{}, which loads but {}.", registered_phrase(facts, driver),
                                                       driver_failure_phrase(facts, driver)));
         draft.finding.evidence = driver_failure_evidence(facts, driver);
-        if (facts.report.machine.sandbox == "wsl2") {
-            draft.finding.evidence.emplace_back("This is WSL2, where NVIDIA offers CUDA but no OpenCL.");
+        if (is_on_wsl2(facts.report.machine)) {
+            draft.finding.evidence.emplace_back(wsl2_sentence(facts.report.machine));
+        }
+        // Mesa installs its drivers whatever the hardware.
+        if (is_mesa(driver) && facts.has_usable_device()) {
+            draft.finding.severity = Severity::note;
         }
         if (!driver.registrations.empty()) {
             draft.remedies.push_back(
@@ -45,10 +62,10 @@ RULE("no-driver", Rank::last, Severity::error, Blame::installation,
                                                   {{lookup.variable, std::nullopt}}, Goal::more_devices, bits));
     }
     const std::string& sandbox = facts.report.machine.sandbox;
-    if (sandbox == "wsl2") {
-        draft.finding.evidence.emplace_back(
-            "This is WSL2, where NVIDIA offers CUDA but no OpenCL; Intel's intel-opencl-icd does work.");
-    } else if (!sandbox.empty() && sandbox != "wine") {
+    if (is_on_wsl2(facts.report.machine)) {
+        draft.finding.evidence.push_back(wsl2_sentence(facts.report.machine));
+    }
+    if (!sandbox.empty() && sandbox != "wine" && sandbox != "wsl2") {
         draft.finding.evidence.push_back("This is a " + sandbox + ", which does not see the host's drivers.");
     }
     draft.remedies.push_back(

@@ -91,14 +91,42 @@ void note_word_sizes(const Facts& facts, const std::vector<Broken>& group, Findi
     }
 }
 
+/// Whether the call at fault is one that the probes only made on their way to what they test.
+bool is_incidental(const Facts& facts, const std::vector<Broken>& group) {
+    const auto call = group.front().result->blamed_call();
+    const auto family = [](const Broken& broken) { return split(broken.result->probe, ".").front(); };
+    if (!call || std::ranges::any_of(
+                     group, [&](const Broken& broken) { return facts.probe(broken.result->probe).call == call; })) {
+        return false;
+    }
+    const bool sets_up =
+        includes({"clCreateContext", "clCreateProgramWithSource", "clBuildProgram", "clCreateKernel"}, *call);
+    return (sets_up && family(group.front()) != "program") || std::ranges::any_of(group, [&](const Broken& broken) {
+               return !facts.probe(broken.result->probe).composite && family(broken) != family(group.front());
+           });
+}
+
+/// First comes the gravest probe, and of those one that tests the call at fault. A random graph
+/// only happens upon a defect, so where a probe of that very call shows it too, the probe says how grave it is.
+void put_clearest_first(const Facts& facts, std::vector<Broken>& group) {
+    std::ranges::stable_sort(group, std::greater{}, [&](const Broken& broken) {
+        const ProbeInfo& probe = facts.probe(broken.result->probe);
+        return std::tuple(!broken.result->counterexample, probe.severity, !probe.composite,
+                          probe.call == broken.result->blamed_call());
+    });
+}
+
 void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
     for (std::vector<Broken> group : group_by_cause(facts, chosen)) {
-        std::ranges::stable_sort(group, std::greater{}, [&](const Broken& broken) {
-            return std::pair(facts.probe(broken.result->probe).severity, !facts.probe(broken.result->probe).composite);
-        });
+        put_clearest_first(facts, group);
         const Driver& driver = *group.front().driver;
         const Result& result = *group.front().result;
-        const ProbeInfo& probe = facts.probe(result.probe);
+        ProbeInfo probe = facts.probe(result.probe);
+        const bool incidental = is_incidental(facts, group) && &result != facts.failed_basic_step(driver);
+        if (incidental) {
+            probe.claim = "it fails on the way to what it tests";
+            std::tie(probe.affects, probe.avoid) = advice_for_call(result.blamed_call().value());
+        }
         Draft& draft = drafts.add(driver, failure_summary(facts, group.front()));
         draft.costs_device = false;
         Finding& finding = draft.finding;
@@ -111,15 +139,20 @@ void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, st
         for (const Broken& broken : group) {
             add_once(finding.probes, broken.result->probe);
         }
-        finding.evidence = {fmt::format("{} on {}, in {} of {} fresh workers: {}.", probe.id, result.device,
-                                        result.tally.failures, result.tally.attempts, probe.claim),
-                            fmt::format("Specification: \"{}\". Affects {}.", probe.rule, probe.affects)};
+        finding.evidence = {
+            fmt::format("{} on {}, in {} of {} fresh workers: {}.", probe.id, result.device, result.tally.failures,
+                        result.tally.attempts, probe.claim),
+            fmt::format("{}Affects {}.", incidental ? "" : "Specification: \"" + probe.rule + "\". ", probe.affects)};
+        if (!probe.doubt.empty() && !incidental) {
+            finding.blame = Blame::undetermined;
+            finding.evidence.push_back(probe.doubt);
+        }
         if (!result.known.empty()) {
             finding.evidence.push_back(result.known);
         }
         note_word_sizes(facts, group, finding);
         const auto graph = std::ranges::find_if(
-            group, [&](const Broken& broken) { return facts.probe(broken.result->probe).composite; });
+            group, [&](const Broken& broken) { return !incidental && facts.probe(broken.result->probe).composite; });
         if (graph != group.end()) {
             append(finding.evidence, graph_evidence(facts, *graph->result));
         }
@@ -176,10 +209,21 @@ void draft_surveys(const Facts& facts, Drafts& drafts, Ending ending) {
     }
 }
 
+/// The worker died with no call in progress on that thread, and with nothing but its own code on the stack. Touching
+/// memory that the driver has mapped is a use of the driver all the same.
+bool is_in_own_code(const Incident& incident) {
+    const auto is_own = [](const Frame& frame) { return file_name(frame.library).starts_with("cldoctor-worker"); };
+    const auto maps = [](const std::string& call) { return contains(call, "Map") || contains(call, "SVMAlloc"); };
+    return incident.signal && !incident.fault && !incident.call && !incident.threads.empty() &&
+           std::ranges::any_of(incident.threads.front().frames, is_own) &&
+           std::ranges::none_of(incident.calls_before, maps);
+}
+
 void draft_deaths(const Facts& facts, Drafts& drafts, Ending ending) {
     draft_surveys(facts, drafts, ending);
     draft_groups(facts, drafts, [&](const Result& result) {
-        return result.failed() && result.incident && result.incident->ending == ending;
+        return result.failed() && result.incident && result.incident->ending == ending &&
+               !is_in_own_code(*result.incident);
     });
 }
 
@@ -214,6 +258,27 @@ RULE("driver-misbehaves", Rank::symptom, Severity::error, Blame::driver,
      "A driver refused a valid call, or gave a result that the specification rules out, and did so again in a fresh "
      "process. The finding names the call, what was expected, and the section of the specification.") {
     draft_groups(facts, drafts, with_fault({Fault::wrong_result, Fault::never_happened, Fault::refused}));
+}
+
+RULE("cldoctor-fault", Rank::symptom, Severity::warning, Blame::undetermined,
+     "A worker crashed in cldoctor's own code, or the queue library miscounted its own references to events. That is "
+     "most likely a bug in cldoctor, though a driver that writes over memory or calls back twice has the same effect. "
+     "The probes that it stopped say nothing about the driver.") {
+    draft_groups(
+        facts, drafts,
+        [](const Result& result) {
+            return result.failed() && (result.incident ? is_in_own_code(*result.incident)
+                                                       : result.failure->fault == Fault::unbalanced_ledger);
+        },
+        Severity::warning);
+    for (Draft& draft : drafts.all()) {
+        Finding& finding = draft.finding;
+        finding.severity = Severity::warning;
+        finding.summary = fmt::format("cldoctor's own code went wrong in {} on {}.", finding.probe.value_or(""),
+                                      file_name(finding.library.value_or("")));
+        finding.evidence.erase(finding.evidence.begin() + 1);
+        draft.remedies = {{"Report this to cldoctor's makers, with the report that -o report.zip writes."}};
+    }
 }
 
 RULE("driver-leak", Rank::symptom, Severity::warning, Blame::driver,

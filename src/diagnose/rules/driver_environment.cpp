@@ -10,7 +10,8 @@ namespace {
 struct Switch {
     std::string platform; ///< Part of the name of the platform that reads it.
     std::string variable;
-    Strings values;
+    std::string value;
+    bool is_software;
 };
 
 /// Rusticl is switched on by the name of the Gallium driver, which follows from the kernel's.
@@ -23,7 +24,6 @@ Strings rusticl_drivers(const Machine& machine) {
             add_once(names, by_kernel_driver.at(gpu.kernel_driver));
         }
     }
-    names.emplace_back("llvmpipe");
     return names;
 }
 
@@ -37,18 +37,24 @@ RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
             facts.details(driver).cache_variables.empty()) {
             continue;
         }
+        const Strings& folders = facts.details(driver).unwritable_folders;
         Draft& draft =
-            drafts.add(driver, fmt::format("{} {} because it cannot use its cache or temporary folder.",
-                                           driver_name(facts, driver), driver_failure_phrase(facts, driver)));
+            drafts.add(driver, fmt::format("{} {} because it cannot {}.", driver_name(facts, driver),
+                                           driver_failure_phrase(facts, driver),
+                                           folders.empty() ? "use its cache or temporary folder"
+                                                           : "write its cache to " + join(folders, ", or to ")));
+        if (folders.empty() && !facts.is_windows() && !facts.variable("XDG_CACHE_HOME")) {
+            draft.finding.evidence.emplace_back(
+                "With no XDG_CACHE_HOME, drivers keep their caches in .cache under HOME.");
+        }
         draft.only_if_verified = true;
         for (const std::string& name : facts.details(driver).cache_variables) {
             if (const auto value = facts.variable(name)) {
                 draft.finding.evidence.push_back(name + "=" + *value);
             }
-            draft.remedies.push_back(
-                {"Give it a folder that it can write to.",
-                 {fmt::format("export {}=\"$(mktemp -d -p {})\"", name, shell_word(facts.temporary_folder))},
-                 Trial{Goal::driver_works, driver.bits, driver.id, {.fresh_folders = {name}}}});
+            draft.remedies.push_back({"Give it a folder that it can write to.",
+                                      {{RemedyStep::Kind::give_folder, name}},
+                                      Trial{Goal::driver_works, driver.bits, driver.id, {.fresh_folders = {name}}}});
         }
         append(draft.finding.evidence, driver_failure_evidence(facts, driver));
     }
@@ -75,16 +81,19 @@ RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::install
         draft.finding.evidence = evidence;
         append(draft.finding.evidence, driver_failure_evidence(facts, driver));
         draft.only_if_verified = true;
-        draft.remedies = {change_variables("Change it here, and in the profile or script that sets it.", cure,
-                                           Goal::driver_works, driver.bits, driver.id)};
+        draft.remedies = {change_variables("Change it, also in the file that sets it.", cure, Goal::driver_works,
+                                           driver.bits, driver.id)};
     }
 }
 
 RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
      "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its "
-     "Clover needs LP_CL for the CPU.") {
-    const std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", rusticl_drivers(facts.report.machine)},
-                                       {"Clover", "LP_CL", {"1"}}};
+     "Clover needs LP_CL for the CPU. The device must pass the basic probes. Beside a working device, a software "
+     "device that is switched off is only a note.") {
+    std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", join(rusticl_drivers(facts.report.machine), ","), false},
+                                 {"rusticl", "RUSTICL_ENABLE", "llvmpipe", true},
+                                 {"Clover", "LP_CL", "1", true}};
+    std::erase_if(switches, [](const Switch& option) { return option.value.empty(); });
     for (const Driver& driver : facts.report.drivers) {
         for (const Switch& option : switches) {
             if (driver.state != State::no_device ||
@@ -99,11 +108,17 @@ RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
             draft.finding.evidence = {value ? option.variable + "=" + *value : option.variable + " is not set.",
                                       driver.error};
             draft.only_if_verified = true;
-            for (const std::string& candidate : option.values) {
-                draft.remedies.push_back(change_variables("Set it, here and in your profile.",
-                                                          {{option.variable, candidate}}, Goal::driver_works,
-                                                          driver.bits, driver.id));
+            const bool spare = option.is_software && facts.has_usable_device();
+            if (spare) {
+                draft.finding.severity = Severity::note;
+                draft.finding.summary = fmt::format("{} has a software device that is off until {} switches it on.",
+                                                    driver_name(facts, driver), option.variable);
             }
+            draft.remedies = {change_variables(
+                spare ? "Leave it off, unless you want that slow device too. Programs that expect one device, such as "
+                        "ffmpeg, then have to be told which to use."
+                      : "Set it, and keep it set for the programs that need it.",
+                {{option.variable, option.value}}, Goal::driver_works, driver.bits, driver.id)};
         }
     }
 }

@@ -92,14 +92,9 @@ std::vector<const DeviceNode*> nodes_needed(const Facts& facts, const IdleGpu& i
 }
 
 Remedy pass_into_sandbox(const Facts& facts, const IdleGpu& idle) {
-    if (facts.report.machine.sandbox == "flatpak") {
-        return {
-            "Outside the sandbox, grant the application device access with `flatpak override --user --device=all`."};
-    }
-    return {idle.vendor.key == "nvidia"
-                ? "Start the container with --gpus all, and with compute in NVIDIA_DRIVER_CAPABILITIES."
-                : fmt::format("Start the container with --device /dev/dri{}.",
-                              idle.vendor.key == "amd" ? " --device /dev/kfd" : "")};
+    Strings nodes;
+    std::ranges::transform(nodes_needed(facts, idle), std::back_inserter(nodes), &DeviceNode::path);
+    return {"", {{RemedyStep::Kind::allow_devices, join(nodes, " "), idle.vendor.key}}};
 }
 
 bool is_sandboxed(const Facts& facts) {
@@ -128,15 +123,9 @@ RULE("device-node-denied", Rank::context, Severity::warning, Blame::installation
                         ? pass_into_sandbox(facts, idle)
                         : Remedy{"No group helps here: check the udev rule or the security policy for that node."}};
             } else if (node->user_in_group) {
-                draft.remedies = {{"You have joined that group, but this session is older. Log in again, or start a "
-                                   "shell that has it.",
-                                   {"newgrp " + shell_word(node->group)}}};
-            } else if (is_sandboxed(facts)) {
-                draft.remedies = {{fmt::format("Start the container with --group-add {}.", node->group)}};
+                draft.remedies = {{"", {{RemedyStep::Kind::log_in_again, node->group}}}};
             } else {
-                draft.remedies = {
-                    {"Join that group, then log in again.",
-                     {as_administrator(facts, fmt::format("usermod -aG {} \"$(id -un)\"", shell_word(node->group)))}}};
+                draft.remedies = {{"", {{RemedyStep::Kind::join_group, node->group}}}};
             }
         }
     }

@@ -50,8 +50,18 @@ void draft_ignored(const Facts& facts, Drafts& drafts, const std::string& name, 
         return;
     }
     draft.remedies = std::move(remedies);
-    if (facts.lookup().variable.empty() && lost.size() == 1) {
-        draft.remedies.push_back(register_driver(facts, *lost.front(), facts.loader()));
+    const Lookup lookup = facts.lookup();
+    if (lookup.variable.empty() || (name == "OCL_ICD_FILENAMES" && includes(facts.vendor_folders, lookup.place))) {
+        Remedy all = register_driver(facts, *lost.front(), facts.loader());
+        for (const Driver* driver : std::span(lost).subspan(1)) {
+            all.steps.push_back(register_driver(facts, *driver, facts.loader()).steps.back());
+            all.trial->change.add.push_back(driver->registered_as);
+        }
+        draft.remedies.push_back(all);
+    } else if (name == "OCL_ICD_FILENAMES") {
+        draft.remedies.push_back(change_variables("Name the library in the variable that this loader reads.",
+                                                  {{"OCL_ICD_VENDORS", lost.front()->registered_as}},
+                                                  Goal::more_devices, facts.report.main_bits()));
     }
     std::ranges::copy(switch_loader(facts, Goal::more_devices, facts.report.main_bits()),
                       std::back_inserter(draft.remedies));
@@ -108,7 +118,7 @@ RULE("variable-points-nowhere", Rank::cause, Severity::warning, Blame::installat
         Draft& draft = drafts.add("variable " + name, fmt::format("{} {}.", name, what));
         draft.finding.evidence = {name + "=" + facts.variable(name).value_or("")};
         draft.remedies = {change_variables("Unset it.", {{name, std::nullopt}}, goal, bits),
-                          {"Correct the variable, or unset it.", {"unset " + name}}};
+                          {"Correct the variable, or unset it.", {{RemedyStep::Kind::set_variable, name}}}};
         return draft;
     };
     const bool names_nothing = std::ranges::all_of(facts.report.registrations, [](const Registration& each) {

@@ -39,18 +39,26 @@ void read_distribution(const fs::path& root, Machine& machine) {
     }
 }
 
-std::string sandbox_of(const fs::path& root) {
-    if (system::path_exists(root / ".flatpak-info")) {
-        return "flatpak";
+void read_sandbox(const fs::path& root, Machine& machine) {
+    const auto has = [&](const char* path) { return system::path_exists(root / path); };
+    for (const auto& [marker, engine] : {std::pair{".dockerenv", "docker"},
+                                         {"run/.containerenv", "podman"},
+                                         {"run/secrets/kubernetes.io", "kubernetes"},
+                                         {".singularity.d", "apptainer"}}) {
+        // A WSL2 distribution that was imported from an image still has the image's marker.
+        machine.container = has(marker) && !has("run/WSL") ? engine : machine.container;
     }
-    if (system::path_exists(root / "dev/dxg") ||
-        boost::algorithm::icontains(first_line(root / "proc/sys/kernel/osrelease"), "microsoft")) {
-        return "wsl2";
+    const std::string kernel = first_line(root / "proc/sys/kernel/osrelease");
+    machine.kernel = kernel.empty() ? machine.kernel : "Linux " + kernel;
+    if (has(".flatpak-info")) {
+        machine.sandbox = "flatpak";
+    } else if (has("meta/snap.yaml")) {
+        machine.sandbox = "snap";
+    } else if (!machine.container.empty()) {
+        machine.sandbox = "container";
+    } else if (has("dev/dxg") || boost::algorithm::icontains(kernel, "microsoft")) {
+        machine.sandbox = "wsl2";
     }
-    const bool marked = std::ranges::any_of(
-        std::array{".dockerenv", "run/.containerenv", ".singularity.d", "run/secrets/kubernetes.io"},
-        [&](const char* marker) { return system::path_exists(root / marker); });
-    return marked ? "container" : "";
 }
 
 void add_node(const fs::path& root, const std::string& path, const std::string& gpu, Machine& machine) {
@@ -121,7 +129,7 @@ Machine describe_machine(const fs::path& root) {
     machine.kernel = kernel.release;
     machine.architecture = kernel.architecture;
     machine.privileged = system::is_privileged();
-    machine.sandbox = sandbox_of(root);
+    read_sandbox(root, machine);
     read_distribution(root, machine);
     read_gpus(root, machine);
     read_kernel_modules(root, machine);

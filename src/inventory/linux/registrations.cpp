@@ -114,10 +114,8 @@ std::vector<Registration> find_registrations(const Loader& loader, const Variabl
     const auto value_of = [&](const char* name) { return variables.contains(name) ? variables.at(name) : ""; };
     const Lookup lookup = lookup_of(loader, variables);
     std::vector<Registration> found;
-    if (lookup.reads_filenames || value_of("OCL_ICD_VENDORS").empty()) {
-        for (const std::string& library : split(value_of("OCL_ICD_FILENAMES"), ":")) {
-            found.push_back(named_by("OCL_ICD_FILENAMES", library, lookup.reads_filenames));
-        }
+    for (const std::string& library : split(value_of("OCL_ICD_FILENAMES"), ":")) {
+        found.push_back(named_by("OCL_ICD_FILENAMES", library, lookup.reads_filenames));
     }
     const char* variable = value_of("OCL_ICD_VENDORS").empty() ? "OPENCL_VENDOR_PATH" : "OCL_ICD_VENDORS";
     if (!value_of(variable).empty()) {
@@ -142,6 +140,28 @@ std::vector<Registration> find_registrations(const Loader& loader, const Variabl
         return seen.size() == before;
     });
     return found;
+}
+
+std::vector<Layer> find_layers(const Loader& loader, const Variables& variables) {
+    const auto value_of = [&](const char* name) { return variables.contains(name) ? variables.at(name) : ""; };
+    // Loaders got the folder and its variable in the same release.
+    const bool reads_folder = includes(loader.variables, "OPENCL_LAYER_PATH");
+    const fs::path usual = fs::path(lookup_of(loader, {}).place).parent_path() / "layers";
+    Strings files =
+        system::entries_of(value_of("OPENCL_LAYER_PATH").empty() ? usual.string() : value_of("OPENCL_LAYER_PATH"));
+    std::ranges::sort(files);
+    std::vector<Layer> layers;
+    for (const std::string& file : files) {
+        if (file.ends_with(".lay")) {
+            const std::string text = system::read_start(file, largest_registration);
+            layers.push_back({file, text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)), reads_folder,
+                              system::may_write(folder_of(file))});
+        }
+    }
+    for (const std::string& library : split(value_of("OPENCL_LAYERS"), ":")) {
+        layers.push_back({"OPENCL_LAYERS", library, includes(loader.variables, "OPENCL_LAYERS")});
+    }
+    return layers;
 }
 
 } // namespace cldoctor

@@ -165,4 +165,21 @@ std::vector<Registration> find_registrations(const Loader& loader, const Variabl
     return found;
 }
 
+std::vector<Layer> find_layers(const Loader& loader, const Variables& variables) {
+    const std::string key = R"(SOFTWARE\Khronos\OpenCL\Layers)";
+    const bool has_layers = includes(loader.variables, "OPENCL_LAYERS");
+    std::vector<Layer> layers;
+    for (const int bits : {64, 32}) {
+        for (const RegistryValue& value : values_under(key, bits)) {
+            layers.push_back(
+                {"HKLM\\" + key, value.name, has_layers && value.type == REG_DWORD, system::is_privileged(), bits});
+        }
+    }
+    for (const std::string& library :
+         split(variables.contains("OPENCL_LAYERS") ? variables.at("OPENCL_LAYERS") : "", ";")) {
+        layers.push_back({"OPENCL_LAYERS", library, has_layers && !system::is_privileged()});
+    }
+    return layers;
+}
+
 } // namespace cldoctor

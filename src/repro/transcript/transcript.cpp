@@ -73,6 +73,7 @@ void Transcript::write_call(const Call& call, std::uint64_t error_scope) {
     }
     const bool retains = call.info.action == Action::retain;
     const bool releases = call.info.action == Action::release;
+    const std::string object = retains || releases ? symbols_.handle(word_of(call.target())) : "";
     if (retains) {
         symbols_.ledger().retained(call.target(), {});
     } else if (releases) {
@@ -86,7 +87,9 @@ void Transcript::write_call(const Call& call, std::uint64_t error_scope) {
     send({.text = fmt::format("{}{}({});", new_scope ? "first_error = 0;\n" : "", may_fail_ ? "TRY" : "MUST",
                               call_->text()),
           .optional = optional,
-          .fills = call_->slots()});
+          .fills = call_->slots(),
+          .object = may_fail_ || counts_device ? "" : object,
+          .retains = retains});
 }
 
 void Transcript::returned(const Call& call) {
@@ -159,7 +162,7 @@ std::optional<std::string> Transcript::statement_for(Entry step, std::span<const
     case Entry::expect_completes:
         return fmt::format("expect_complete({}, 0), expect_error(0)", symbols_.handle(operands[0]));
     case Entry::expect_unprompted:
-        return fmt::format("expect_complete({}, 2000)", symbols_.handle(operands[0]));
+        return fmt::format("expect_complete({}, patience_ms)", symbols_.handle(operands[0]));
     case Entry::expect_distinct:
         return fmt::format("expect_distinct({}, {})", symbols_.handle(operands[0]),
                            operands[0] == operands[1] ? symbols_.earlier_name(operands[1])
@@ -199,7 +202,9 @@ void Transcript::noted(Entry step, std::span<const std::uint64_t> operands) {
             send({.text = "}"});
             last_line_checks_ = true;
         } else if (const auto statement = statement_for(step, operands)) {
-            send({.text = fmt::format("DO({});", *statement)});
+            constexpr std::array checks{Entry::expect_info,  Entry::expect_data,        Entry::expect_pending,
+                                        Entry::expect_calls, Entry::expect_status_read, Entry::expect_distinct};
+            send({.text = fmt::format("DO({});", *statement), .only_checks = std::ranges::count(checks, step) > 0});
             last_line_checks_ = step >= Entry::expect_no_growth;
         } else {
             last_line_checks_ = false;

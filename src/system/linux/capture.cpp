@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
@@ -24,6 +26,8 @@ CrashRecord* own_record = nullptr;
 pid_t worker_process = 0;
 std::array<struct sigaction, NSIG> driver_handlers{};
 std::atomic_flag dumping;
+/// Where glibc leaves its last words for debuggers: a size, and then the text.
+const char* const* abort_message = nullptr;
 
 struct Registers {
     std::uintptr_t* instruction;
@@ -63,6 +67,10 @@ void dump_fault(int signal, const siginfo_t* info, void* context) {
         return;
     }
     FaultDump& dump = own_record->fault;
+    dump.last_error = errno;
+    if (signal == SIGABRT && abort_message != nullptr && *abort_message != nullptr) {
+        std::strncpy(dump.abort_message.data(), *abort_message + sizeof(unsigned), dump.abort_message.size() - 1);
+    }
     dump.signal = static_cast<std::uint32_t>(signal);
     dump.has_address = info != nullptr && info->si_code > 0 && signal != SIGABRT ? 1 : 0;
     dump.address = dump.has_address != 0 ? reinterpret_cast<std::uintptr_t>(info->si_addr) : 0;
@@ -193,6 +201,7 @@ void capture_faults(CrashRecord& crash_record) {
 void witness_faults(CrashRecord& crash_record) {
     own_record = &crash_record;
     worker_process = getpid();
+    abort_message = static_cast<const char* const*>(dlsym(RTLD_DEFAULT, "__abort_msg"));
     dump_stack(crash_record.fault.stack, 0);
     if (stack_t own{}; sigaltstack(nullptr, &own) == 0 && (own.ss_flags & SS_DISABLE) != 0) {
         guard_this_thread();

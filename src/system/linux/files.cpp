@@ -1,10 +1,13 @@
 #include "system/files.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
+#include <sys/statvfs.h>
 
 #include "system/linux/descriptor.hpp"
 
@@ -45,16 +48,25 @@ bool matches_glob(const std::string& text, const std::string& glob) {
 std::string temporary_folder_variable() { return "TMPDIR"; }
 
 ScratchFolder::ScratchFolder() {
-    // An unusable temporary folder is one of the faults under diagnosis, so there are others to try.
+    // An unusable temporary folder is one of the faults under diagnosis, so there are others to try. One that is
+    // mounted noexec comes last, since reproducers and a CPU driver's kernels cannot run from it.
     const char* usual = std::getenv("TMPDIR");
-    for (const char* parent : {usual != nullptr && *usual != '\0' ? usual : "/tmp", "/tmp", "/dev/shm", "/var/tmp"}) {
+    std::array<std::string, 4> parents{usual != nullptr && *usual != '\0' ? usual : "/tmp", "/tmp", "/dev/shm",
+                                       "/var/tmp"};
+    const std::string first = parents.front();
+    std::ranges::stable_partition(parents, [](const std::string& parent) {
+        struct statvfs status {};
+        return statvfs(parent.c_str(), &status) == 0 && (status.f_flag & ST_NOEXEC) == 0;
+    });
+    for (const std::string& parent : parents) {
         std::string name = (fs::absolute(parent) / "cldoctor-XXXXXX").string();
         if (mkdtemp(name.data()) != nullptr) {
             path_ = name;
+            in_usual_place_ = parent == first;
             return;
         }
-        in_usual_place_ = false;
     }
+    in_usual_place_ = false;
 }
 
 } // namespace cldoctor::system

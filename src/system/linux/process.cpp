@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,6 +31,7 @@ namespace bp = boost::process::v1;
 namespace bp = boost::process;
 #endif
 
+#include "system/limits.hpp"
 #include "system/linux/descendants.hpp"
 #include "system/linux/descriptor.hpp"
 
@@ -103,6 +105,10 @@ Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
     handles_->limit = command.output_limit;
     const auto in_child = [&](auto&) {
         setsid();
+        std::ranges::for_each(command.lifted_limits, lift_limit);
+        if (command.dies_with_caller) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+        }
         if (!command.folder.empty() && chdir(command.folder.c_str()) != 0) {
             _exit(EXIT_FAILURE);
         }

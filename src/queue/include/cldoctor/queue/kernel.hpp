@@ -40,6 +40,8 @@ namespace detail {
 struct ArgumentType {
     enum { bytes, local, buffer, memory } kind;
     std::size_t size;
+    double (*as_double)(const void* value) = nullptr; ///< Only for a number.
+    bool is_real = false;
 };
 
 template <class T> constexpr ArgumentType argument_type() {
@@ -47,6 +49,10 @@ template <class T> constexpr ArgumentType argument_type() {
         return {ArgumentType::buffer, 0};
     } else if constexpr (std::is_base_of_v<cl::Memory, T>) {
         return {ArgumentType::memory, 0};
+    } else if constexpr (std::is_arithmetic_v<T>) {
+        return {ArgumentType::bytes, sizeof(T),
+                [](const void* value) { return static_cast<double>(*static_cast<const T*>(value)); },
+                std::is_floating_point_v<T>};
     } else {
         static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
                       "a kernel's argument is a Buffer, a cl::Memory, a Local or plain data");

@@ -1,0 +1,13 @@
+#include "system/limits.hpp"
+
+namespace cldoctor::system {
+
+std::vector<Limit> read_limits(const std::string& /*root*/, const std::string& /*cgroups*/) { return {}; }
+
+void lift_limit(const std::string& /*name*/) {}
+
+std::size_t room_for_sharing() { return SIZE_MAX; }
+
+void live_within_limits() {}
+
+} // namespace cldoctor::system
