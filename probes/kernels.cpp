@@ -93,7 +93,9 @@ PROBE("kernel.heat-stencil", "Fourteen steps of a five-point stencil on doubles 
 PROBE("kernel.work-sizes", "Every work-item of a 1, 2 or 3-dimensional launch runs once, with the right ids and sizes",
       kernel_rules, since(1, 1)) {
     expect_grid(session, {1, {1, 1, 1}, {}, {}});
-    expect_grid(session, {1, {70001, 1, 1}, {}, {}});
+    // The embedded profile promises buffers of only 1 MiB.
+    const bool has_room = session.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) >= 4 << 20;
+    expect_grid(session, {1, {has_room ? 70001U : 7001U, 1, 1}, {}, {}});
     expect_grid(session, {1, {24, 1, 1}, {4, 1, 1}, {}});
     expect_grid(session, {2, {12, 5, 1}, {4, 1, 1}, {}});
     expect_grid(session, {3, {8, 6, 9}, {4, 2, 3}, {}});

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "render/overview.hpp"
 #include "render/render.hpp"
 #include "text/embedded.hpp"
 
@@ -47,8 +48,12 @@ std::string choices(const std::string& group, const Strings& labels) {
 
 std::string finding_cards(const Report& report) {
     std::string cards;
+    std::string departures;
+    std::size_t departure_count = 0;
     for (const Finding& finding : report.findings) {
-        cards +=
+        const bool is_departure = is_known_departure(report, finding);
+        departure_count += is_departure ? 1 : 0;
+        (is_departure ? departures : cards) +=
             element("article",
                     element("h3", element("span", name_of(finding.severity), "class=\"badge\"") +
                                       html_text(finding.id) + element("small", "blame: " + name_of(finding.blame))) +
@@ -59,6 +64,7 @@ std::string finding_cards(const Report& report) {
                     "class=\"" + name_of(finding.severity) + "\"") +
             "\n";
     }
+    cards += folded(departures_phrase(departure_count), departures);
     for (const Reproducer& reproducer : report.reproducers) {
         cards += reproducer.source.empty()
                      ? element("p", html_text(reproducer_remark(reproducer)))
@@ -175,17 +181,22 @@ std::string render_html(const Report& report, const Style& /*style*/) {
         rules += fmt::format("body:has(#family-{0}:checked) .matrix tbody tr:not(.family-{0}) {{ display: none; }}\n",
                              family);
     }
-    const char* const tone = report.count(Severity::error) > 0     ? "error"
-                             : report.count(Severity::warning) > 0 ? "warning"
-                                                                   : "sound";
+    const std::string headline = headline_of(report);
+    const std::string all_clear = all_clear_of(report);
+    const char* const tone = report.count(Severity::error) > 0                          ? "error"
+                             : report.count(Severity::warning) > 0 && all_clear.empty() ? "warning"
+                                                                                        : "sound";
     return "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>cldoctor "
            "report</title>\n" +
            element("style", "\n" + rules) + "\n</head>\n<body>\n" +
-           element("header", element("h1", html_text(report.verdict)) + choices("theme", {"Auto", "Light", "Dark"}),
+           element("header",
+                   element("h1", html_text(headline.empty() ? report.verdict : headline)) +
+                       choices("theme", {"Auto", "Light", "Dark"}),
                    fmt::format("class=\"{}\"", tone)) +
-           "\n" + section("baseline", "Against the baseline", baseline_tables(report)) +
+           "\n" + (headline.empty() ? "" : element("p", html_text(report.verdict + " " + all_clear))) +
+           plain_table(identity_of(report)) + section("baseline", "Against the baseline", baseline_tables(report)) +
            section("chains", "From loader to device", chain_picture(report)) +
            section("findings", "Findings", finding_cards(report)) + section("events", "Events", timelines(report)) +
            section("environment", "Environment", plain_table(environment_of(report)) + device_properties(report)) +

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "render/markdown_page.hpp"
+#include "render/overview.hpp"
 #include "render/render.hpp"
 
 namespace cldoctor {
@@ -60,14 +61,27 @@ void write_details(const Report& report, std::size_t most_items, MarkdownPage& p
 std::string render_markdown(const Report& report, const Style& /*style*/) {
     return fitted_markdown([&](MarkdownPage& page, std::size_t most_items) {
         page.heading(2, "cldoctor report");
-        page.paragraph(report.verdict, "");
+        const std::string headline = headline_of(report);
+        page.paragraph(headline.empty() ? report.verdict : headline, headline.empty() ? "" : report.verdict);
+        page.paragraph("", environment_of(report).front().second + "; " + report.started);
         write_environment(report, page);
         if (report.baseline) {
             page.heading(3, "Against the baseline " + report.baseline->file);
             page.differences(report.baseline->differences);
         }
         for (const Finding& finding : page.first_of(report.findings, most_items, "finding")) {
-            write_finding(finding, page);
+            if (!is_known_departure(report, finding)) {
+                write_finding(finding, page);
+            }
+        }
+        std::vector<Finding> departures = report.findings;
+        std::erase_if(departures, [&](const Finding& finding) { return !is_known_departure(report, finding); });
+        if (!departures.empty()) {
+            page.folded(departures_phrase(departures.size()), [&] {
+                for (const Finding& finding : page.first_of(departures, most_items, "finding")) {
+                    write_finding(finding, page);
+                }
+            });
         }
         for (const Reproducer& reproducer : page.first_of(report.reproducers, most_items, "reproducer")) {
             page.paragraph("", reproducer_remark(reproducer));

@@ -97,6 +97,18 @@ LabelledLines program_of(const Report& report) {
     return facts;
 }
 
+LabelledLines process_lines(const ExaminedProcess& process) {
+    LabelledLines lines{
+        {fmt::format("Process {}", process.id), fmt::format("{}, run by {}{}", process.program, process.user,
+                                                            process.unit.empty() ? "" : " in " + process.unit)},
+        {"Differs from this shell",
+         process.differences.empty() ? "in nothing that bears on OpenCL" : join(process.differences, "; ")}};
+    if (!process.not_taken_on.empty()) {
+        lines.emplace_back("Not taken on", join(process.not_taken_on, "; "));
+    }
+    return lines;
+}
+
 LabelledLines environment_of(const Report& report) {
     const Machine& machine = report.machine;
     LabelledLines facts{{"System", join(split(machine.system + "\n" + machine.kernel + "\n" + machine.architecture +
@@ -105,7 +117,7 @@ LabelledLines environment_of(const Report& report) {
                                         ", ")},
                         {"cldoctor", fmt::format("{} {}, {}{}", report.version, report.command, report.started,
                                                  report.redacted ? ", redacted" : "")}};
-    const LabelledLines traced = program_of(report);
+    const LabelledLines traced = report.process ? process_lines(*report.process) : program_of(report);
     facts.insert(facts.end(), traced.begin(), traced.end());
     for (const Loader& loader : report.loaders) {
         const std::string what = loader.load_error.empty() ? loader.title() : "does not load";
@@ -121,8 +133,10 @@ LabelledLines environment_of(const Report& report) {
         }
     }
     for (const Gpu& gpu : machine.gpus) {
-        facts.emplace_back("GPU " + gpu.address, fmt::format("{} {}, kernel driver {}", gpu.vendor, gpu.device_id,
-                                                             gpu.kernel_driver.empty() ? "none" : gpu.kernel_driver));
+        facts.emplace_back("GPU " + gpu.address,
+                           fmt::format("{}, kernel driver {}",
+                                       join(split(gpu.vendor + " " + gpu.device_id + " " + gpu.target, " "), " "),
+                                       gpu.kernel_driver.empty() ? "none" : gpu.kernel_driver));
     }
     for (const auto& [name, version] : machine.kernel_modules) {
         facts.emplace_back("Module " + name, version.empty() ? "loaded" : version);

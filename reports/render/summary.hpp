@@ -13,6 +13,9 @@ using LabelledLines = std::vector<std::pair<std::string, std::string>>;
 /// The traced program and its processes, if there is one, and what `verify` checked.
 LabelledLines program_of(const Report& report);
 
+/// The process that --pid named, how its view differs from the caller's, and what could not be taken on.
+LabelledLines process_lines(const ExaminedProcess& process);
+
 /// The system, its loaders, its GPUs and the variables.
 LabelledLines environment_of(const Report& report);
 

@@ -1,13 +1,20 @@
-// The terminal report: the verdict, a line for each device, then the findings.
+// The terminal report: whether OpenCL works, a line for each device, then what to do.
+
+#include <set>
 
 #include <fmt/core.h>
 
+#include "render/overview.hpp"
 #include "render/page.hpp"
 
 namespace cldoctor {
 namespace {
 
 constexpr std::size_t brief_evidence = 8;
+
+bool is_folded(const Report& report, const Finding& finding, const Style& style) {
+    return !style.verbose && !style.unfolded && is_known_departure(report, finding);
+}
 
 Page::Cell mark(std::optional<Severity> worst, const std::string& label) {
     if (worst == Severity::error) {
@@ -28,23 +35,32 @@ Page::Row loader_row(const Report& report, const Loader& loader) {
             {loader.load_error.empty() ? loader.title() : what}};
 }
 
+std::string type_label(const Device& device) {
+    return device.type == "cpu" ? "CPU" : device.type == "gpu" ? "GPU" : device.type;
+}
+
 /// One row for each device, with the driver's word sizes side by side.
-void add_driver_rows(const Report& report, const std::vector<const Driver*>& sizes, bool label_bits,
+void add_driver_rows(const Report& report, const std::vector<const Driver*>& sizes, bool label_bits, const Style& style,
                      std::vector<Page::Row>& rows) {
     std::optional<Severity> worst;
+    std::set<const Finding*> folded;
     const Driver* fullest = sizes.front();
     for (const Driver* driver : sizes) {
         fullest = driver->devices.size() > fullest->devices.size() ? driver : fullest;
         worst = std::max(worst, driver->state == State::ok ? std::nullopt : std::optional(Severity::warning));
         for (const Finding* finding : report.findings_of(*driver)) {
-            worst = std::max(worst, std::optional(finding->severity));
+            if (is_folded(report, *finding, style)) {
+                folded.insert(finding);
+            } else {
+                worst = std::max(worst, std::optional(finding->severity));
+            }
         }
     }
     for (std::size_t index = 0; index < std::max<std::size_t>(fullest->devices.size(), 1); ++index) {
         const bool any = !fullest->devices.empty();
         Page::Row& row = rows.emplace_back(Page::Row{mark(worst, any ? fullest->devices[index].id : fullest->id)});
         if (any) {
-            row.insert(row.end(), {{fullest->devices[index].name}, {device_version(fullest->devices[index])}});
+            row.insert(row.end(), {{type_label(fullest->devices[index])}, {fullest->devices[index].name}});
         }
         for (const Driver* driver : sizes) {
             const std::string absent = driver->state == State::ok ? "absent" : state_phrase(*driver);
@@ -53,12 +69,19 @@ void add_driver_rows(const Report& report, const std::vector<const Driver*>& siz
                  (index < driver->devices.size() ? result_counts(report, *driver, driver->devices[index]) : absent)});
         }
     }
+    if (!folded.empty()) {
+        rows.push_back(
+            {{""},
+             {departures_phrase(folded.size()) + "; -v shows " + (folded.size() == 1 ? "it" : "them"), Tone::faint}});
+    }
 }
 
 void write_overview(const Report& report, Page& page) {
     std::vector<Page::Row> rows;
     for (const Loader& loader : report.loaders) {
-        if (loader.in_use && (loader.bits == report.main_bits() || !loader.path.empty())) {
+        const bool matters = page.style().verbose || !loader.load_error.empty() ||
+                             std::ranges::count(report.drivers, loader.bits, &Driver::bits) > 0;
+        if (loader.in_use && (loader.bits == report.main_bits() || (!loader.path.empty() && matters))) {
             rows.push_back(loader_row(report, loader));
         }
     }
@@ -69,7 +92,7 @@ void write_overview(const Report& report, Page& page) {
     const bool both =
         std::ranges::any_of(report.drivers, [&](const Driver& driver) { return driver.bits != report.main_bits(); });
     for (const auto& [id, sizes] : by_id) {
-        add_driver_rows(report, sizes, both, rows);
+        add_driver_rows(report, sizes, both, page.style(), rows);
     }
     page.table(rows, 1);
 }
@@ -82,8 +105,21 @@ void write_program(const Report& report, Page& page) {
     page.table(rows, 1);
 }
 
-void write_evidence(const Finding& finding, bool shows_kernel, Page& page) {
+void write_process(const ExaminedProcess& process, Page& page) {
+    for (const auto& [name, value] : process_lines(process)) {
+        page.paragraph(name + ": " + value, 1);
+    }
+    page.gap();
+}
+
+void write_evidence(const Report& report, const Finding& finding, Page& page) {
+    const bool shows_kernel = report.command == "stress";
     Strings lines = finding.evidence;
+    // Of a wrong result that the driver is known for, one example is enough. It follows the line that says so.
+    if (lines.size() > 2 && lines[1].starts_with("Known in") && finding.id == "wrong-result" &&
+        report.command == "check" && !page.style().verbose && !page.style().unfolded) {
+        lines = {"F" + lines[2].substr(std::min(lines[2].find(": for ") + 3, lines[2].size()))};
+    }
     if (!page.style().verbose) {
         // Up to the list of calls or the stack; what the driver itself said is worth its lines.
         const auto is_long_list = [&](const std::string& line) {
@@ -115,7 +151,7 @@ void write_finding(const Report& report, const Finding& finding, Page& page) {
                {"  " + finding.id, Tone::strong},
                {"  (" + name_of(finding.blame) + ")"}});
     page.paragraph(finding.summary, 2);
-    write_evidence(finding, report.command == "stress", page);
+    write_evidence(report, finding, page);
     page.paragraph((finding.fix.verified ? "Fix (tried, and it works): " : "Fix: ") + finding.fix.text, 2,
                    finding.fix.verified ? Tone::good : Tone::plain);
     for (const std::string& command : finding.fix.commands) {
@@ -143,11 +179,20 @@ void write_results(const Report& report, Page& page) {
 
 std::string render_text(const Report& report, const Style& style) {
     Page page(style);
-    page.line({{report.verdict, Tone::strong}});
+    const std::string headline = headline_of(report);
+    if (style.quiet || headline.empty()) {
+        page.line({{report.verdict, Tone::strong}});
+    } else {
+        page.paragraph(headline, 0, Tone::strong);
+        page.paragraph(report.verdict);
+    }
     if (style.quiet) {
         return page.text();
     }
     page.gap();
+    if (report.process) {
+        write_process(*report.process, page);
+    }
     const bool listing = report.command == "list";
     if (listing) {
         write_tree(report, page);
@@ -160,13 +205,18 @@ std::string render_text(const Report& report, const Style& style) {
         write_differences(report.baseline->differences, page);
     }
     for (const Finding& finding : report.findings) {
-        if (style.verbose || (finding.severity != Severity::note && !listing)) {
+        if (style.verbose || (finding.severity != Severity::note && !listing && !is_folded(report, finding, style))) {
             write_finding(report, finding, page);
         }
     }
     page.gap();
     for (const Finding& finding : report.findings) {
-        if (!style.verbose && (finding.severity == Severity::note) != listing) {
+        if (!style.verbose && (finding.severity == Severity::note) != listing && !is_folded(report, finding, style)) {
+            if (finding.id == "no-32-bit-opencl") {
+                // It is true of nearly every machine, so it gets one line.
+                page.line({{"note  " + finding.id + "  32-bit programs have no OpenCL.", Tone::faint}});
+                continue;
+            }
             page.line({{name_of(finding.severity), tone_of(finding.severity)}, {"  " + finding.id}});
             page.paragraph(finding.summary, 2, finding.severity == Severity::note ? Tone::faint : Tone::plain);
         }
@@ -180,9 +230,17 @@ std::string render_text(const Report& report, const Style& style) {
         page.gap();
         write_tree(report, page);
     }
-    if (!style.verbose && report.count(Severity::error) + report.count(Severity::warning) > 0) {
+    const std::string all_clear = style.verbose ? "" : all_clear_of(report);
+    if (!all_clear.empty()) {
         page.gap();
-        const std::string command = report.command == "check" ? "cldoctor" : "cldoctor " + report.command;
+        page.paragraph(all_clear);
+    }
+    if (!style.verbose && report.count(Severity::error) + report.count(Severity::warning) > 0) {
+        if (all_clear.empty()) {
+            page.gap();
+        }
+        const std::string command = (report.command == "check" ? "cldoctor" : "cldoctor " + report.command) +
+                                    (report.process ? fmt::format(" --pid {}", report.process->id) : "");
         page.line(
             {{listing ? "For causes and fixes: cldoctor check"
                       : fmt::format("For all the evidence: {0} -v    For a bug report: {0} -o report.zip", command)}});

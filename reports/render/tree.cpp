@@ -35,7 +35,11 @@ void write_driver(const Driver& driver, Page& page) {
             if (device.platform == index) {
                 page.line({{stem + (--left == 0 ? "└─ " : "├─ ")},
                            {device.id, Tone::good},
-                           {fmt::format("  {}  ({}, {})", device.name, device.type, device_version(device))}});
+                           {fmt::format("  {}  ({}, {})", device.name, device.type, device_version(device))},
+                           {device.platform_number ? fmt::format("  platform {}, device {}", *device.platform_number,
+                                                                 device.device_number.value_or(0))
+                                                   : "",
+                            Tone::strong}});
                 write_properties(device.properties, stem + (left == 0 ? "     " : "│    "), page);
             }
         }

@@ -18,9 +18,10 @@ fetch_test_drivers() {
     # Mesa looks for libclc and Clang's headers at fixed paths. These packages register nothing.
     local mesa_needs
     mapfile -t mesa_needs < <(apt-cache depends --important mesa-opencl-icd | awk '/Depends: lib/ { print $2 }')
-    install_packages ocl-icd-libopencl1:"$architecture" libpocl2 oclgrind "${mesa_needs[@]}"
+    install_packages ocl-icd-libopencl1:"$architecture" libpocl2 oclgrind libminizip1 libxxhash0 "${mesa_needs[@]}"
     unpack_packages "$folder/mesa" "$architecture" mesa-opencl-icd
-    # Installing it would register a driver.
+    # Installing these would register a driver.
+    unpack_packages "$folder/hashcat" "$architecture" hashcat hashcat-data
     unpack_packages "$folder/pyopencl" "$architecture" python3-pyopencl
     [ "$architecture" = amd64 ] || return 0
     unpack_packages "$folder/i386" i386 libpocl2 ocl-icd-libopencl1

@@ -43,7 +43,8 @@ Report Delivery::finished(Report report) const {
     if (options_.fail_on != "never") {
         report.fail_on = options_.fail_on == "warning" ? Severity::warning : Severity::error;
     }
-    const auto secrets = system::private_texts();
+    auto secrets = system::private_texts();
+    secrets.insert(secrets.end(), more_private_texts.begin(), more_private_texts.end());
     if (baseline_) {
         // Either may be redacted, so both are for this.
         std::array both{*baseline_, report};

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "cli/output.hpp"
+#include "model/private_text.hpp"
 
 namespace cldoctor {
 
@@ -15,6 +16,8 @@ public:
     [[nodiscard]] Report finished(Report report) const;
     /// Writes the files and the stream, and returns the exit status.
     [[nodiscard]] int deliver(Report fresh, std::FILE* stream = stdout, const Attachments& attachments = {}) const;
+
+    std::vector<PrivateText> more_private_texts; ///< Beside those of this user.
 
 private:
     const Options& options_;

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/delivery.hpp"
+#include "cli/running_process.hpp"
 #include "render/summary.hpp"
 #include "repro/reproducer.hpp"
 #include "system/terminal.hpp"
@@ -35,13 +36,17 @@ std::string write_reproducer(const Reproducer& reproducer, const std::string& pa
 } // namespace
 
 int examine_command(const Options& options) {
-    const Delivery delivery(options);
-    const Scope scope = scope_of(options);
-    return delivery.deliver(examine(options, scope, [&](Harness& harness, Report& report) {
-        if (wants_bundle(options)) {
-            report.reproducers = reproduce_findings(harness, report, scope.probes);
-        }
-    }));
+    Delivery delivery(options);
+    const auto with_reproducers = [&](const Scope& scope) {
+        return examine(options, scope, [&](Harness& harness, Report& report) {
+            if (wants_bundle(options)) {
+                report.reproducers = reproduce_findings(harness, report, scope.probes);
+            }
+        });
+    };
+    return delivery.deliver(
+        options.pid ? examine_as_process(*options.pid, scope_of(options), with_reproducers, delivery.more_private_texts)
+                    : with_reproducers(scope_of(options)));
 }
 
 int repro_command(const Options& options) {

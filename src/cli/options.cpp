@@ -45,6 +45,9 @@ void add_scope_options(CLI::App& app, Options& options) {
     app.add_option("--bits", options.bits, "Examine only this word size")->check(CLI::IsMember({32, 64}));
     app.add_option("--loader", options.loader, "Use this loader in place of the one that programs get")
         ->check(CLI::ExistingFile);
+    app.add_option("--pid", options.pid, "Examine OpenCL as this running process sees it")
+        ->type_name("PID")
+        ->check(CLI::Range(1, INT_MAX));
     app.add_flag("--full", options.full, "Add the slow probes");
     app.add_flag("--risky", options.risky,
                  "Add probes that misuse or fault a device on purpose; let verify replay a faulty launch on a GPU");
@@ -181,6 +184,9 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     options.format_given = app.count("--format") > 0;
     if (options.command == "compare" && options.inputs.size() < 2) {
         throw UsageError("compare needs at least two reports");
+    }
+    if (options.pid && !includes({"check", "list", "stress"}, options.command)) {
+        throw UsageError("--pid does not apply to " + options.command);
     }
     if (options.baseline && !includes({"check", "list", "stress", "trace", "verify"}, options.command)) {
         throw UsageError("--baseline does not apply to " + options.command);

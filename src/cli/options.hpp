@@ -28,6 +28,7 @@ struct Options {
     std::optional<std::string> device;
     std::optional<int> bits;
     std::optional<std::string> loader;
+    std::optional<int> pid;
     bool full = false;
     bool risky = false;
     bool kernels = false;

@@ -51,7 +51,8 @@ Style terminal_style(const Options& options, std::FILE* stream) {
     return {.colour = lively_width(stream) > 0,
             .verbose = options.verbose,
             .quiet = options.quiet,
-            .width = width > 0 ? static_cast<std::size_t>(std::clamp(width, 40, 120)) : Style{}.width};
+            .width = width > 0 ? static_cast<std::size_t>(std::clamp(width, 40, 120)) : Style{}.width,
+            .unfolded = !options.probe_globs.empty()};
 }
 
 const Format& format_of_file(const std::string& path) {

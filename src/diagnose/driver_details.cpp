@@ -59,7 +59,7 @@ Strings cache_variables_of(const Driver& driver) {
     return names;
 }
 
-/// The folders that the driver may be using, and that can be neither written to nor made.
+/// The folders that the driver may be using, and that it has not managed to make or may not write to.
 Strings unwritable_folders_among(Strings variables) {
     const bool uses_home = !system::variable("XDG_CACHE_HOME") && system::temporary_folder_variable() == "TMPDIR";
     if (uses_home) {
@@ -69,11 +69,7 @@ Strings unwritable_folders_among(Strings variables) {
     for (const std::string& name : variables) {
         const auto value = system::variable(name);
         const std::filesystem::path folder = value.value_or("") + (name == "HOME" ? "/.cache" : "");
-        std::filesystem::path nearest = folder;
-        while (nearest.has_relative_path() && !system::path_exists(nearest)) {
-            nearest = nearest.parent_path();
-        }
-        if (value && (!system::is_folder(nearest) || !system::may_write(nearest))) {
+        if (value && (!system::is_folder(folder) || !system::may_write(folder))) {
             folders.push_back(folder.string() + (name == "HOME" ? ", under HOME" : ", which " + name + " names"));
         }
     }

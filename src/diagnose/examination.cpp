@@ -11,6 +11,7 @@
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
 #include "inventory/drivers.hpp"
+#include "inventory/libraries.hpp"
 #include "inventory/loaders.hpp"
 #include "inventory/machine.hpp"
 #include "stress/search.hpp"
@@ -51,7 +52,14 @@ void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
     take_inventory_of_loaders(harness, scope, report);
     report.registrations = find_registrations(facts.loader(), report.machine.variables);
     report.layers = find_layers(facts.loader(), report.machine.variables);
-    report.drivers = examine_registered_drivers(harness, report, !scope.list_only);
+    std::vector<Driver> drivers;
+    in_parallel({[&] { drivers = examine_registered_drivers(harness, report, !scope.list_only); },
+                 [&] {
+                     if (scope.wants_numbers) {
+                         ask_loaders_in_use(harness, facts);
+                     }
+                 }});
+    report.drivers = std::move(drivers);
     if (!scope.list_only || facts.loader().family == LoaderFamily::wine) {
         find_broken_layers(harness, facts);
         ask_loaders(harness, facts);
@@ -60,6 +68,7 @@ void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
         std::ranges::copy(examine_unregistered_drivers(harness, report), std::back_inserter(report.drivers));
     }
     assign_ids(report.drivers);
+    number_devices(report);
 }
 
 /// A library that was only found lying about is looked at, but not put to work. Nor is one that a variable names in
@@ -132,6 +141,9 @@ void count_limits_reached(Machine& machine) {
 Facts take_inventory_only(Harness& harness, const Scope& scope) {
     Facts facts{.probes = scope.probes, .device_filter = scope.device};
     facts.report.command = scope.list_only ? "list" : "check";
+    facts.report.process = scope.process;
+    facts.allowed_devices = scope.allowed_devices;
+    facts.is_installed = is_package_installed;
     take_inventory(harness, scope, facts);
     inspect_files(facts);
     return facts;
@@ -140,6 +152,7 @@ Facts take_inventory_only(Harness& harness, const Scope& scope) {
 Report examine_machine(Harness& harness, const Scope& scope) {
     Facts facts = take_inventory_only(harness, scope);
     Report& report = facts.report;
+    facts.only_lost_devices = scope.only_lost_devices;
     Experimenter experimenter;
     if (!scope.list_only) {
         probe_devices(harness, scope, facts);

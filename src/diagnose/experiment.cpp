@@ -131,6 +131,14 @@ bool loader_meets_goal(Harness& harness, const Facts& facts, const Trial& trial)
         return keeps_devices(after, before);
     case Goal::more_devices:
         return nothing_lost && !keeps_devices(before, after) && new_devices_work(harness, facts, setup, after, before);
+    case Goal::more_gpus:
+        return nothing_lost &&
+               std::ranges::count(after.devices, "gpu", &Device::type) >
+                   std::ranges::count(before.devices, "gpu", &Device::type) &&
+               std::ranges::all_of(after.devices, [&](const Device& device) {
+                   return std::ranges::count(before.devices, device.name, &Device::name) > 0 ||
+                          !failed_basic_probe(harness, setup, device);
+               });
     case Goal::driver_listed:
         return lists(after, *facts.driver(trial.bits, trial.driver)) &&
                new_devices_work(harness, facts, setup, after, before);

@@ -2,6 +2,8 @@
 
 // The facts that rules read. Nothing here touches the machine, so a case can be made up in a test.
 
+#include <functional>
+
 #include "inventory/load_trace.hpp"
 #include "inventory/registrations.hpp"
 #include "model/report.hpp"
@@ -70,6 +72,12 @@ struct Facts {
     std::optional<std::string> device_filter;
     std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced. A bundle gets an empty one.
     std::shared_ptr<const verify::Results> verified;
+    /// The machine as a traced program saw it, with only the findings that cost a device.
+    std::shared_ptr<const Report> program_view;
+    bool only_lost_devices = false;
+    std::optional<Strings> allowed_devices; ///< The DeviceAllow list of a service that has a device policy.
+    std::function<bool(const std::string& package)> is_installed = [](const std::string&) { return false; };
+    std::map<std::string, Strings> application_settings; ///< The lines of each known application's settings file.
 
     [[nodiscard]] const DriverDetails& details(const Driver& driver) const;
     [[nodiscard]] const ProbeInfo& probe(const std::string& id) const;

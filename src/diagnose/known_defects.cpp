@@ -41,7 +41,7 @@ const std::vector<KnownDefect>& known_defects() {
          {"22.3.*"},
          {"callback.on-failed-user-event", "callback.on-terminated-command", "callback.finished-event",
           "callback.sees-completion", "event.info", "platform.default-device", "profiling.not-available",
-          "user-event.invalid-status", "barrier.legacy-wait-for-events"},
+          "user-event.invalid-status", "barrier.legacy-wait-for-events", "sub-buffer.to-image"},
          ""},
         {"NVIDIA 580",
          "NVIDIA CUDA",
@@ -52,7 +52,11 @@ const std::vector<KnownDefect>& known_defects() {
         {"PoCL 3.1 and 5.0", pocl, {"3.1*", "5.0*"}, {"builtin.work-item"}, "7.1", no_cure},
         {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.barrier-nested-loops"}, "", "-cl-opt-disable"},
         {"PoCL 7.1", pocl, {"7.1*"}, {"compiler.barrier-nested-loops"}, "", "POCL_WORK_GROUP_METHOD=cbs"},
-        {"PoCL 3.1", pocl, {"3.1*"}, {"compiler.quoted-include", "sub-buffer.copy-rect"}, "7.1"},
+        {"PoCL 3.1",
+         pocl,
+         {"3.1*"},
+         {"compiler.quoted-include", "sub-buffer.copy-rect", "sub-buffer.to-image", "sub-buffer.from-image"},
+         "7.1"},
         {"PoCL 3.1 and 7.1", pocl, {"3.1*", "7.1*"}, {"builtin.maths", "compiler.random-kernels"}, ""},
         {"PoCL 5.0 and 7.1", pocl, {"5.0*", "7.1*"}, {"compiler.default-language"}, "3.1", "-cl-std"},
         {"PoCL 7.1",
@@ -114,10 +118,16 @@ const KnownDefect* find_known_defect(const Platform& platform, const Device& dev
 
 void note_known_defects(const Platform& platform, const Device& device, std::vector<Result>& results) {
     for (Result& result : results) {
-        if (const KnownDefect* defect = find_known_defect(platform, device, result.probe);
-            defect != nullptr && result.failed()) {
+        const KnownDefect* const defect = find_known_defect(platform, device, result.probe);
+        const auto relative = std::ranges::find_if(known_defects(), [&](const KnownDefect& each) {
+            return platform.name == each.platform && includes(each.probes, result.probe) &&
+                   (each.absent_in.empty() || !device.driver_version.starts_with(each.absent_in));
+        });
+        if (result.failed() && defect != nullptr) {
             result.known = fmt::format("Known in {}{}.", defect->driver,
                                        defect->absent_in.empty() ? "" : ", and absent in " + defect->absent_in);
+        } else if (result.failed() && relative != known_defects().end()) {
+            result.known = fmt::format("Known in another version: {}.", relative->driver);
         }
     }
 }

@@ -21,18 +21,22 @@ bool is_usable(const Loader* loader) {
     return loader != nullptr && !loader->path.empty() && loader->load_error.empty();
 }
 
+bool would_block(const Facts& facts, const Loader& loader) {
+    return loader.family != LoaderFamily::wine &&
+           std::ranges::any_of(facts.report.registrations, [&](const Registration& registration) {
+               const bool blank = registration.flaw == Flaw::empty && registration.content.size() <= 1;
+               const bool ocl_icd = loader.family == LoaderFamily::ocl_icd;
+               return registration.in_effect && (ocl_icd ? registration.flaw == Flaw::fifo : blank);
+           });
+}
+
 bool would_hang(const Facts& facts, const Loader& loader) {
     const auto hangs = [&](const Driver& driver) {
         return driver.bits == loader.bits && facts.is_loaded(driver) &&
                (driver.state == State::hang || (driver.through_loader && driver.through_loader->state == State::hang));
     };
-    const auto blocks = [&](const Registration& registration) {
-        const bool blank = registration.flaw == Flaw::empty && registration.content.size() <= 1;
-        const bool ocl_icd = loader.family == LoaderFamily::ocl_icd;
-        return registration.in_effect && (ocl_icd ? registration.flaw == Flaw::fifo : blank);
-    };
-    return loader.family != LoaderFamily::wine && (std::ranges::any_of(facts.report.drivers, hangs) ||
-                                                   std::ranges::any_of(facts.report.registrations, blocks));
+    return would_block(facts, loader) ||
+           (loader.family != LoaderFamily::wine && std::ranges::any_of(facts.report.drivers, hangs));
 }
 
 void ask_for_each_driver_alone(Harness& harness, Facts& facts) {
@@ -149,6 +153,31 @@ void ask_loaders(Harness& harness, Facts& facts) {
             detailed.listing = survey_once(harness, setup);
             std::ranges::copy(drivers_known_only_to(detailed, facts.report.drivers),
                               std::back_inserter(facts.report.drivers));
+        }
+    }
+}
+
+void ask_loaders_in_use(Harness& harness, Facts& facts) {
+    for_each_in_parallel(facts.report.loaders, [&](Loader& loader) {
+        if (loader.in_use && is_usable(&loader) && !would_block(facts, loader)) {
+            loader.listing = survey_once(harness, loader_setup(facts, loader.bits, {}));
+            loader.listing.loaded_libraries.clear();
+        }
+    });
+}
+
+void number_devices(Report& report) {
+    for (Driver& driver : report.drivers) {
+        const Loader* const loader = report.loader_in_use(driver.bits);
+        for (Device& device : driver.devices) {
+            for (const Device& listed : loader != nullptr ? loader->listing.devices : std::vector<Device>()) {
+                if (listed.index == device.index && listed.name == device.name && !device.platform_number &&
+                    lists({.platforms = {loader->listing.platform_of(listed)}},
+                          {.platforms = {driver.platform_of(device)}})) {
+                    device.platform_number = static_cast<int>(listed.platform);
+                    device.device_number = static_cast<int>(listed.index);
+                }
+            }
         }
     }
 }

@@ -12,4 +12,10 @@ void ask_loaders(Harness& harness, Facts& facts);
 
 void find_clashes(Harness& harness, Facts& facts);
 
+/// For `list`: asks only the loaders in use, and only once. It needs no drivers, so it can run while they are examined.
+void ask_loaders_in_use(Harness& harness, Facts& facts);
+
+/// Gives each device the numbers that it has in the listing of the loader in use.
+void number_devices(Report& report);
+
 } // namespace cldoctor

@@ -1,6 +1,7 @@
 #include "diagnose/missing_drivers.hpp"
 
 #include "diagnose/bisect.hpp"
+#include "diagnose/remedy.hpp"
 #include "harness/queries.hpp"
 #include "inventory/drivers.hpp"
 #include "inventory/machine.hpp"
@@ -13,17 +14,13 @@ namespace {
 
 using trace::Absence;
 
-/// How the variables that bear on OpenCL differed inside the process, apart from what tracing changed.
+/// How the variables that bear on OpenCL differed inside the process.
 system::VariableChanges own_variables(const trace::Process& process, const Variables& ours) {
     system::VariableChanges changes;
     std::ranges::for_each(ours, [&](const auto& entry) { changes[entry.first] = std::nullopt; });
-    const std::string tracing = system::trace_library(64).parent_path().parent_path().string();
-    for (const auto& [name, value] : process.variables) {
-        Strings parts = split(value, ":");
-        const bool is_ours =
-            std::erase_if(parts, [&](const std::string& part) { return part.starts_with(tracing + "/trace-"); }) > 0;
-        if (bears_on_opencl(name) && !(is_ours && parts.empty())) {
-            changes[name] = is_ours ? join(parts, ":") : value;
+    for (const auto& [name, value] : variables_without_tracing(process)) {
+        if (bears_on_opencl(name)) {
+            changes[name] = value;
         }
     }
     std::erase_if(changes, [&](const auto& change) {
@@ -46,7 +43,13 @@ public:
             !is_listed(process_.summary.loader, {})) {
             absence_.cause = Absence::Cause::loader;
             absence_.culprits = {process_.summary.loader};
-            absence_.cure = {{"LD_PRELOAD", usual->path}};
+            // Preloading does nothing for a program that opens libOpenCL.so.
+            const bool is_stray = file_name(process_.summary.loader) == "libOpenCL.so";
+            absence_.cure = is_stray ? library_path_without(facts_, folder_of(process_.summary.loader))
+                                     : system::VariableChanges{{"LD_PRELOAD", usual->path}};
+            if (absence_.cure == library_path_without(facts_, "")) {
+                absence_.cure.clear();
+            }
         }
         return absence_;
     }
@@ -117,6 +120,21 @@ private:
 };
 
 } // namespace
+
+Variables variables_without_tracing(const trace::Process& process) {
+    const std::string tracing = system::trace_library(64).parent_path().parent_path().string();
+    Variables variables;
+    for (const auto& [name, value] : process.variables) {
+        Strings parts = split(value, system::list_separator);
+        const bool is_ours = std::erase_if(parts, [&](const std::string& part) {
+                                 return part.starts_with(tracing + "/trace-") || contains(part, "cldoctor-trace");
+                             }) > 0;
+        if (!name.starts_with("CLDOCTOR_TRACE_") && !(is_ours && parts.empty())) {
+            variables[name] = is_ours ? join(parts, system::list_separator) : value;
+        }
+    }
+    return variables;
+}
 
 bool has_driver(const trace::Process& process, const Driver& driver) {
     return driver.bits == process.summary.bits && std::ranges::any_of(driver.platforms, [&](const Platform& platform) {

@@ -34,6 +34,12 @@ bool is_foreign_word_size(const Facts& facts, int bits) {
 
 } // namespace
 
+bool is_older_than(const Facts& facts, const std::string& distribution, double release) {
+    const Machine& machine = facts.report.machine;
+    return machine.distribution == distribution && !machine.release.empty() &&
+           std::strtod(machine.release.c_str(), nullptr) < release;
+}
+
 Remedy install(const Facts& facts, const std::string& text, const Packages& packages) {
     const std::string& family = facts.report.machine.family;
     if (facts.is_windows()) {
@@ -42,7 +48,13 @@ Remedy install(const Facts& facts, const std::string& text, const Packages& pack
     const Variables by_family{
         {"debian", packages.debian}, {"fedora", packages.fedora}, {"arch", packages.arch}, {"suse", packages.suse}};
     if (by_family.contains(family) && !by_family.at(family).empty()) {
-        return {text, {{RemedyStep::Kind::install, by_family.at(family), {}, true}}};
+        Strings lacking = split(by_family.at(family), " ");
+        std::erase_if(lacking, facts.is_installed);
+        if (lacking.empty()) {
+            return {fmt::format("{} The package for that, {}, is installed already, so update or reinstall it.", text,
+                                by_family.at(family))};
+        }
+        return {text, {{RemedyStep::Kind::install, join(lacking, " "), {}, true}}};
     }
     return {fmt::format("{} It is {} on Debian, {} on Fedora and {} on Arch.", text, packages.debian, packages.fedora,
                         packages.arch)};
@@ -71,8 +83,13 @@ Remedy install_library(const Facts& facts, const std::string& name, int bits) {
                     packages.fedora.empty() ? "" : packages.fedora + ".i686",
                     packages.arch.empty() ? "" : "lib32-" + packages.arch};
     }
-    if (packages.fedora.empty()) {
-        packages.fedora = shell_word(name + (bits == 64 ? "()(64bit)" : ""));
+    packages.suse = shell_word(name + (bits == 64 ? "()(64bit)" : ""));
+    packages.fedora = packages.fedora.empty() ? packages.suse : packages.fedora;
+    const Machine& machine = facts.report.machine;
+    if (name.ends_with(".so.5") && !packages.debian.empty() && machine.family == "debian" && !machine.release.empty() &&
+        !is_older_than(facts, "debian", 13) && !is_older_than(facts, "ubuntu", 23.10)) {
+        return {fmt::format(
+            "This release no longer has {}. Install a newer release of the driver, which does without it.", name)};
     }
     const std::string& family = facts.report.machine.family;
     if (family == "debian" && packages.debian.empty()) {

@@ -48,7 +48,7 @@ Remedy change_variables(std::string text, const system::VariableChanges& variabl
 }
 
 Remedy remedy_for_kernel(const KernelCure* best, std::size_t cures_tried) {
-    const std::string report = "Try another version of the driver, and report this to its makers.";
+    const std::string report = "Try another version of the driver, and tell its makers.";
     if (best == nullptr) {
         return {fmt::format("{} Use another device for such kernels. {}",
                             cures_tried > 0 ? "No option or switch that cldoctor tried cures it." : "No cure is known.",
@@ -59,10 +59,8 @@ Remedy remedy_for_kernel(const KernelCure* best, std::size_t cures_tried) {
         change_variables(cure.advice, {cure.variables.begin(), cure.variables.end()}, Goal::driver_works, 0);
     remedy.trial.reset();
     remedy.seen_to_work = cure.verified;
-    remedy.text += cure.variables.empty() ? " The program must do that itself."
-                                          : " Set the following, and the program need not change.";
-    remedy.text += cure.verified ? "" : " This is the known cure; cldoctor --full tries it.";
-    remedy.text += " " + report;
+    remedy.text += cure.variables.empty() ? " The program must do that itself." : " The program need not change.";
+    remedy.text += cure.verified ? " " + report : " This is the known cure; cldoctor --full tries it.";
     return remedy;
 }
 

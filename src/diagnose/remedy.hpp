@@ -23,6 +23,7 @@ enum class Goal {
     driver_works,         ///< The same, and a device that it did not list before passes the basic probes.
     works_in_cxx_program, ///< It lists a device with the C++ library loaded first.
     more_devices,         ///< The loader lists what it did, and more.
+    more_gpus,            ///< The loader lists what it did, and another GPU.
     driver_listed,        ///< The loader lists this driver.
     loader_lives,         ///< The loader neither dies nor hangs, and lists what it did.
     nothing_lost,         ///< The loader lives, and lists a device and all that it did.
@@ -106,6 +107,9 @@ struct Packages {
     std::string arch;
     std::string suse;
 };
+
+/// Whether the system is a known release of this distribution, and an earlier one than that.
+bool is_older_than(const Facts& facts, const std::string& distribution, double release);
 
 /// On an unknown distribution the text names the package for all three families.
 Remedy install(const Facts& facts, const std::string& text, const Packages& packages);

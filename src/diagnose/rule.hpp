@@ -37,7 +37,9 @@ struct Draft {
     std::vector<Remedy> remedies;  ///< Best first.
     Strings trailing_evidence;     ///< Goes after all that the rule adds.
     bool only_if_verified = false; ///< A guess, which stands only if one of its remedies works.
-    bool costs_device = false;     ///< Becomes an error if the machine is left with no device.
+    /// Such a guess also stands if a remedy brings back a device that then has a fault of its own.
+    bool half_a_cure_counts = false;
+    bool costs_device = false; ///< Becomes an error if the machine is left with no device.
 };
 
 struct Rule;

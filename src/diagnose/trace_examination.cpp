@@ -2,6 +2,7 @@
 
 #include "diagnose/experiment.hpp"
 #include "diagnose/missing_drivers.hpp"
+#include "diagnose/program_view.hpp"
 #include "diagnose/verdict.hpp"
 #include "harness/probe_run.hpp"
 #include "system/terminal.hpp"
@@ -43,6 +44,7 @@ void trace_program(Harness& harness, Facts& facts, const trace::Request& request
     if (!facts.report.interrupted && !request.oclgrind) {
         explain_absences(harness, facts, traced);
         run_related_probes(harness, facts, traced);
+        take_the_programs_view(harness, facts, traced);
     }
     count_limits_reached(facts.report.machine);
     facts.report.program = traced.run;

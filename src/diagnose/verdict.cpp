@@ -29,6 +29,18 @@ Fix choose_fix(const Facts& facts, const Draft& draft, const Experimenter& exper
                                            : Fix{"No remedy that cldoctor tried made this go away.", {}, false};
 }
 
+/// A remedy that makes the driver list a device, although that does not pass the basic probes.
+std::optional<Fix> half_a_cure(const Facts& facts, const Draft& draft, const Experimenter& experimenter) {
+    for (Remedy remedy : draft.half_a_cure_counts&& experimenter ? draft.remedies : std::vector<Remedy>()) {
+        remedy.trial.value().goal = Goal::driver_lists;
+        if (experimenter(*remedy.trial)) {
+            remedy.text += " That brings the device back, but it has another fault: run cldoctor again afterwards.";
+            return worded_for_the_place(facts, remedy, false);
+        }
+    }
+    return std::nullopt;
+}
+
 /// With --device, faults of other drivers are left out, unless they harm every program.
 bool is_out_of_scope(const Facts& facts, const Finding& finding) {
     const auto has_selected = [&](const Driver& driver) {
@@ -108,9 +120,13 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
     const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
     std::vector<Finding> findings;
     Strings explained;
+    if (facts.program_view) {
+        findings = facts.program_view->findings;
+    }
     for (const Rule& rule : catalogue()) {
         // A trace is about the program, unless the machine has nothing for it to run on.
-        if (rule.about_program ? !facts.trace : facts.trace && !(stranded && facts.trace->got_no_platform())) {
+        if (rule.about_program ? !facts.trace
+                               : facts.trace && (facts.program_view || !stranded || !facts.trace->got_no_platform())) {
             continue;
         }
         Drafts drafts(rule, facts);
@@ -121,9 +137,17 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
                 append(explained, rule.rank == Rank::limit && !draft.only_if_verified ? draft.subjects : Strings());
                 continue;
             }
+            if (facts.only_lost_devices && !draft.costs_device && rule.rank != Rank::last) {
+                append(explained, draft.only_if_verified ? Strings() : draft.subjects);
+                continue;
+            }
             draft.finding.fix = choose_fix(facts, draft, experimenter);
             if (draft.only_if_verified && !draft.finding.fix.verified) {
-                continue;
+                const auto half = half_a_cure(facts, draft, experimenter);
+                if (!half) {
+                    continue;
+                }
+                draft.finding.fix = *half;
             }
             if (draft.costs_device && stranded &&
                 draft.finding.bits.value_or(facts.report.main_bits()) == facts.report.main_bits()) {

@@ -54,20 +54,17 @@ system::VariableChanges furnish(const system::ScratchFolder& scratch, const Work
     return variables;
 }
 
-std::size_t channel_size() {
-    static const std::size_t size = std::clamp(system::room_for_sharing(), Channel::smallest_size, sizeof(Channel));
-    return size;
-}
+std::size_t channel_size() { return std::clamp(system::room_for_sharing(), Channel::smallest_size, sizeof(Channel)); }
 
 /// One worker, from its start until nothing of it is left.
 class Supervision {
 public:
     Supervision(const WorkerSetup& setup, const Harness::Listener& listener)
-        : memory_(channel_size()), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
-        channel_.put_job(setup.job, channel_size());
+        : memory_(size_), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
+        channel_.put_job(setup.job, size_);
         const system::Command command{
             .program = system::worker_program(setup.bits),
-            .arguments = {std::to_string(memory_.handle()), std::to_string(channel_size()), scratch_.path().string()},
+            .arguments = {std::to_string(memory_.handle()), std::to_string(size_), scratch_.path().string()},
             .variables = furnish(scratch_, setup),
             .shared_handle = memory_.handle(),
             .output_limit = setup.output_limit,
@@ -83,7 +80,7 @@ public:
         }
     }
 
-    WorkerRun watch(double timeout, double busy_timeout, double most_extra) {
+    WorkerRun watch(double timeout, double busy_timeout) {
         auto last_progress = Clock::now();
         auto last_work = last_progress;
         std::uint32_t progress = 0;
@@ -102,7 +99,7 @@ public:
             // Starting up is not a driver's doing, so a short timeout does not apply to it.
             const std::chrono::duration<double> limit(
                 stage() == Stage::starting ? std::max(timeout, 10.0)
-                                           : timeout + std::min(channel_.extra_milliseconds / 1e3, most_extra));
+                                           : timeout + std::min(channel_.extra_milliseconds / 1e3, 20 * timeout));
             if (const std::uint32_t now = channel_.record.progress; now != progress) {
                 progress = now;
                 last_progress = last_work = Clock::now();
@@ -128,7 +125,7 @@ public:
 
 private:
     void receive() {
-        while (auto message = channel_.receive(received_, channel_size())) {
+        while (auto message = channel_.receive(received_, size_)) {
             if (listener_) {
                 listener_(*message);
             }
@@ -199,6 +196,7 @@ private:
     }
 
     system::ScratchFolder scratch_;
+    std::size_t size_ = channel_size();
     system::SharedMemory memory_;
     Channel& channel_;
     const Harness::Listener& listener_;
@@ -220,9 +218,7 @@ WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
         return {.interrupted = true};
     }
     const auto start = Clock::now();
-    const double most_extra = setup.job.pace.command > 0 ? 20 * timeout_ : 0;
-    WorkerRun run =
-        Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout, most_extra);
+    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout);
     write_log(fmt::format("{}-bit worker, {} {}: {} after {} ms", setup.bits, name_of(setup.job.task),
                           printable(setup.job.library), run.incident ? name_of(run.incident->ending) : "done",
                           (Clock::now() - start) / 1ms));

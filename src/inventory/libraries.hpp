@@ -24,6 +24,8 @@ Strings find_copies(const std::string& name, int bits, const std::string& nearby
 /// The files of well-known drivers, whether registered or not.
 std::vector<FoundLibrary> find_known_drivers();
 
+bool is_package_installed(const std::string& package);
+
 /// The package that owns a file; empty if none does.
 std::string package_owning(const std::string& path);
 

@@ -12,6 +12,9 @@ Machine describe_machine(const std::filesystem::path& root = "/");
 /// Whether a variable may steer a loader or a driver. Only such variables go into a report.
 bool bears_on_opencl(const std::string& variable);
 
+/// Whether its name or its value suggests a password or a key.
+bool holds_a_secret(const std::string& variable, const std::string& value);
+
 Variables opencl_variables();
 
 } // namespace cldoctor

@@ -10,13 +10,19 @@ bool bears_on_opencl(const std::string& variable) {
         "NEO|IGC|"
         "ONEAPI|TBB)_\\w*|\\w*_VISIBLE_DEVICES|NVIDIA_DRIVER_CAPABILITIES|NEOReadDebugKeys|cl_cache_dir|DRI_PRIME|"
         "LD_LIBRARY_PATH|LD_PRELOAD|CONDA_PREFIX|XDG_CACHE_HOME|TMPDIR");
-    static const Pattern secret(".*(TOKEN|SECRET|PASSW|CREDENTIAL|LICENSE|_KEY).*");
-    return variable.size() < 128 && related.matches(variable) && !secret.matches(variable);
+    return variable.size() < 128 && related.matches(variable) && !holds_a_secret(variable, "");
+}
+
+bool holds_a_secret(const std::string& variable, const std::string& value) {
+    static const Pattern secret(".*(TOKEN|SECRET|PASS(W|$|_)|CREDENTIAL|LICENSE|_KEY|APIKEY|_AUTH|COOKIE).*", true);
+    return secret.matches(variable.substr(0, 128)) || (contains(value, "://") && contains(value, "@"));
 }
 
 Variables opencl_variables() {
     Variables variables = system::environment();
-    std::erase_if(variables, [](const auto& entry) { return !bears_on_opencl(entry.first); });
+    std::erase_if(variables, [](const auto& entry) {
+        return !bears_on_opencl(entry.first) || holds_a_secret(entry.first, entry.second);
+    });
     return variables;
 }
 

@@ -35,12 +35,12 @@ std::vector<SourceLine> without_pairs(std::vector<SourceLine> lines) {
 }
 
 /// Releasing a queue flushes it, and releasing an event is a callback's only deadline, so those stay.
-std::vector<SourceLine> without_releases_and_checks(std::vector<SourceLine> lines) {
+std::vector<SourceLine> without_counts_and_checks(std::vector<SourceLine> lines) {
     const bool has_callbacks = any_line_has(lines, "Callback(");
     for (SourceLine& line : std::span(lines).first(lines.size() - 1)) {
-        const bool idle_release = !line.object.empty() && !line.retains && !contains(line.text, "Queue(") &&
-                                  !(has_callbacks && contains(line.text, "Event("));
-        if (idle_release || line.only_checks) {
+        const bool only_counts =
+            !line.object.empty() && !contains(line.text, "Queue(") && !(has_callbacks && contains(line.text, "Event("));
+        if (only_counts || line.only_checks) {
             leave_out(line);
         }
     }
@@ -55,7 +55,7 @@ std::vector<std::vector<SourceLine>> shorter_transcripts(const std::vector<Sourc
         return {};
     }
     const std::vector<SourceLine> unpaired = without_pairs(lines);
-    return {without_releases_and_checks(unpaired), unpaired};
+    return {without_counts_and_checks(unpaired), unpaired};
 }
 
 } // namespace cldoctor

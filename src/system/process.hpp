@@ -20,6 +20,9 @@ extern const char* const list_separator;
 std::map<std::string, std::string> environment();
 std::optional<std::string> variable(const std::string& name);
 
+/// Gives this process exactly these variables. No other thread may be running.
+void replace_environment(const std::map<std::string, std::string>& variables);
+
 /// The worker program of this word size, which lies beside cldoctor. It may not exist.
 std::filesystem::path worker_program(int bits);
 

@@ -67,6 +67,14 @@ struct LaunchedKernel {
     bool is_latest = false;
 };
 
+/// As in DeviceRequest.
+struct AskedDevices {
+    SiteId site = 0;
+    std::uint64_t type = 0;
+    std::string platform;
+    std::uint32_t found = 0;
+};
+
 struct Process {
     ProcessSummary summary;
     bool exited = false; ///< In good order.
@@ -91,6 +99,9 @@ struct Process {
 
     bool made_images = false;
     bool listed_platforms = false;
+    bool made_context = false;
+    std::vector<AskedDevices> asked;
+    std::vector<std::uint32_t> last_properties; ///< Of a device, the oldest first.
     Strings platform_libraries;
     Strings libraries;
     std::map<std::string, std::string> variables;
@@ -117,8 +128,9 @@ struct Facts {
     ProgramRun run;
     std::vector<Process> processes;
     std::uint32_t processes_without_room = 0;
-    std::map<std::string, std::string> linked; ///< The program's libraries, by the name that it asks for.
-    std::optional<std::string> linked_loader;  ///< Empty if it links one that is not found.
+    std::map<std::string, std::string> linked;    ///< The program's libraries, by the name that it asks for.
+    std::optional<std::string> linked_loader;     ///< Empty if it links one that is not found.
+    std::map<std::string, std::string> variables; ///< That it was started with, apart from the tracer's.
     bool offered_stand_in = false;
     std::vector<Absence> absences;
     std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
@@ -131,6 +143,7 @@ struct Facts {
         return std::ranges::all_of(processes,
                                    [](const Process& process) { return process.platform_libraries.empty(); });
     }
+    [[nodiscard]] bool used_a_device() const { return run.activity && !run.activity->devices.empty(); }
     [[nodiscard]] bool was_stopped() const { return run.end != ProgramEnd::ended; }
 };
 

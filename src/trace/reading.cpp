@@ -37,6 +37,7 @@ public:
         read_objects();
         read_kernels();
         read_activity();
+        read_choice();
         read_surroundings();
         read_end(exit);
         name_places();
@@ -167,6 +168,18 @@ private:
             if (entry.first.count >= 2 && process_.repetitions.size() < most_leftovers) {
                 wanted(process_.repetitions.emplace_back(entry.first).site);
             }
+        }
+    }
+
+    void read_choice() {
+        const DeviceChoice& choice = record_.choice;
+        process_.made_context = choice.made_context != 0;
+        for (const DeviceRequest& request : used_part(choice.requests, choice.request_count)) {
+            process_.asked.push_back({wanted(request.site), request.type, text(request.platform), request.found});
+        }
+        for (std::size_t back = used_part(choice.properties, choice.property_count).size(); back > 0; --back) {
+            process_.last_properties.push_back(
+                choice.properties[(choice.property_count - back) % choice.properties.size()]);
         }
     }
 

@@ -13,6 +13,8 @@ namespace cldoctor::trace {
 constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
 constexpr const char* capture_variable = "CLDOCTOR_TRACE_CAPTURE";
 constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
+/// The loader for a program that opens the stand-in as libOpenCL.so, where that name leads to another.
+constexpr const char* unversioned_loader_variable = "CLDOCTOR_TRACE_UNVERSIONED_";
 
 /// The start of the shared memory. One Record for each process follows.
 struct alignas(8) Directory {
@@ -132,6 +134,24 @@ struct alignas(8) KernelTally {
     TextId obstacle; ///< Why a launch that was asked for could not be captured.
 };
 
+/// A request for devices, and what came of it.
+struct alignas(8) DeviceRequest {
+    std::uint64_t type;
+    SiteId site;
+    TextId platform; ///< Its name.
+    std::int32_t status;
+    std::uint32_t found;
+};
+
+/// How a program went about choosing a device.
+struct alignas(8) DeviceChoice {
+    std::array<DeviceRequest, 16> requests;
+    std::array<std::uint32_t, 8> properties; ///< A ring of the latest that it read of a device.
+    std::uint32_t request_count;
+    std::uint32_t property_count;
+    std::uint32_t made_context;
+};
+
 struct alignas(8) HostRange {
     std::uint64_t start;
     std::uint64_t size;
@@ -158,6 +178,7 @@ struct alignas(8) Record {
     std::uint32_t orders_unseen; ///< It has other means of learning that a command has finished.
     std::uint32_t user_event_failed;
     Activity activity;
+    DeviceChoice choice;
     TextId program;
     TextId loader;
     /// As they were when it first asked for platforms, one to a line.

@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "inventory/libraries.hpp"
 #include "inventory/loaders.hpp"
 #include "system/binary.hpp"
 #include "system/files.hpp"
@@ -31,6 +32,23 @@ bool has_layers(const std::string& loader) {
     return includes(habits.variables, "OPENCL_LAYERS");
 }
 
+/// What a program that opens libOpenCL.so gets, if that is not the usual loader.
+std::string stray_loader(const std::string& usual, int bits) {
+    for (const FoundLibrary& file : find_libraries("libOpenCL.so")) {
+        if (file.bits == bits && file.origin <= Origin::system) {
+            return system::real_path(file.path) == system::real_path(usual) ? "" : file.path;
+        }
+    }
+    return "";
+}
+
+/// A driver that brings a C++ library of its own may not load beside the program's.
+bool is_sure_to_load(const Driver& driver) {
+    return !driver.platforms.empty() && std::ranges::none_of(driver.loaded_libraries, [](const std::string& path) {
+        return file_name(path).starts_with("libstdc++") && !path.starts_with("/usr/lib") && !path.starts_with("/lib");
+    });
+}
+
 /// The variables that get the library into the program: as a layer always, and as its loader where need be.
 system::VariableChanges way_in(const Request& request, const Report& report, Facts& facts) {
     system::VariableChanges variables;
@@ -49,10 +67,13 @@ system::VariableChanges way_in(const Request& request, const Report& report, Fac
                                    : usual != nullptr && usual->load_error.empty() ? usual->path
                                                                                    : "";
         // ocl-icd opens no layer unless a driver loads.
-        const bool no_driver =
-            std::ranges::none_of(report.drivers, [&](const Driver& driver) { return !driver.platforms.empty(); });
+        const bool no_driver = std::ranges::none_of(report.drivers, is_sure_to_load);
+        const std::string stray = is_linked || request.forces_loader ? "" : stray_loader(loader, bits);
         const bool chosen = request.route == "loader" || request.forces_loader;
-        if (!loader.empty() && request.route != "layer" && (chosen || no_driver || !has_layers(loader))) {
+        if (!loader.empty() && request.route != "layer" &&
+            (chosen || no_driver || !has_layers(loader) || !stray.empty())) {
+            variables[unversioned_loader_variable + std::to_string(bits)] =
+                stray.empty() ? std::nullopt : std::optional(stray);
             variables[loader_variable + std::to_string(bits)] = loader;
             stand_ins.push_back(library);
         }
@@ -154,7 +175,8 @@ void drop_unreliable_faults(Facts& facts) {
 
 Facts run_traced(const Request& request, const Report& report) {
     Facts facts{.run = {.arguments = request.arguments, .bounds = request.bounds},
-                .linked = system::linked_libraries(request.program)};
+                .linked = system::linked_libraries(request.program),
+                .variables = system::environment()};
     for (const auto& [name, path] : facts.linked) {
         facts.linked_loader = boost::iequals(name, system::loader_name()) ? path : facts.linked_loader;
     }

@@ -17,7 +17,8 @@ using namespace std::chrono_literals;
 void hold() {
     seam::note(Entry::pause, {});
     const Job& job = ProbeMonitor::current().job();
-    const double own_time = job.pace.command >= Pace::slow ? 1.5 * job.pace.command : 0;
+    const double command = ProbeMonitor::current().pace().command;
+    const double own_time = command >= Pace::slow ? 1.5 * command : 0;
     std::this_thread::sleep_for(std::chrono::duration<double>(job.patience / 50 + std::min(own_time, job.timeout / 2)));
 }
 

@@ -25,7 +25,8 @@ ErrorsAllowed::ErrorsAllowed() : outer_(innermost_allowed), number_(++scopes_mad
 ErrorsAllowed::~ErrorsAllowed() { innermost_allowed = outer_; }
 
 ProbeMonitor::ProbeMonitor(const Job& job, Channel& channel, const ProbeInfo& probe)
-    : job_(job), channel_(channel), probe_(probe), blamed_(probe.call) {
+    : job_(job), channel_(channel), probe_(probe),
+      pace_(current_monitor != nullptr ? current_monitor->pace_ : job.pace), blamed_(probe.call) {
     channel_.send({.started = probe.id});
     current_monitor = this;
     seam::observe_with(this);
@@ -41,19 +42,24 @@ void ProbeMonitor::close() {
 }
 
 double ProbeMonitor::patience() const {
-    const double scaled = job_.patience + 2 * job_.pace.callback + 2 * job_.pace.command * commands_;
+    const double scaled = job_.patience + 2 * pace_.callback + 2 * pace_.command * commands_;
     // Rounded, since it is shown.
     return std::round(10 *
                       std::max(job_.patience, std::min(scaled, job_.timeout + channel_.extra_milliseconds / 1e3))) /
            10;
 }
 
+void ProbeMonitor::note_delay(double seconds) {
+    delay_ = seconds;
+    (probe_.id == command_control ? pace_.command : pace_.callback) = seconds;
+}
+
 void ProbeMonitor::allow_for_command() {
-    const double needed = job_.pace.command * ++commands_;
-    channel_.extra_milliseconds = static_cast<std::uint32_t>(2000 * needed);
-    if (job_.pace.command >= Pace::slow && needed > longest_probe_in_timeouts * job_.timeout) {
+    const double needed = pace_.command * ++commands_;
+    channel_.extra_milliseconds = pace_.command < Pace::slow / 10 ? 0 : static_cast<std::uint32_t>(2000 * needed);
+    if (pace_.command >= Pace::slow && needed > longest_probe_in_timeouts * job_.timeout) {
         conclude_and_leave(Status::skipped, fmt::format("at {:.1f} s a command it would take over {} times --timeout",
-                                                        job_.pace.command, longest_probe_in_timeouts));
+                                                        pace_.command, longest_probe_in_timeouts));
     }
 }
 

@@ -26,7 +26,9 @@ public:
     /// Seconds to wait for something that the specification gives no deadline, at this driver's pace.
     [[nodiscard]] double patience() const;
     /// For a probe that times the driver.
-    void note_delay(double seconds) { delay_ = seconds; }
+    void note_delay(double seconds);
+    /// The job's, unless this worker has timed the driver itself.
+    [[nodiscard]] const Pace& pace() const { return pace_; }
 
     /// The monitor of the probe that is running.
     static ProbeMonitor& current();
@@ -72,6 +74,7 @@ private:
     const Job& job_;
     Channel& channel_;
     const ProbeInfo& probe_;
+    Pace pace_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::recursive_mutex mutex_;
     std::string blamed_;

@@ -20,9 +20,9 @@ TEST_CASE("slowness: late callbacks are reported as late, and still judged") {
 TEST_CASE("slowness: a device that works through its commands is not hung, and one that stops is") {
     const Sandbox box;
     box.add_faulty("slow", "commands-slow 300");
-    const Diagnosis run = box.run("--bits 64 --timeout 1.5 --probe event.completes --probe callback.every-command");
+    const Diagnosis run = box.run("--bits 64 --timeout 0.7 --probe event.completes --probe memory.write");
     CHECK(run.problems() == Strings{});
-    CHECK(run.result("callback.every-command", "slow/0").status == Status::skipped);
+    CHECK(run.result("memory.write", "slow/0").status == Status::skipped);
     CHECK(contains(run.finding("driver-slow").summary, "for a small command"));
     const std::string chain = "--bits 64 --timeout 1 --probe kernel.heat-stencil";
     CHECK(box.run(chain).report.results.at(0).status == Status::pass);

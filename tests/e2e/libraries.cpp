@@ -151,7 +151,7 @@ TEST_CASE("surroundings: PoCL with an unusable cache folder") {
     box.add("pocl", "libpocl.so.2");
     box.variables.erase("XDG_CACHE_HOME");
     box.variables[variable] = "/proc/no-cache";
-    const Diagnosis run = box.run();
+    const Diagnosis run = box.run("--no-redact");
     CHECK(run.problems() == Strings{"cache-unusable"});
     CHECK(contains(run.finding("cache-unusable").summary, "/proc/no-cache"));
     CHECK(contains(run.finding("cache-unusable").summary, variable));

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "render/render.hpp"
 #include "support/drivers.hpp"
 
 namespace cldoctor::testing {
@@ -19,6 +20,11 @@ ProbeSet failed_probes(const Report& report) {
     return probes;
 }
 
+Report without_risky_probes(Report report) {
+    std::erase_if(report.results, [](const Result& result) { return result.tier == Tier::risky && !result.failed(); });
+    return report;
+}
+
 /// Expects exactly these probes to fail, each as a known defect and none as an error.
 std::optional<Diagnosis> run_with_known_defects(const std::string& name, const std::string& arguments,
                                                 const ProbeSet& defects) {
@@ -30,6 +36,10 @@ std::optional<Diagnosis> run_with_known_defects(const std::string& name, const s
     INFO(name << "\n" << run.out);
     CHECK(failed_probes(run.report) == defects);
     CHECK(run.status == 0);
+    if (name.starts_with("PoCL")) {
+        // A healthy machine fits one screen, of 80 columns too.
+        CHECK(std::ranges::count(render_text(without_risky_probes(run.report), {.width = 80}), '\n') <= 30);
+    }
     for (const Result& result : run.report.results) {
         CAPTURE(result.probe);
         CHECK(result.known.starts_with("Known in") == result.failed());
@@ -52,8 +62,9 @@ const ProbeSet of_every_pocl = with(of_pocl_and_rusticl, {"barrier.outlasts-late
 
 TEST_CASE("real drivers: PoCL 3.1, in both word sizes") {
     const ProbeSet defects =
-        with(of_every_pocl, {"callback.releases-its-user-event", "builtin.work-item", "compiler.barrier-nested-loops",
-                             "compiler.quoted-include", "sub-buffer.copy-rect"});
+        with(of_every_pocl,
+             {"callback.releases-its-user-event", "builtin.work-item", "compiler.barrier-nested-loops",
+              "compiler.quoted-include", "sub-buffer.copy-rect", "sub-buffer.to-image", "sub-buffer.from-image"});
     if (const auto run = run_with_known_defects(
             "PoCL 3.1", "--risky",
             with(defects, {"device-enqueue.unclaimed-queue", "wait-list.invalid-kernel-list"}))) {
@@ -96,9 +107,9 @@ TEST_CASE("real drivers: Intel, whose children really run") {
 TEST_CASE("real drivers: Rusticl") {
     run_with_known_defects(
         "Rusticl", "",
-        with(of_pocl_and_rusticl,
-             {"callback.finished-event", "callback.sees-completion", "event.info", "platform.default-device",
-              "profiling.not-available", "user-event.invalid-status", "builtin.work-item", "compiler.long-loop"}));
+        with(of_pocl_and_rusticl, {"callback.finished-event", "callback.sees-completion", "event.info",
+                                   "platform.default-device", "profiling.not-available", "user-event.invalid-status",
+                                   "builtin.work-item", "compiler.long-loop", "sub-buffer.to-image"}));
 }
 
 TEST_CASE("real drivers: those with graver defects still give a whole report") {

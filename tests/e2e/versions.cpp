@@ -24,8 +24,9 @@ TEST_CASE("founding case 1: a driver with no newer slots is too old, and does no
         {{"1.1", 93, "clEnqueueMarkerWithWaitList"}, {"1.0", 81, "clCreateUserEvent"}}));
     const Sandbox box;
     box.add_faulty("old", "version OpenCL " + version + " CUDA 4.2\nslots " + std::to_string(slots));
-    // The driver underneath dies in these two, whatever its version.
-    const Diagnosis run = box.run("--skip barrier.legacy-wait-for-events --skip callback.releases-its-user-event");
+    // The driver underneath dies in these, whatever its version.
+    const Diagnosis run =
+        box.run("--skip barrier.legacy-wait-for-events --skip callback.releases-its-user-event --skip 'sub-buffer.*'");
     CHECK(run.status == 0);
     const Finding& finding = run.finding("old-platform");
     CHECK(finding.severity == Severity::warning);

@@ -163,7 +163,7 @@ PROGRAM_RULE(
                 lines.push_back(join(split(failure_line(process, *seen) + "\n" + seen->details, "\n"), " "));
             }
         }
-        if (!lines.empty()) {
+        if (!lines.empty() && (!facts.program_view || facts.program_view->count(Severity::error) == 0)) {
             Draft& draft = drafts.add(
                 process.summary.program + " queries",
                 fmt::format("{} failed, as queries lawfully may, such as: {}",

@@ -28,6 +28,10 @@ PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame:
              "program's libraries, variables and loader in turn, to find which keeps it out.") {
     for (const Absence& absence : facts.trace->absences) {
         const Driver& driver = *facts.driver(absence.bits, absence.driver);
+        if (absence.cause == Absence::Cause::unknown && facts.program_view &&
+            std::ranges::count(facts.program_view->findings, driver.library, &Finding::library) > 0) {
+            continue;
+        }
         Draft& draft = drafts.add(driver, fmt::format("{} loads for cldoctor and not inside the program: {}.",
                                                       driver_name(facts, driver), cause_phrase(absence)));
         draft.costs_device = false;
@@ -50,6 +54,8 @@ PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame:
         if (absence.cure.empty() || (absence.cause == Absence::Cause::libraries && !absence.cure_works)) {
             remedy = {absence.cause == Absence::Cause::unknown
                           ? "Run cldoctor, which also examines the drivers together."
+                      : absence.cause == Absence::Cause::loader
+                          ? "Rename that loader, so that the program gets the system's."
                           : "Change that in the program, or in the script that starts it."};
         }
         draft.remedies = {remedy};

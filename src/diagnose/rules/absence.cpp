@@ -1,6 +1,7 @@
 // What is said of an empty platform or machine when no other rule knows the cause.
 
 #include "diagnose/evidence.hpp"
+#include "diagnose/idle_gpus.hpp"
 #include "diagnose/rule.hpp"
 
 namespace cldoctor {
@@ -35,7 +36,9 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
         if (is_mesa(driver) && facts.has_usable_device()) {
             draft.finding.severity = Severity::note;
         }
-        if (!driver.registrations.empty()) {
+        // A driver whose vendor has a GPU here is wanted, whatever keeps the two apart.
+        const bool is_wanted = std::ranges::count(idle_gpus(facts), &driver, &IdleGpu::driver) > 0;
+        if (!driver.registrations.empty() && !is_wanted) {
             draft.remedies.push_back(
                 disable_registrations(facts, driver.registrations, Goal::nothing_lost, driver.bits));
             draft.remedies.back().text.insert(0, "If this machine lacks its hardware, the driver is of no use. ");
@@ -68,10 +71,10 @@ RULE("no-driver", Rank::last, Severity::error, Blame::installation,
     if (!sandbox.empty() && sandbox != "wine" && sandbox != "wsl2") {
         draft.finding.evidence.push_back("This is a " + sandbox + ", which does not see the host's drivers.");
     }
-    draft.remedies.push_back(
-        bits == 32 || sandbox == "flatpak"
-            ? Remedy{"Install a driver that programs here can load."}
-            : install(facts, "Install a driver. This one runs on the CPU.", {"pocl-opencl-icd", "pocl", "pocl"}));
+    draft.remedies.push_back(bits == 32 || sandbox == "flatpak"
+                                 ? Remedy{"Install a driver that programs here can load."}
+                                 : install(facts, "Install a driver. This one runs on the CPU.",
+                                           {"pocl-opencl-icd", "pocl", "pocl", "pocl"}));
 }
 
 RULE("no-32-bit-opencl", Rank::last, Severity::note, Blame::installation,

@@ -2,6 +2,7 @@
 
 #include "diagnose/evidence.hpp"
 #include "diagnose/rule.hpp"
+#include "text/pattern.hpp"
 
 namespace cldoctor {
 namespace {
@@ -23,18 +24,32 @@ const std::vector<Signature>& signatures() {
         {{"/clc/", "libclc", "clc/clc.h"},
          "a file of libclc is missing",
          "Install libclc.",
-         Packages{"libclc-dev", "libclc", "libclc"}},
+         Packages{"", "libclc", "libclc", "libclc"}},
         {{"unknown target CPU", "is not a recognized processor"},
          "its LLVM is older than this processor",
          "Install a newer build of the driver, made with a newer LLVM.",
          std::nullopt},
         {{"opencl-c.h' file not found", "opencl-c-base.h' file not found", "_kernel.h' file not found", "kernel-x86_64",
-          "PCH file"},
+          "kernel-aarch64", "PCH file"},
          "its compiler's own headers or library are missing",
          "Reinstall the driver and the Clang packages that it depends on.",
          std::nullopt},
     };
     return table;
+}
+
+/// Debian's libclc has the number of the LLVM that the driver uses in its name.
+Remedy remedy_for(const Facts& facts, const Driver& driver, const Signature& signature) {
+    static const Pattern llvm(R"(libLLVM(?:-|\.so\.)(\d\d))");
+    Packages packages = signature.packages.value_or(Packages{});
+    for (const std::string& library : packages.debian.empty() ? driver.loaded_libraries : Strings()) {
+        const Strings match = llvm.search(file_name(library));
+        packages.debian = match.empty() ? packages.debian : fmt::format("libclc-{0} libclc-{0}-dev", match[1]);
+    }
+    return signature.packages &&
+                   (!packages.debian.empty() || includes({"fedora", "arch", "suse"}, facts.report.machine.family))
+               ? install(facts, signature.advice, packages)
+               : Remedy{signature.advice};
 }
 
 bool lacks_nvidia_compiler(const DriverDetails& details) {
@@ -56,11 +71,12 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
             continue;
         }
         const std::string said = failed->incident ? failed->incident->output : failed->failure.value().log;
-        const auto draft_for = [&](const std::string& cause, Remedy remedy) {
+        const auto draft_for = [&](const std::string& cause, Remedy remedy) -> Draft& {
             Draft& draft = drafts.add(
                 driver, fmt::format("{} lists a device but runs no kernel: {}.", driver_name(facts, driver), cause));
             draft.finding.evidence = driver_failure_evidence(facts, driver);
             draft.remedies = {std::move(remedy)};
+            return draft;
         };
         if (lacks_nvidia_compiler(facts.details(driver))) {
             draft_for("NVIDIA's compiler library is missing",
@@ -70,8 +86,13 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
         for (const Signature& signature : signatures()) {
             if (std::ranges::any_of(signature.phrases,
                                     [&](const std::string& phrase) { return contains(said, phrase); })) {
-                draft_for(signature.cause, signature.packages ? install(facts, signature.advice, *signature.packages)
-                                                              : Remedy{signature.advice});
+                std::vector<Remedy>& remedies =
+                    draft_for(signature.cause, remedy_for(facts, driver, signature)).remedies;
+                if (contains(said, "unable to execute command") && !facts.is_windows()) {
+                    remedies.insert(remedies.begin(), change_variables("Let it find the linker.",
+                                                                       {{"PATH", "/usr/local/bin:/usr/bin:/bin"}},
+                                                                       Goal::driver_works, driver.bits, driver.id));
+                }
             }
         }
     }

@@ -2,6 +2,7 @@
 // remedy is seen to work.
 
 #include "diagnose/evidence.hpp"
+#include "diagnose/gpu_support.hpp"
 #include "diagnose/rule.hpp"
 
 namespace cldoctor {
@@ -13,19 +14,6 @@ struct Switch {
     std::string value;
     bool is_software;
 };
-
-/// Rusticl is switched on by the name of the Gallium driver, which follows from the kernel's.
-Strings rusticl_drivers(const Machine& machine) {
-    const Variables by_kernel_driver{
-        {"amdgpu", "radeonsi"}, {"radeon", "r600"}, {"i915", "iris"}, {"xe", "iris"}, {"nouveau", "nouveau"}};
-    Strings names;
-    for (const Gpu& gpu : machine.gpus) {
-        if (by_kernel_driver.contains(gpu.kernel_driver)) {
-            add_once(names, by_kernel_driver.at(gpu.kernel_driver));
-        }
-    }
-    return names;
-}
 
 } // namespace
 
@@ -47,7 +35,7 @@ RULE("cache-unusable", Rank::cause, Severity::warning, Blame::installation,
             draft.finding.evidence.emplace_back(
                 "With no XDG_CACHE_HOME, drivers keep their caches in .cache under HOME.");
         }
-        draft.only_if_verified = true;
+        draft.only_if_verified = draft.half_a_cure_counts = true;
         for (const std::string& name : facts.details(driver).cache_variables) {
             if (const auto value = facts.variable(name)) {
                 draft.finding.evidence.push_back(name + "=" + *value);
@@ -80,7 +68,7 @@ RULE("variable-breaks-driver", Rank::variable, Severity::warning, Blame::install
                                                       driver_failure_phrase(facts, driver), listed(names)));
         draft.finding.evidence = evidence;
         append(draft.finding.evidence, driver_failure_evidence(facts, driver));
-        draft.only_if_verified = true;
+        draft.only_if_verified = draft.half_a_cure_counts = true;
         draft.remedies = {change_variables("Change it, also in the file that sets it.", cure, Goal::driver_works,
                                            driver.bits, driver.id)};
     }
@@ -90,7 +78,7 @@ RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
      "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its "
      "Clover needs LP_CL for the CPU. The device must pass the basic probes. Beside a working device, a software "
      "device that is switched off is only a note.") {
-    std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", join(rusticl_drivers(facts.report.machine), ","), false},
+    std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", rusticl_drivers(facts), false},
                                  {"rusticl", "RUSTICL_ENABLE", "llvmpipe", true},
                                  {"Clover", "LP_CL", "1", true}};
     std::erase_if(switches, [](const Switch& option) { return option.value.empty(); });
@@ -108,6 +96,11 @@ RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
             draft.finding.evidence = {value ? option.variable + "=" + *value : option.variable + " is not set.",
                                       driver.error};
             draft.only_if_verified = true;
+            for (const Gpu& gpu : option.is_software ? std::vector<Gpu>() : facts.report.machine.gpus) {
+                if (const auto support = support_of(gpu); support && !support->rusticl.empty()) {
+                    draft.subjects.push_back("gpu " + gpu.address);
+                }
+            }
             const bool spare = option.is_software && facts.has_usable_device();
             if (spare) {
                 draft.finding.severity = Severity::note;

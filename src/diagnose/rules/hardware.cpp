@@ -1,90 +1,36 @@
 // GPUs that the system has and OpenCL does not offer.
 
-#include <boost/algorithm/string/predicate.hpp>
-
 #include "diagnose/evidence.hpp"
+#include "diagnose/idle_gpus.hpp"
 #include "diagnose/rule.hpp"
+#include "system/files.hpp"
 
 namespace cldoctor {
 namespace {
 
-struct Vendor {
-    std::string key;
-    std::string name;
-    unsigned id;
-    Strings libraries; ///< Parts of the file names of its own drivers.
-    Packages packages;
-};
-
-const std::vector<Vendor>& gpu_vendors() {
-    static const std::vector<Vendor> table{
-        {"nvidia", "NVIDIA", 0x10de, {"nvidia"}, {"nvidia-opencl-icd", "xorg-x11-drv-nvidia-cuda", "opencl-nvidia"}},
-        {"amd", "AMD", 0x1002, {"amdocl"}, {"mesa-opencl-icd", "rocm-opencl", "rocm-opencl-runtime"}},
-        {"intel", "Intel", 0x8086, {"igdrcl"}, {"intel-opencl-icd", "intel-compute-runtime", "intel-compute-runtime"}},
-    };
-    return table;
-}
-
-/// A GPU of a known vendor for which no driver lists a device.
-struct IdleGpu {
-    const Gpu& gpu;
-    const Vendor& vendor;
-    const Driver* driver; ///< The vendor's driver, if it is registered.
-
-    [[nodiscard]] std::string name() const { return fmt::format("the {} GPU at {}", vendor.name, gpu.address); }
-};
-
-std::vector<IdleGpu> idle_gpus(const Facts& facts) {
-    std::vector<IdleGpu> idle;
-    for (const Gpu& gpu : facts.report.machine.gpus) {
-        const auto vendor = std::ranges::find(gpu_vendors(), gpu.vendor, &Vendor::key);
-        if (vendor == gpu_vendors().end() || gpu.kernel_driver == "vfio-pci" || facts.report.interrupted) {
-            continue;
-        }
-        const Driver* own = nullptr;
-        bool offered = false;
-        for (const Driver& driver : facts.report.drivers) {
-            const bool is_vendors = std::ranges::any_of(vendor->libraries, [&](const std::string& part) {
-                return boost::algorithm::icontains(file_name(driver.library), part);
-            });
-            own = is_vendors && driver.bits == facts.report.main_bits() ? &driver : own;
-            offered = offered || std::ranges::any_of(driver.devices, [&](const Device& device) {
-                          return device.type == "gpu" &&
-                                 (is_vendors || property_value(device.properties, "CL_DEVICE_VENDOR_ID").text() ==
-                                                    std::to_string(vendor->id));
-                      });
-        }
-        // With a folder chosen by hand, other GPUs are not what the user asked about.
-        if (!offered && (own != nullptr || (facts.lookup().variable.empty() && !facts.device_filter))) {
-            idle.push_back({gpu, *vendor, own});
-        }
-    }
-    return idle;
-}
-
+/// A driver that has no device at all is explained by this too.
 Draft& about_gpu(Drafts& drafts, const IdleGpu& idle, std::string summary) {
-    Draft& draft = idle.driver != nullptr ? drafts.add(*idle.driver, std::move(summary))
-                                          : drafts.add("gpu " + idle.vendor.key, std::move(summary));
+    const Driver* const driver = idle.driver != nullptr ? idle.driver : idle.mesa;
+    const std::string subject = "gpu " + idle.gpu.address;
+    const bool is_empty = driver != nullptr && driver->devices.empty();
+    Draft& draft = is_empty ? drafts.add(*driver, std::move(summary)) : drafts.add(subject, std::move(summary));
+    draft.subjects.insert(is_empty && driver == idle.driver ? draft.subjects.end() : draft.subjects.begin(), subject);
     draft.costs_device = true;
-    draft.finding.evidence = {fmt::format("PCI device {} ({}), kernel driver: {}.", idle.gpu.address,
-                                          idle.gpu.device_id,
-                                          idle.gpu.kernel_driver.empty() ? "none" : idle.gpu.kernel_driver)};
+    draft.finding.evidence = {
+        fmt::format("{}{}{}, kernel driver: {}.", idle.gpu.device_id.empty() ? "Built-in GPU " : "PCI device ",
+                    idle.gpu.address, idle.gpu.device_id.empty() ? "" : " (" + idle.gpu.device_id + ")",
+                    idle.gpu.kernel_driver.empty() ? "none" : idle.gpu.kernel_driver)};
     return draft;
 }
 
-/// Whether some registered driver would have used the GPU's nodes. Mesa's serve several vendors.
-bool is_wanted(const Facts& facts, const IdleGpu& idle) {
-    return idle.driver != nullptr ||
-           (idle.vendor.key != "nvidia" && std::ranges::any_of(facts.report.drivers, [](const Driver& driver) {
-                return contains(driver.library, "Rusticl") || contains(driver.library, "MesaOpenCL");
-            }));
-}
+/// Whether some registered driver would have used the GPU's nodes.
+bool is_wanted(const IdleGpu& idle) { return (idle.driver != nullptr && !idle.is_unsupported) || idle.mesa != nullptr; }
 
 std::vector<const DeviceNode*> nodes_needed(const Facts& facts, const IdleGpu& idle) {
     std::vector<const DeviceNode*> nodes;
     for (const DeviceNode& node : facts.report.machine.nodes) {
-        if (node.gpu == idle.gpu.address && is_wanted(facts, idle) &&
-            (node.path != "/dev/kfd" || idle.driver != nullptr)) {
+        if (node.gpu == idle.gpu.address && is_wanted(idle) &&
+            (node.path != "/dev/kfd" || (idle.driver != nullptr && !idle.is_unsupported))) {
             nodes.push_back(&node);
         }
     }
@@ -94,11 +40,44 @@ std::vector<const DeviceNode*> nodes_needed(const Facts& facts, const IdleGpu& i
 Remedy pass_into_sandbox(const Facts& facts, const IdleGpu& idle) {
     Strings nodes;
     std::ranges::transform(nodes_needed(facts, idle), std::back_inserter(nodes), &DeviceNode::path);
-    return {"", {{RemedyStep::Kind::allow_devices, join(nodes, " "), idle.vendor.key}}};
+    return {"", {{RemedyStep::Kind::allow_devices, join(nodes, " "), idle.gpu.vendor}}};
 }
 
 bool is_sandboxed(const Facts& facts) {
-    return facts.report.machine.sandbox == "container" || facts.report.machine.sandbox == "flatpak";
+    return includes({"container", "flatpak", "snap"}, facts.report.machine.sandbox) ||
+           (facts.report.process && !facts.report.process->unit.empty());
+}
+
+/// The display hangs on the module that drives a GPU, so none is to be blacklisted until the other is known to be
+/// there.
+Remedy hand_over(const Facts& facts, const IdleGpu& idle) {
+    if (idle.gpu.kernel_driver != "nouveau") {
+        return {fmt::format("Have the kernel give the GPU to {}; dmesg says why it did not.",
+                            idle.support.modules.front())};
+    }
+    const Variables rebuilds{{"debian", "update-initramfs -u"},
+                             {"fedora", "dracut --force"},
+                             {"suse", "dracut --force"},
+                             {"arch", "mkinitcpio -P"}};
+    const std::string& family = facts.report.machine.family;
+    Remedy remedy{
+        "First see that NVIDIA's module exists for this kernel, or you will lose the display. Then keep nouveau from "
+        "loading, rebuild the initramfs, which holds a copy of it, and reboot.",
+        {"(/sbin/modinfo -n nvidia || /sbin/modinfo -n nvidia-current) && echo 'blacklist nouveau' | " +
+         as_administrator(facts, "tee /etc/modprobe.d/blacklist-nouveau.conf")}};
+    if (rebuilds.contains(family)) {
+        remedy.steps.emplace_back(as_administrator(facts, rebuilds.at(family)));
+    }
+    return remedy;
+}
+
+/// Whether a service's DeviceAllow list has the node, by its path or by its class.
+bool is_allowed(const Strings& allowed, const std::string& path) {
+    const std::string group = path.starts_with("/dev/dri/") ? "char-drm" : "char-" + file_name(path);
+    return std::ranges::any_of(allowed, [&](const std::string& entry) {
+        return entry == path || system::matches_glob(group, entry) ||
+               (entry.starts_with("char-nvidia") && path.starts_with("/dev/nvidia"));
+    });
 }
 
 } // namespace
@@ -145,7 +124,7 @@ RULE("device-node-missing", Rank::context, Severity::warning, Blame::installatio
                                      fmt::format("{} is absent, so no driver can reach {}.", node->path, idle.name()));
             if (is_sandboxed(facts)) {
                 draft.remedies = {pass_into_sandbox(facts, idle)};
-            } else if (idle.vendor.key == "nvidia") {
+            } else if (idle.gpu.vendor == "nvidia") {
                 draft.remedies = {
                     {"Have NVIDIA's tool make the nodes.", {as_administrator(facts, "nvidia-modprobe -u -c 0")}}};
             } else {
@@ -162,22 +141,80 @@ RULE("kernel-module-missing", Rank::context, Severity::warning, Blame::installat
      "nvidia_uvm.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         const std::string& bound = idle.gpu.kernel_driver;
-        const Variables wanted{{"nvidia", "nvidia"}, {"amd", "amdgpu"}, {"intel", "i915"}};
-        std::string module = bound == wanted.at(idle.vendor.key) || bound == "xe" ? "" : wanted.at(idle.vendor.key);
+        if (idle.driver == nullptr || idle.is_unsupported) {
+            continue;
+        }
+        std::string module = includes(idle.support.modules, bound) ? "" : idle.support.modules.front();
         if (bound == "nvidia" && !facts.report.machine.kernel_modules.contains("nvidia_uvm") && !is_sandboxed(facts)) {
             module = "nvidia_uvm";
         }
-        if (idle.driver != nullptr && !module.empty()) {
+        if (!module.empty()) {
             const bool taken = !bound.empty() && module != "nvidia_uvm";
             Draft& draft =
                 about_gpu(drafts, idle,
                           fmt::format("{} needs the kernel module {} for {}, but {}.", driver_name(facts, *idle.driver),
                                       module, idle.name(), taken ? bound + " drives it" : "it is not loaded"));
-            draft.remedies = {
-                taken ? Remedy{fmt::format(
-                            "Keep {} from loading, with a blacklist line under /etc/modprobe.d, and reboot.", bound)}
-                      : Remedy{"Load it. If that fails, dmesg says why.",
-                               {as_administrator(facts, "modprobe " + module)}}};
+            draft.remedies = {taken ? hand_over(facts, idle)
+                                    : Remedy{"Load it. If that fails, dmesg says why.",
+                                             {as_administrator(facts, "modprobe " + module)}}};
+        }
+    }
+}
+
+RULE(
+    "gpu-unsupported", Rank::context, Severity::warning, Blame::installation,
+    "The vendor's driver that is installed does not support this GPU, and another does. Intel's Gen8 to Gen11 need the "
+    "legacy build, AMD's Polaris and older need Mesa, and NVIDIA's older GPUs need an older branch. Nothing is broken, "
+    "and "
+    "the driver may stay for other GPUs.") {
+    for (const IdleGpu& idle : idle_gpus(facts)) {
+        const bool is_unpromised = idle.driver != nullptr && idle.support.support == VendorSupport::unlisted &&
+                                   std::ranges::all_of(nodes_needed(facts, idle), [](const DeviceNode* node) {
+                                       return node->exists && node->denied.empty();
+                                   });
+        if ((idle.is_unsupported || is_unpromised) && idle.driver->state != State::not_loaded) {
+            about_gpu(drafts, idle,
+                      fmt::format("{} {} support {}, which is {}.", driver_name(facts, *idle.driver),
+                                  is_unpromised || idle.support.support == VendorSupport::legacy ? "probably does not"
+                                                                                                 : "does not",
+                                  idle.name(), idle.support.generation))
+                .remedies = {driver_for(facts, idle.gpu, idle.support)};
+        }
+    }
+}
+
+RULE("gpu-switched-off", Rank::variable, Severity::warning, Blame::installation,
+     "Mesa's Rusticl offers some GPUs and not this one. RUSTICL_ENABLE is a list, which has to name the driver of each "
+     "GPU, such as iris,radeonsi on a laptop with two.") {
+    const std::string wanted = rusticl_drivers(facts);
+    for (const IdleGpu& idle : idle_gpus(facts)) {
+        if (idle.mesa != nullptr && !idle.mesa->devices.empty() && facts.variable("RUSTICL_ENABLE") != wanted) {
+            Draft& draft = about_gpu(drafts, idle, fmt::format("RUSTICL_ENABLE does not switch on {}.", idle.name()));
+            draft.only_if_verified = true;
+            draft.remedies = {change_variables("Name the driver of every GPU in it.", {{"RUSTICL_ENABLE", wanted}},
+                                               Goal::more_gpus, idle.mesa->bits)};
+        }
+    }
+}
+
+RULE("service-denies-device", Rank::context, Severity::error, Blame::installation,
+     "The service that --pid named has a device policy, and its DeviceAllow list lacks a node of the GPU. The kernel "
+     "then "
+     "refuses it that node whatever its user and groups.") {
+    for (const Gpu& gpu : facts.allowed_devices ? facts.report.machine.gpus : std::vector<Gpu>()) {
+        Strings denied;
+        for (const DeviceNode& node : facts.report.machine.nodes) {
+            if (node.gpu == gpu.address && node.exists && !is_allowed(*facts.allowed_devices, node.path)) {
+                denied.push_back(node.path);
+            }
+        }
+        if (!denied.empty()) {
+            Draft& draft = drafts.add("policy " + join(denied, " "),
+                                      fmt::format("The service's device policy denies it {}.", listed(denied)));
+            draft.finding.evidence = {
+                "It allows " + (facts.allowed_devices->empty() ? "no device of note" : listed(*facts.allowed_devices)) +
+                "."};
+            draft.remedies = {{"", {{RemedyStep::Kind::allow_devices, join(denied, " "), gpu.vendor}}}};
         }
     }
 }
@@ -205,26 +242,27 @@ RULE("kernel-module-mismatch", Rank::cause, Severity::warning, Blame::installati
 
 RULE("gpu-without-driver", Rank::symptom, Severity::warning, Blame::installation,
      "The machine has a GPU, and no OpenCL driver for it is registered. The graphics driver alone does not provide "
-     "OpenCL. It is only a note where another GPU works.") {
+     "OpenCL. It is only a note where a GPU of another vendor works.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
-        if (idle.driver != nullptr) {
+        if (idle.driver != nullptr && idle.driver->devices.empty()) {
             continue;
         }
         Draft& draft = about_gpu(drafts, idle, fmt::format("No OpenCL driver offers {}.", idle.name()));
         if (std::ranges::any_of(facts.report.drivers, &Driver::has_gpu)) {
-            draft.finding.severity = Severity::note;
+            draft.finding.severity = idle.driver != nullptr ? Severity::warning : Severity::note;
         }
-        if (facts.report.machine.sandbox == "flatpak") {
+        if (idle.driver != nullptr) {
+            draft.remedies = {
+                {fmt::format("{} serves another GPU here. dmesg may say why it leaves this one out; a newer "
+                             "release of it may be needed.",
+                             driver_name(facts, *idle.driver))}};
+        } else if (facts.report.machine.sandbox == "flatpak") {
             draft.remedies = {{"A Flatpak cannot use the host's drivers. It needs a runtime extension that has one, or "
                                "run the program outside Flatpak."}};
-        } else if (is_sandboxed(facts) && idle.vendor.key == "nvidia") {
+        } else if (facts.report.machine.sandbox == "container" && idle.gpu.vendor == "nvidia") {
             draft.remedies = {pass_into_sandbox(facts, idle)};
-        } else if (facts.report.machine.system.starts_with("Ubuntu") && idle.vendor.key == "nvidia") {
-            draft.remedies = {{"Install NVIDIA's driver, which includes OpenCL.",
-                               {as_administrator(facts, "ubuntu-drivers install")}}};
         } else {
-            draft.remedies = {install(facts, fmt::format("Install an OpenCL driver for {} GPUs.", idle.vendor.name),
-                                      idle.vendor.packages)};
+            draft.remedies = {driver_for(facts, idle.gpu, idle.support)};
         }
     }
 }

@@ -64,6 +64,7 @@ RULE(
                    fmt::format("With the layer {}, a program {}.", listed(broken->libraries), broken->symptom));
     draft.finding.library = broken->libraries.front();
     draft.finding.call = broken->call;
+    draft.costs_device = true;
     for (const Layer& layer : facts.report.layers) {
         if (includes(broken->libraries, layer.library)) {
             draft.finding.evidence.push_back(fmt::format("{} names {}.", layer.source, layer.library));

@@ -10,7 +10,8 @@
 namespace cldoctor {
 namespace {
 
-const Packages loader_packages{"ocl-icd-libopencl1", "ocl-icd", "ocl-icd"};
+/// Fedora has two loaders that conflict, so dnf is asked for the library and keeps the one that is there.
+const Packages loader_packages{"ocl-icd-libopencl1", "'libOpenCL.so.1()(64bit)'", "ocl-icd", "libOpenCL1"};
 
 std::string loader_subject(int bits) { return fmt::format("loader {}", bits); }
 
@@ -86,10 +87,11 @@ RULE("loader-missing", Rank::cause, Severity::error, Blame::installation,
         draft.finding.bits = loader.bits;
         draft.finding.evidence = {loader.load_error};
         draft.remedies = switch_loader(facts, Goal::more_devices, loader.bits);
-        draft.remedies.push_back(install(facts, "Install the loader.",
-                                         loader.bits == 32 && facts.report.machine.architecture == "x86_64"
-                                             ? Packages{"ocl-icd-libopencl1:i386", "ocl-icd.i686", "lib32-ocl-icd"}
-                                             : loader_packages));
+        draft.remedies.push_back(
+            install(facts, "Install the loader.",
+                    loader.bits == 32 && facts.report.machine.architecture == "x86_64"
+                        ? Packages{"ocl-icd-libopencl1:i386", "libOpenCL.so.1", "lib32-ocl-icd", "libOpenCL1-32bit"}
+                        : loader_packages));
     }
 }
 
@@ -148,7 +150,7 @@ RULE("loader-link-missing", Rank::symptom, Severity::note, Blame::installation,
             drafts.add("loader link", "Programs that open libOpenCL.so, without the .1, will not find the loader.");
         draft.finding.evidence = {"The loader is " + facts.loader().path + "."};
         draft.remedies = {install(facts, "If you use such a program, install the loader's development package.",
-                                  {"ocl-icd-opencl-dev", "ocl-icd-devel", "ocl-icd"})};
+                                  {"ocl-icd-opencl-dev", "/usr/lib64/libOpenCL.so", "ocl-icd", "ocl-icd-devel"})};
     }
 }
 

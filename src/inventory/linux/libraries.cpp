@@ -113,12 +113,19 @@ Strings find_copies(const std::string& name, int bits, const std::string& nearby
 
 std::vector<FoundLibrary> find_known_drivers() {
     std::vector<FoundLibrary> drivers;
-    for (const char* name :
-         {"libnvidia-opencl.so.1", "libamdocl64.so", "libamdocl32.so", "libamdocl-orca64.so", "libigdrcl.so",
-          "libintelocl.so", "libpocl.so.2", "libRusticlOpenCL.so.1", "libMesaOpenCL.so.1", "libMaliOpenCL.so.1"}) {
+    for (const char* name : {"libnvidia-opencl.so.1", "libamdocl64.so", "libamdocl32.so", "libamdocl-orca64.so",
+                             "libigdrcl.so", "libigdrcl_legacy1.so", "libintelocl.so", "libpocl.so.2",
+                             "libRusticlOpenCL.so.1", "libMesaOpenCL.so.1", "libMaliOpenCL.so.1"}) {
         std::ranges::copy(find_libraries(name), std::back_inserter(drivers));
     }
     return drivers;
+}
+
+bool is_package_installed(const std::string& package) {
+    return system::run_tool("dpkg-query", {"--show", "--showformat=${db:Status-Status}", "--", package}) ==
+               "installed" ||
+           system::run_tool("rpm", {"--query", "--", package}) ||
+           system::run_tool("pacman", {"--query", "--", package});
 }
 
 std::string package_owning(const std::string& path) {

@@ -42,6 +42,8 @@ Strings find_copies(const std::string& name, int bits, const std::string& /*near
 // Drivers lie in the driver store, which holds old versions beside the present one, so none is looked for there.
 std::vector<FoundLibrary> find_known_drivers() { return {}; }
 
+bool is_package_installed(const std::string& /*package*/) { return false; }
+
 std::string package_owning(const std::string& /*path*/) { return ""; }
 
 /// Windows gives no account of its search, so this is read from the files' import tables.

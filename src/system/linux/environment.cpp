@@ -18,6 +18,16 @@ std::map<std::string, std::string> environment() {
     return variables;
 }
 
+void replace_environment(const std::map<std::string, std::string>& variables) {
+    clearenv();
+    // Boost.Process cannot cope with the null that clearenv leaves.
+    setenv("_", "", 1);
+    unsetenv("_");
+    for (const auto& [name, value] : variables) {
+        setenv(name.c_str(), value.c_str(), 1);
+    }
+}
+
 std::optional<std::string> variable(const std::string& name) {
     const char* value = std::getenv(name.c_str());
     return value == nullptr ? std::nullopt : std::optional<std::string>(value);

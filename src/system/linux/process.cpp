@@ -34,6 +34,7 @@ namespace bp = boost::process;
 #include "system/limits.hpp"
 #include "system/linux/descendants.hpp"
 #include "system/linux/descriptor.hpp"
+#include "system/linux/process_details.hpp"
 
 namespace cldoctor::system {
 
@@ -53,6 +54,8 @@ struct Pipe {
 
 namespace {
 
+std::map<int, std::string> held_workers;
+
 bp::environment changed_environment(const VariableChanges& changes) {
     bp::environment variables = boost::this_process::environment();
     for (const auto& [name, value] : changes) {
@@ -67,7 +70,18 @@ bp::environment changed_environment(const VariableChanges& changes) {
 
 } // namespace
 
+void hold_workers_open() {
+    for (const int bits : {32, 64}) {
+        if (const int file = open(worker_program(bits).c_str(), O_PATH | O_CLOEXEC); file >= 0) {
+            held_workers[bits] = "/proc/self/fd/" + std::to_string(file);
+        }
+    }
+}
+
 std::filesystem::path worker_program(int bits) {
+    if (held_workers.contains(bits)) {
+        return held_workers.at(bits);
+    }
     return std::filesystem::read_symlink("/proc/self/exe").parent_path() / ("cldoctor-worker-" + std::to_string(bits));
 }
 

@@ -58,6 +58,15 @@ std::map<std::string, std::string> environment() {
     return variables;
 }
 
+void replace_environment(const std::map<std::string, std::string>& variables) {
+    for (const auto& [name, value] : environment()) {
+        SetEnvironmentVariableW(wide(name).c_str(), nullptr);
+    }
+    for (const auto& [name, value] : variables) {
+        SetEnvironmentVariableW(wide(name).c_str(), wide(value).c_str());
+    }
+}
+
 std::optional<std::string> variable(const std::string& name) {
     std::wstring value(GetEnvironmentVariableW(wide(name).c_str(), nullptr, 0), L'\0');
     if (value.empty()) {

@@ -47,7 +47,48 @@ void ActivityCount::note_build(const TracedCall& call, Site& site, std::uint64_t
     }
 }
 
+void ActivityCount::note_choice(TracedCall& call) {
+    DeviceChoice& choice = recorder_.record.choice;
+    if (call.entry == Entry::clGetDeviceInfo) {
+        const std::lock_guard lock(objects_.mutex);
+        if (choice.properties[(choice.property_count - 1) % choice.properties.size()] != call.query_name()) {
+            choice.properties[choice.property_count++ % choice.properties.size()] = call.query_name();
+        }
+        return;
+    }
+    DeviceRequest request{.site = recorder_.site_of(call), .status = call.status};
+    if (const auto list = call.as<api::clGetDeviceIDs>()) {
+        const bool is_sound = call.status == CL_SUCCESS || call.status == CL_DEVICE_NOT_FOUND;
+        request.type = list->device_type;
+        request.found = call.status != CL_SUCCESS ? 0 : list->num_devices != nullptr ? *list->num_devices : 1;
+        request.platform =
+            recorder_.text(is_sound && list->platform != nullptr
+                               ? ask_text(next.clGetPlatformInfo, list->platform, cl_uint{CL_PLATFORM_NAME})
+                               : "");
+    } else if (const auto create = call.as<api::clCreateContextFromType>()) {
+        request.type = create->device_type;
+        request.found = call.status == CL_SUCCESS ? 1 : 0;
+    }
+    const std::lock_guard lock(objects_.mutex);
+    const auto earlier = std::span(choice.requests).first(choice.request_count);
+    const bool is_new = std::ranges::none_of(earlier, [&](const DeviceRequest& other) {
+        return other.type == request.type && other.platform == request.platform;
+    });
+    if (is_new && choice.request_count < choice.requests.size()) {
+        choice.requests[choice.request_count++] = request;
+    }
+}
+
 void ActivityCount::after(TracedCall& call) {
+    // The choice is made once there is a queue.
+    if ((call.entry == Entry::clGetDeviceIDs || call.entry == Entry::clGetDeviceInfo ||
+         call.entry == Entry::clCreateContextFromType) &&
+        recorder_.record.activity.devices == 0) {
+        note_choice(call);
+    }
+    if (call.info.makes == ObjectType::context && call.result != nullptr) {
+        recorder_.record.choice.made_context = 1;
+    }
     if (call.info.makes == ObjectType::queue && call.result != nullptr) {
         note_device(static_cast<cl_command_queue>(call.result));
     } else if (call.info.enqueues() && call.status == CL_SUCCESS) {

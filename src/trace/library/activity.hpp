@@ -13,6 +13,7 @@ public:
     void after(TracedCall& call);
 
 private:
+    void note_choice(TracedCall& call);
     void note_device(cl_command_queue queue);
     void note_build(const TracedCall& call, Site& site, std::uint64_t nanoseconds);
 

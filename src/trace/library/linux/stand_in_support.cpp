@@ -35,10 +35,19 @@ struct RealLoader {
     Functions functions{};
 };
 
+/// The loader that the program would have got by the name under which it opened the stand-in.
+std::string loader_path() {
+    const std::string bits = std::to_string(sizeof(void*) * 8);
+    const std::string folder = folder_of(system::library_at(reinterpret_cast<const void*>(&loader_path)));
+    const auto unversioned = system::variable(unversioned_loader_variable + bits);
+    return unversioned && includes(system::loaded_libraries(), folder + "/libOpenCL.so")
+               ? *unversioned
+               : system::variable(loader_variable + bits).value_or("");
+}
+
 const RealLoader& real_loader() {
     // Never destroyed: programs make calls from exit handlers.
-    static const auto& loader =
-        *new RealLoader(system::variable(loader_variable + std::to_string(sizeof(void*) * 8)).value_or(""));
+    static const auto& loader = *new RealLoader(loader_path());
     return loader;
 }
 

@@ -1,0 +1,92 @@
+#include "render/overview.hpp"
+
+#include <fmt/core.h>
+
+namespace cldoctor {
+namespace {
+
+/// Those that programs get, and whose driver has no error.
+std::vector<const Device*> working_devices(const Report& report) {
+    const Loader* const loader = report.loader_in_use(report.main_bits());
+    std::vector<const Device*> devices;
+    if (loader == nullptr || loader->listing.died() ||
+        std::ranges::count(report.findings, "layer-broken", &Finding::id) > 0) {
+        return devices;
+    }
+    for (const Driver& driver : report.drivers) {
+        const bool sound = driver.bits == report.main_bits() &&
+                           std::ranges::count(report.findings_of(driver), Severity::error, &Finding::severity) == 0;
+        for (const Device& device : driver.devices) {
+            if (sound && std::ranges::count(loader->listing.devices, device.name, &Device::name) > 0) {
+                devices.push_back(&device);
+            }
+        }
+    }
+    return devices;
+}
+
+} // namespace
+
+std::string headline_of(const Report& report) {
+    if (report.command != "check" || report.interrupted) {
+        return "";
+    }
+    const std::vector<const Device*> devices = working_devices(report);
+    Strings accelerators;
+    for (const Device* device : devices) {
+        if (device->type != "cpu") {
+            add_once(accelerators, device->name);
+        }
+    }
+    const std::string subject = report.process ? "For " + file_name(report.process->program) + ", OpenCL" : "OpenCL";
+    if (devices.empty()) {
+        const Loader* const loader = report.loader_in_use(report.main_bits());
+        const bool has_device = loader != nullptr && !loader->listing.devices.empty();
+        return subject + (has_device ? " does not work properly." : " does not work.");
+    }
+    return accelerators.empty() ? subject + " works, but only on the CPU: no GPU is usable."
+                                : fmt::format("{} works, on {}.", subject, listed(accelerators, 3));
+}
+
+bool is_known_departure(const Report& report, const Finding& finding) {
+    const auto is_known = [&](const std::string& probe) {
+        return std::ranges::any_of(report.results, [&](const Result& result) {
+            return result.probe == probe && !result.known.empty() &&
+                   result.device.starts_with(finding.driver.value_or("") + "/");
+        });
+    };
+    // A finding that decides the exit status is shown.
+    return report.command == "check" && finding.severity < report.fail_on.value_or(Severity::error) &&
+           finding.id != "wrong-result" && !finding.probes.empty() && std::ranges::all_of(finding.probes, is_known);
+}
+
+std::string departures_phrase(std::size_t count) {
+    return count == 0 ? "" : counted(count, "known, narrow departure") + " from the specification";
+}
+
+std::string all_clear_of(const Report& report) {
+    const bool needs_action = std::ranges::any_of(report.findings, [&](const Finding& finding) {
+        return finding.severity == Severity::error ||
+               (finding.severity == Severity::warning && finding.blame != Blame::driver);
+    });
+    return needs_action || headline_of(report).empty() || report.process
+               ? ""
+               : "The installation needs no fix. If a program fails: cldoctor trace -- PROGRAM";
+}
+
+LabelledLines identity_of(const Report& report) {
+    LabelledLines lines{environment_of(report).front(), {"Date", report.started}};
+    for (const Driver& driver : report.drivers) {
+        Strings devices;
+        for (const Device& device : driver.devices) {
+            add_once(devices,
+                     fmt::format("{} {}, for {}", driver.platform_of(device).name, device.driver_version, device.name));
+        }
+        if (driver.bits == report.main_bits()) {
+            lines.emplace_back("Driver " + driver.id, devices.empty() ? state_phrase(driver) : join(devices, "; "));
+        }
+    }
+    return lines;
+}
+
+} // namespace cldoctor
