@@ -1,9 +1,12 @@
 // The queue library against hand-written OpenCL-CLHPP, and against itself at ten times the size.
+// `queue-bench chain` leaves out the second.
 
 #include <algorithm>
 #include <cstdio>
+#include <deque>
 #include <fstream>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 #include <cldoctor/queue.hpp>
@@ -42,37 +45,70 @@ long status_field(const std::string& name) {
     return value;
 }
 
-void chain_against_hand_written() {
-    constexpr int launches = 10'000;
-    const Context context = Context::get_default();
-    const Program program(source);
-    const Buffer<int> data(1);
-    data.fill(0);
-    Queue<Kernel> chain = program["add"].queue();
-    for (int index = 0; index < launches; ++index) {
-        chain = chain.launch(1, data, index);
+/// A chain of launches on a kernel and a buffer of its own.
+class Chain {
+public:
+    static constexpr int launches = 10'000;
+
+    explicit Chain(const Program& program) : chain_(program["add"].queue()), kernel_(program.native(), "add") {
+        data_.fill(0);
+        for (int index = 0; index < launches; ++index) {
+            chain_ = chain_.launch(1, data_, index);
+        }
     }
-    cl::Kernel kernel(program.native(), "add");
-    const cl::CommandQueue queue(context.native(), context.device());
-    const auto memory = data.native(context);
-    const auto by_hand = [&] {
+
+    void run(const Context& context) const { chain_.run(context); }
+
+    void run_by_hand() {
+        const auto memory = data_.native(context_);
         std::vector<cl::Event> previous;
         for (int index = 0; index < launches; ++index) {
-            kernel.setArg(0, *memory);
-            kernel.setArg(1, index);
+            kernel_.setArg(0, *memory);
+            kernel_.setArg(1, index);
             cl::Event event;
-            queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, cl::NullRange, &previous, &event);
+            queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, 1, cl::NullRange, &previous, &event);
             previous.resize(1);
             previous[0] = std::move(event);
         }
-        queue.finish();
+        queue_.finish();
+    }
+
+private:
+    Context context_ = Context::get_default();
+    Buffer<int> data_{1};
+    Queue<Kernel> chain_;
+    cl::Kernel kernel_;
+    cl::CommandQueue queue_{context_.native(), context_.device()};
+};
+
+void chains_against_hand_written(std::size_t threads) {
+    const Context context = Context::get_default();
+    const Program program(source);
+    std::deque<Chain> chains;
+    while (chains.size() < threads) {
+        chains.emplace_back(program);
+    }
+    const auto on_threads = [&](const std::function<void(Chain&)>& run) {
+        return [&chains, run] {
+            std::vector<std::jthread> others;
+            for (std::size_t index = 1; index < chains.size(); ++index) {
+                others.emplace_back(run, std::ref(chains[index]));
+            }
+            run(chains.front());
+        };
     };
-    const auto times = medians(
-        {by_hand, [&] { chain.run(); }, [&] { chain.run(context.with_ledger(std::make_shared<cldoctor::Ledger>())); }},
-        41);
-    std::printf("chain of 10,000 launches, by hand   %8.2f us a launch\n", times[0] / launches * 1e6);
-    std::printf("  library, ledger off               %8.2f times that (aim 1.15)\n", times[1] / times[0]);
-    std::printf("  library, ledger on                %8.2f times that (aim 1.5)\n", times[2] / times[0]);
+    const auto with_ledger = [&](Chain& chain) {
+        chain.run(context.with_ledger(std::make_shared<cldoctor::Ledger>()));
+    };
+    const auto times = medians({on_threads(&Chain::run_by_hand), on_threads([&](Chain& chain) { chain.run(context); }),
+                                on_threads(with_ledger)},
+                               threads == 1 ? 41 : 7);
+    const double to_nanoseconds = 1e9 / Chain::launches / static_cast<double>(threads);
+    std::printf("%zu chain(s) of 10,000 launches, by hand %6.0f ns a launch\n", threads, times[0] * to_nanoseconds);
+    std::printf("  library, ledger off %6.0f ns, %5.2f times that (aim 1.05)\n", times[1] * to_nanoseconds,
+                times[1] / times[0]);
+    std::printf("  library, ledger on  %6.0f ns, %5.2f times that (aim 1.15)\n", times[2] * to_nanoseconds,
+                times[2] / times[0]);
 }
 
 /// Building, running and dropping a graph of `nodes` leaves.
@@ -124,11 +160,11 @@ bool in_child(const std::function<void()>& work) {
 
 } // namespace
 
-int main() {
-    bool all = in_child(chain_against_hand_written);
+int main(int argc, char** /*argv*/) {
+    bool all = in_child([] { chains_against_hand_written(1); }) && in_child([] { chains_against_hand_written(8); });
     for (const char* shape :
          {"deep, markers", "deep, callbacks", "deep, host", "wide, markers", "wide, callbacks", "wide, host"}) {
-        all = in_child([&] { scaling(shape); }) && all;
+        all = (argc > 1 || in_child([&] { scaling(shape); })) && all;
     }
     return all ? 0 : 1;
 }

@@ -31,6 +31,7 @@ function(cldoctor_word_size bits)
   set_target_properties(base${bits} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # For the front and the worker. All JSON code is in here, so that it is compiled once.
   cldoctor_objects(protocol${bits} src/protocol/*.cpp reports/model/*.cpp reports/json/conversion.cpp src/cl/*.cpp
+    src/stress/composed/*.cpp
     src/system/${system}/shared_memory.cpp src/system/${system}/reaper.cpp src/system/${system}/descendants.cpp
     EXCLUDE seam.cpp entry_table.cpp version.cpp saved_launch.cpp)
   cldoctor_objects(worker${bits} src/worker/*.cpp src/repro/transcript/*.cpp src/cl/seam.cpp src/stress/worker/*.cpp

@@ -22,7 +22,7 @@ BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences))
 BOOST_DESCRIBE_STRUCT(Group, (), (files, description, differences))
 BOOST_DESCRIBE_STRUCT(Comparison, (), (schema, command, verdict, groups))
 BOOST_DESCRIBE_STRUCT(GraphStep, (), (what, queue, list, variant, copies, blocking))
-BOOST_DESCRIBE_STRUCT(Graph, (), (seed, out_of_order, steps))
+BOOST_DESCRIBE_STRUCT(Graph, (), (seed, out_of_order, steps, join))
 BOOST_DESCRIBE_STRUCT(Counterexample, (), (graph, expression, steps_at_first, found_after_seconds))
 BOOST_DESCRIBE_STRUCT(LedgerEntry, (), (change, milliseconds, thread, count, driver_count, status, reason))
 BOOST_DESCRIBE_STRUCT(History, (),

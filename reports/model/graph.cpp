@@ -24,6 +24,19 @@ std::string callback_details(const GraphStep& step) {
                        step.copies > 1 ? fmt::format(", {} times", step.copies) : "");
 }
 
+std::string composed_expression(const Graph& graph, int position, std::string_view within) {
+    const GraphStep& step = graph.step(position);
+    Strings parts;
+    for (const int part : step.list) {
+        parts.push_back(composed_expression(graph, part, step.what));
+    }
+    if (step.what != "+" && step.what != "*") {
+        return graph.name_of_step(position) + (parts.empty() ? "" : "(" + join(parts, ", ") + ")");
+    }
+    const std::string text = join(parts, " " + step.what + " ");
+    return within == "*" || within == step.what ? "(" + text + ")" : text;
+}
+
 } // namespace
 
 bool GraphStep::acts_on_one_event() const { return includes({"open", "callback", "relay", "release"}, what); }
@@ -35,6 +48,9 @@ bool GraphStep::has_event() const {
 }
 
 std::string Graph::expression() const {
+    if (join) {
+        return composed_expression(*this, root(), "") + ", joined by " + (join == "marker" ? "markers" : *join);
+    }
     Strings parts;
     for (std::size_t index = 0; index < steps.size(); ++index) {
         const GraphStep& step = steps[index];
@@ -51,7 +67,7 @@ std::string Graph::expression() const {
         }
         parts.push_back(text);
     }
-    return join(parts, "; ");
+    return cldoctor::join(parts, "; ");
 }
 
 } // namespace cldoctor

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "text/text.hpp"
 
 namespace cldoctor {
@@ -35,8 +37,16 @@ struct Graph {
     std::uint32_t seed = 0;
     std::vector<int> out_of_order; ///< The queues that are.
     std::vector<GraphStep> steps;
+    /// "marker" or "callbacks" if it is a composed queue. A step's list then has its parts, and the last is the whole.
+    std::optional<std::string> join;
 
-    /// Such as "e0 = gate; e1 = q0.marker[e0]".
+    [[nodiscard]] const GraphStep& step(int position) const { return steps.at(static_cast<std::size_t>(position)); }
+    [[nodiscard]] int root() const { return static_cast<int>(steps.size()) - 1; }
+    [[nodiscard]] std::string name_of_step(int position) const {
+        return step(position).what + std::to_string(position);
+    }
+
+    /// Such as "e0 = gate; e1 = q0.marker[e0]", or "held0 * kernel1 + get3, joined by markers".
     [[nodiscard]] std::string expression() const;
 };
 

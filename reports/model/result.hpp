@@ -43,7 +43,7 @@ struct ProbeInfo {
 };
 
 /// Why a probe failed: a call did not do what was expected of it.
-NAMED_ENUM(Fault, wrong_result, never_happened, refused, out_of_resources, leak, unbalanced_ledger)
+NAMED_ENUM(Fault, wrong_result, never_happened, refused, out_of_resources, leak, unbalanced_ledger, queue_library)
 
 struct Failure {
     Fault fault = Fault::wrong_result;
@@ -73,6 +73,10 @@ struct Result {
     std::optional<double> delay_seconds; ///< Of a probe that times the driver: how long its command or callback took.
 
     [[nodiscard]] bool failed() const { return is_failure(status); }
+
+    [[nodiscard]] bool is_fault_of_queue_library() const {
+        return failure && (failure->fault == Fault::unbalanced_ledger || failure->fault == Fault::queue_library);
+    }
 
     /// The call at fault. For a wait that never ends, that is the one whose command never finished.
     [[nodiscard]] std::optional<std::string> blamed_call() const {

@@ -18,7 +18,9 @@ bool is_commonplace(const std::string& name) {
     return name.size() < 2 || includes(words, boost::to_lower_copy(name));
 }
 
-bool is_letter(char byte) { return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte < 0; }
+bool is_letter(char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) != 0 || static_cast<unsigned char>(byte) > 127;
+}
 
 /// Whether the secret stands by itself at this place, and is not part of a longer word or folder name.
 bool stands_at(std::string_view text, std::size_t start, std::string_view spelling, const PrivateText& secret) {

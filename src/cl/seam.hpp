@@ -14,7 +14,8 @@ namespace cldoctor::seam {
 class Observer {
 public:
     virtual ~Observer() = default;
-    virtual void entering(const Call& call) = 0;
+    /// It may change the arguments.
+    virtual void entering(Call& call) = 0;
     virtual void returned(const Call& call) = 0;
     virtual void noted(Entry step, std::span<const std::uint64_t> operands) = 0;
 };

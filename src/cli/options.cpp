@@ -131,7 +131,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_verify_options(app, options);
     app.add_subcommand("check", "Diagnose the machine (the default)");
     app.add_subcommand("list", "List loaders, drivers, platforms and devices; run no probe");
-    app.add_subcommand("stress", "Run random graphs of commands or random kernels, and shrink those that fail");
+    app.add_subcommand("stress",
+                       "Run random graphs and composed queues, or random kernels, and shrink those that fail");
     app.add_subcommand("probes", "List the probes");
     app.add_subcommand("explain", "Explain a finding, a probe or an OpenCL error; with no ID, list the findings")
         ->add_option("ID", options.topic, "Such as driver-crash, marker.mixed-wait-list, -5 or CL_OUT_OF_RESOURCES");

@@ -44,7 +44,14 @@ Scope scope_of(const Options& options) {
         scope.bits = bits != 0 ? bits : options.bits.value_or(own_bits);
     }
     if (options.command == "stress") {
-        scope.probes = select_probes(all_probes(), {.probe_globs = {stress_probe(options)}}, false);
+        const Strings searches =
+            options.kernels ? Strings{stress_probe(options)} : Strings{random_graphs_probe, random_queues_probe};
+        scope.probes = select_probes(all_probes(), {.probe_globs = searches}, false);
+        std::ranges::sort(scope.probes, {}, &ProbeInfo::id);
+        const auto is_named = [&](const ProbeInfo& probe) { return includes(options.probe_globs, probe.id); };
+        if (std::ranges::any_of(scope.probes, is_named)) {
+            std::erase_if(scope.probes, std::not_fn(is_named));
+        }
     } else if (!scope.list_only) {
         scope.probes =
             options.command == "repro" ? probe_to_reproduce(options) : select_probes(all_probes(), options, true);
@@ -52,9 +59,10 @@ Scope scope_of(const Options& options) {
     const auto is_about = [&](const std::string& probe) {
         return (options.command == "stress" || options.command == "repro") && scope.probes.front().id == probe;
     };
-    const bool stress = is_about(random_graphs_probe) || options.kernels;
+    const bool stress = is_about(random_graphs_probe) || is_about(random_queues_probe) || options.kernels;
     scope.seed = options.seed.value_or(stress ? std::random_device()() % 1'000'000'000 : scope.seed);
     scope.seconds = options.seconds.value_or(stress ? default_stress_seconds : scope.seconds);
+    scope.seconds /= options.command == "stress" ? static_cast<double>(scope.probes.size()) : 1;
     if (options.kernels || is_about(compiler::random_kernels_probe)) {
         scope.kernel_seconds = options.kernels ? scope.seconds : options.seconds;
     }

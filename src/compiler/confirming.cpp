@@ -1,5 +1,6 @@
 #include "compiler/confirming.hpp"
 
+#include "harness/parallel.hpp"
 #include "harness/queries.hpp"
 
 namespace cldoctor::compiler {
@@ -9,6 +10,7 @@ constexpr std::size_t most_constructs = 24;
 
 struct Suspect {
     KernelFailure first;
+    Confirmation* confirmation;
     std::vector<KernelTest> attempts; ///< In order, until one fails in the same way.
 };
 
@@ -38,10 +40,8 @@ std::optional<KernelFailure> same_failure(const KernelFailure& first, const Kern
     return std::nullopt;
 }
 
-} // namespace
-
-Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::span<const Verdict> verdicts) {
-    Confirmation confirmation;
+std::vector<Suspect> suspects_in(Runner& runner, const Trials& group, Confirmation& confirmation) {
+    const auto& [tests, verdicts] = group;
     std::vector<Suspect> suspects;
     Strings constructs;
     std::vector<Symptom> halved;
@@ -60,7 +60,7 @@ Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::spa
                 confirmation.left_out.push_back(failure.construct);
                 continue;
             }
-            Suspect& suspect = suspects.emplace_back(Suspect{failure});
+            Suspect& suspect = suspects.emplace_back(Suspect{failure, &confirmation});
             if (to_halve) {
                 halved.push_back(failure.symptom);
                 suspect.attempts = {smallest_failing_half(runner, test, failure.symptom)};
@@ -70,6 +70,25 @@ Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::spa
             suspect.attempts.insert(suspect.attempts.end(), most_repeats, test);
         }
     }
+    return suspects;
+}
+
+} // namespace
+
+std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups) {
+    std::vector<Confirmation> confirmations(groups.size());
+    std::vector<std::vector<Suspect>> of_each(groups.size());
+    for_each_in_parallel(
+        groups,
+        [&](const Trials& group) {
+            const auto index = static_cast<std::size_t>(&group - groups.data());
+            of_each[index] = suspects_in(runner, group, confirmations[index]);
+        },
+        runner.lanes());
+    std::vector<Suspect> suspects;
+    for (std::vector<Suspect>& own : of_each) {
+        std::ranges::move(own, std::back_inserter(suspects));
+    }
     for (std::size_t round = 0; !suspects.empty(); ++round) {
         std::vector<KernelTest> attempts;
         std::ranges::transform(suspects, std::back_inserter(attempts),
@@ -77,6 +96,7 @@ Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::spa
         const std::vector<Verdict> again = runner.run_spread(attempts);
         std::vector<Suspect> remaining;
         for (std::size_t index = 0; index < suspects.size(); ++index) {
+            Confirmation& confirmation = *suspects[index].confirmation;
             if (auto failure = same_failure(suspects[index].first, attempts[index], again[index])) {
                 confirmation.confirmed.push_back({std::move(attempts[index]), std::move(*failure)});
             } else if (round + 1 < suspects[index].attempts.size()) {
@@ -87,7 +107,7 @@ Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::spa
         }
         suspects = std::move(remaining);
     }
-    return confirmation;
+    return confirmations;
 }
 
 } // namespace cldoctor::compiler

@@ -16,7 +16,13 @@ struct Confirmation {
     Strings left_out; ///< Constructs past the limit of what is confirmed.
 };
 
-/// Takes one failure of each construct in these tests.
-Confirmation confirm(Runner& runner, std::span<const KernelTest> tests, std::span<const Verdict> verdicts);
+/// Tests and how they fared.
+struct Trials {
+    std::span<const KernelTest> tests;
+    std::span<const Verdict> verdicts;
+};
+
+/// Takes one failure of each construct in each group. All groups share the workers.
+std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups);
 
 } // namespace cldoctor::compiler

@@ -52,7 +52,20 @@ public:
         }
         run_all(shares);
         for_each_in_parallel(
-            shares, [&](Share& share) { settle(share); }, runner_.lanes());
+            shares, [&](Share& share) { sift(share); }, runner_.lanes());
+        std::vector<Trials> groups;
+        std::ranges::transform(shares, std::back_inserter(groups), [](const Share& share) {
+            return Trials{share.tests, share.verdicts};
+        });
+        std::vector<Confirmation> confirmations = confirm(runner_, groups);
+        for_each_in_parallel(
+            shares,
+            [&](Share& share) {
+                Confirmation& confirmation = confirmations[static_cast<std::size_t>(&share - shares.data())];
+                find_cures(share.result, confirmation.confirmed);
+                conclude(share.result, confirmation);
+            },
+            runner_.lanes());
         std::vector<Result> results;
         for (Share& share : shares) {
             if (share.result.probe == random_kernels_probe && share.result.status == Status::pass) {
@@ -159,12 +172,13 @@ private:
         return simplest_failure_;
     }
 
-    void settle(Share& share) {
+    /// Leaves the tests whose failures need confirming.
+    void sift(Share& share) {
         Result& result = share.result;
-        Tests& tests = share.tests;
         std::vector<Verdict>& verdicts = share.verdicts;
         if (std::ranges::all_of(verdicts, [](const Verdict& verdict) { return verdict.symptom.has_value(); }) &&
             !verdicts.empty() && verdicts.front().symptom != Symptom::wrong_result && failure_of_simplest_kernel()) {
+            share.tests.clear();
             return take_failure(result, *failure_of_simplest_kernel());
         }
         split_slow_tests(share);
@@ -180,9 +194,6 @@ private:
                                                        counted(verdicts.size(), "kernel"), verdict.not_run);
             }
         }
-        Confirmation confirmation = confirm(runner_, tests, verdicts);
-        find_cures(result, confirmation.confirmed);
-        conclude(result, confirmation);
     }
 
     void find_cures(Result& result, std::vector<FailedTest>& failed) {

@@ -166,7 +166,8 @@ Strings failure_evidence(const Failure& failure) {
 
 Strings graph_evidence(const Facts& facts, const Result& result) {
     if (const auto& example = result.counterexample) {
-        return {fmt::format("The graph of seed {}, shrunk from {} to {}: {}", example->graph.seed,
+        return {fmt::format("The {} of seed {}, shrunk from {} to {}: {}",
+                            example->graph.join ? "composed queue" : "graph", example->graph.seed,
                             counted(example->steps_at_first, "step"), example->graph.steps.size(), example->expression),
                 fmt::format("To meet it again: cldoctor stress --seed {} --device {}", example->graph.seed,
                             shell_word(result.device))};

@@ -10,6 +10,7 @@
 #include "diagnose/verdict.hpp"
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
+#include "harness/queries.hpp"
 #include "inventory/drivers.hpp"
 #include "inventory/libraries.hpp"
 #include "inventory/loaders.hpp"
@@ -44,7 +45,7 @@ void take_inventory_of_loaders(Harness& harness, const Scope& scope, Report& rep
     }
 }
 
-void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
+void take_inventory(Harness& harness, const Scope& scope, Repeat repeat, Facts& facts) {
     Report& report = facts.report;
     report.machine = describe_machine();
     report.machine.variables = opencl_variables();
@@ -53,12 +54,13 @@ void take_inventory(Harness& harness, const Scope& scope, Facts& facts) {
     report.registrations = find_registrations(facts.loader(), report.machine.variables);
     report.layers = find_layers(facts.loader(), report.machine.variables);
     std::vector<Driver> drivers;
-    in_parallel({[&] { drivers = examine_registered_drivers(harness, report, !scope.list_only); },
-                 [&] {
-                     if (scope.wants_numbers) {
-                         ask_loaders_in_use(harness, facts);
-                     }
-                 }});
+    in_parallel(
+        {[&] { drivers = examine_registered_drivers(harness, report, scope.list_only ? Repeat::nothing : repeat); },
+         [&] {
+             if (scope.wants_numbers) {
+                 ask_loaders_in_use(harness, facts);
+             }
+         }});
     report.drivers = std::move(drivers);
     if (!scope.list_only || facts.loader().family == LoaderFamily::wine) {
         find_broken_layers(harness, facts);
@@ -82,7 +84,6 @@ bool is_to_be_probed(const Report& report, const Driver& driver) {
            });
 }
 
-/// The compiler comes last, since it keeps every core busy and other probes wait on deadlines.
 std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Driver& driver, const Device& device) {
     const Platform& platform = driver.platforms.at(device.platform);
     WorkerSetup setup = setup_for(driver, device);
@@ -90,19 +91,29 @@ std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Dri
     setup.job.seconds = scope.seconds;
     std::vector<ProbeInfo> in_workers = scope.probes;
     std::erase_if(in_workers, [](const ProbeInfo& probe) { return compiler::find_compiler_probe(probe.id); });
-    std::vector<Result> results = run_probes(harness, setup, device.id, in_workers, run_stress);
-
     compiler::CompilerScope of_compiler{.probes = scope.probes, .random = {scope.seed, scope.kernel_seconds}};
     if (!scope.try_known_cures) {
         of_compiler.known_cure = [&](const std::string& probe) { return known_cure(platform, device, probe); };
     }
+    std::optional<std::vector<Result>> compiler_results;
+    const auto examine_compiler = [&] {
+        compiler::Runner runner(harness, setup, platform, device);
+        compiler_results = compiler::examine_compiler(runner, of_compiler);
+    };
+    // The longer probes of the compiler would keep every core busy for minutes, while others wait on deadlines.
+    const bool is_brief =
+        std::ranges::all_of(scope.probes, [](const ProbeInfo& probe) { return probe.tier == Tier::standard; });
+    std::vector<Result> results = run_probes(harness, setup, device.id, in_workers, run_stress,
+                                             is_brief ? examine_compiler : std::function<void()>());
     for (std::size_t index = 0; index < results.size(); ++index) {
         if (results[index].failed() && in_workers[index].proves != BasicStep::nothing) {
             of_compiler.broken.emplace(in_workers[index].proves, in_workers[index].id);
         }
     }
-    compiler::Runner runner(harness, setup, platform, device);
-    for (Result& result : compiler::examine_compiler(runner, of_compiler)) {
+    if (!compiler_results || !of_compiler.broken.empty()) {
+        examine_compiler();
+    }
+    for (Result& result : compiler_results.value()) {
         result.device = device.id;
         result.bits = driver.bits;
         results.push_back(std::move(result));
@@ -128,6 +139,52 @@ void probe_devices(Harness& harness, const Scope& scope, Facts& facts) {
     }
 }
 
+Facts gather_facts(Harness& harness, const Scope& scope, Repeat repeat) {
+    Facts facts{.probes = scope.probes, .device_filter = scope.device};
+    facts.report.command = scope.list_only ? "list" : "check";
+    facts.report.process = scope.process;
+    facts.allowed_devices = scope.allowed_devices;
+    facts.is_installed = is_package_installed;
+    take_inventory(harness, scope, repeat, facts);
+    inspect_files(facts);
+    return facts;
+}
+
+/// Probes the devices while each driver that hung as it loaded gets its second try. If one then loads, all that
+/// assumed its hang is done again.
+void probe_and_confirm_hangs(Harness& harness, const Scope& scope, Facts& facts) {
+    std::vector<std::pair<Driver*, std::future<Survey>>> second_tries;
+    for (Driver& driver : facts.report.drivers) {
+        if (driver.state == State::hang && driver.tally.attempts == 1) {
+            WorkerSetup setup = direct_setup(driver);
+            setup.job.with_properties = true;
+            second_tries.emplace_back(
+                &driver, std::async(std::launch::async, confirm_survey, std::ref(harness), setup, Survey(driver)));
+        }
+    }
+    probe_devices(harness, scope, facts);
+    bool any_loaded = false;
+    for (auto& [driver, second_try] : second_tries) {
+        const Survey survey = second_try.get();
+        driver->tally = survey.tally;
+        if (survey.tally.intermittent()) {
+            static_cast<Survey&>(*driver) = survey;
+            any_loaded = true;
+        }
+    }
+    if (any_loaded) {
+        facts.loader_would_hang = false;
+        facts.calm_listings.clear();
+        facts.driver_details.clear();
+        facts.report.results.clear();
+        ask_loaders(harness, facts);
+        assign_ids(facts.report.drivers);
+        number_devices(facts.report);
+        inspect_files(facts);
+        probe_devices(harness, scope, facts);
+    }
+}
+
 } // namespace
 
 void count_limits_reached(Machine& machine) {
@@ -139,23 +196,16 @@ void count_limits_reached(Machine& machine) {
 }
 
 Facts take_inventory_only(Harness& harness, const Scope& scope) {
-    Facts facts{.probes = scope.probes, .device_filter = scope.device};
-    facts.report.command = scope.list_only ? "list" : "check";
-    facts.report.process = scope.process;
-    facts.allowed_devices = scope.allowed_devices;
-    facts.is_installed = is_package_installed;
-    take_inventory(harness, scope, facts);
-    inspect_files(facts);
-    return facts;
+    return gather_facts(harness, scope, Repeat::every_death);
 }
 
 Report examine_machine(Harness& harness, const Scope& scope) {
-    Facts facts = take_inventory_only(harness, scope);
+    Facts facts = gather_facts(harness, scope, Repeat::all_but_hangs);
     Report& report = facts.report;
     facts.only_lost_devices = scope.only_lost_devices;
     Experimenter experimenter;
     if (!scope.list_only) {
-        probe_devices(harness, scope, facts);
+        probe_and_confirm_hangs(harness, scope, facts);
         harness.report_progress("looking for causes");
         gather_driver_details(harness, facts);
         find_clashes(harness, facts);

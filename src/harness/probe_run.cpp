@@ -25,6 +25,22 @@ bool got_no_context(const Result& result) {
            (result.incident && result.incident->call == "clCreateContext");
 }
 
+/// Each has a worker to itself, but where contexts are dear only those that spoil theirs.
+std::vector<Probes> workers_for(const Probes& alone, bool slow_contexts) {
+    std::vector<Probes> groups(1);
+    for (const ProbeInfo* probe : alone) {
+        (slow_contexts && !probe->spoils ? groups.front() : groups.emplace_back()).push_back(probe);
+    }
+    return groups;
+}
+
+/// A probe's first result.
+struct Attempt {
+    const ProbeInfo* probe;
+    Result result;
+    bool follows_failure; ///< In the same worker.
+};
+
 /// The probes of one device, and what they have shown so far.
 class DeviceRun {
 public:
@@ -35,6 +51,7 @@ public:
     /// Runs these in as few workers as their failures allow.
     void run_together(Probes probes) {
         std::vector<std::future<void>> repeats;
+        std::vector<Attempt> harmless;
         while (!is_in_vain()) {
             std::erase_if(probes, [&](const ProbeInfo* probe) { return settle_without_running(*probe); });
             if (probes.empty()) {
@@ -44,29 +61,36 @@ public:
             for (const ProbeInfo* probe : probes) {
                 setup.job.probes.push_back(probe->id);
             }
+            setup.job.goes_on = true;
             const WorkerRun run = harness_.run(setup, [&](const Message& message) { listen(message); });
             const std::vector<Result> results = results_from(run, setup.job.probes);
             if (leader_ != nullptr && got_no_context(results.back())) {
                 shut_out_ = true;
             }
+            bool follows_failure = false;
             for (std::size_t index = 0; index < results.size() && !is_in_vain(); ++index) {
-                // No probe waits for the verdict on a wrong answer that is not about a basic step.
-                if (shareable_ && results[index].failure && probes[index]->proves == BasicStep::nothing) {
-                    repeats.push_back(std::async(std::launch::async, &DeviceRun::settle, this,
-                                                 std::cref(*probes[index]), results[index]));
+                const Attempt attempt{probes[index], results[index], follows_failure};
+                follows_failure = follows_failure || attempt.result.failed();
+                if (is_harmless_failure(*attempt.probe, attempt.result)) {
+                    harmless.push_back(attempt);
+                } else if (shareable_ && attempt.result.failure && attempt.probe->proves == BasicStep::nothing) {
+                    // No probe waits for the verdict on a wrong answer that is not about a basic step.
+                    repeats.push_back(std::async(std::launch::async, &DeviceRun::settle, this, attempt));
                 } else {
-                    settle(*probes[index], results[index]);
+                    settle(attempt);
                 }
             }
             probes.erase(probes.begin(), probes.begin() + static_cast<std::ptrdiff_t>(results.size()));
         }
+        confirm_together(std::move(harmless));
         std::ranges::for_each(repeats, &std::future<void>::get);
     }
 
     /// Gives the results of running `shared`, `beside` and each of `alone`, in that order. To save time, `beside`
     /// starts once `shared` has a context and `alone` once the basic steps work. They run again if a step turns out
     /// broken.
-    void run_overlapped(const Probes& shared, const Probes& beside, const Probes& alone) {
+    void run_overlapped(const Probes& shared, const Probes& beside, const Probes& alone,
+                        const std::function<void()>& meanwhile) {
         for (const ProbeInfo* probe : shared) {
             last_basic_step_ = probe->proves != BasicStep::nothing && !probe->composite ? probe->id : last_basic_step_;
         }
@@ -79,16 +103,27 @@ public:
              },
              [&] {
                  milestone_.wait(Milestone::none);
+                 const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
+                     this, [](DeviceRun* run) { run->note_sharing(false); });
                  ahead.run_together(beside);
              },
              [&] {
                  milestone_.wait(Milestone::none);
                  milestone_.wait(Milestone::context);
-                 // The other two take longest, so they never queue behind these: neither for a place, nor for
+                 // The others take longest, so they never queue behind these: neither for a place, nor for
                  // a context, which a GPU makes for one process at a time.
+                 const std::vector<Probes> groups = workers_for(alone, slow_contexts_);
                  for_each_in_parallel(
-                     alone, [&](const ProbeInfo* probe) { ahead.run_together({probe}); },
+                     groups, [&](const Probes& group) { ahead.run_together(group); },
                      static_cast<std::size_t>(std::clamp(harness_.jobs() - 2, 1, slow_contexts_ ? 2 : INT_MAX)));
+             },
+             [&] {
+                 milestone_.wait(Milestone::none);
+                 milestone_.wait(Milestone::context);
+                 sharing_tried_.wait(false);
+                 if (meanwhile && shareable_ && !found_broken_step() && !known_pace().is_slow()) {
+                     meanwhile();
+                 }
              }});
         if (!ahead.is_in_vain()) {
             results_.merge(ahead.results_);
@@ -109,7 +144,14 @@ public:
         if (!settle_without_running(probe)) {
             measure_pace(command_control);
             measure_pace(callback_control);
-            results_[probe.id] = search(harness_, current_setup(), device_);
+            WorkerSetup setup = current_setup();
+            setup.job.probes = {probe.id};
+            // A driver that has failed one search gets only a short second one.
+            if (const auto first = results_.find(random_graphs_probe);
+                first != results_.end() && first->second.failed()) {
+                setup.job.seconds = std::min(setup.job.seconds, Job().seconds);
+            }
+            results_[probe.id] = search(harness_, setup, device_);
         }
     }
 
@@ -196,6 +238,14 @@ private:
         return never_happened || (waited_in_vain && known_pace().is_slow());
     }
 
+    void note_sharing(bool worked) {
+        if (worked) {
+            shareable_ = true;
+        }
+        sharing_tried_ = true;
+        sharing_tried_.notify_all();
+    }
+
     void reach(Milestone milestone) {
         milestone_ = std::max(milestone_.load(), milestone);
         milestone_.notify_all();
@@ -215,7 +265,7 @@ private:
             }
             reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
-                leader_->shareable_ = true;
+                leader_->note_sharing(true);
             }
             const std::lock_guard lock(first_run().calls_mutex_);
             for (const std::string& call : message.calls) {
@@ -238,13 +288,38 @@ private:
         return !reason.empty();
     }
 
-    void settle(const ProbeInfo& probe, Result result) {
+    /// In reverse order, so that none fails twice after the same one. Any that does not fail alike is tried alone.
+    void confirm_together(std::vector<Attempt> attempts) {
+        std::ranges::reverse(attempts);
+        WorkerSetup setup = current_setup();
+        std::ranges::transform(attempts, std::back_inserter(setup.job.probes),
+                               [](const Attempt& each) { return each.probe->id; });
+        setup.job.patience = long_patience;
+        setup.job.goes_on = true;
+        std::vector<Result> again =
+            attempts.size() > 1 ? results_from(harness_.run(setup), setup.job.probes) : std::vector<Result>();
+        for (std::size_t index = 0; index < attempts.size(); ++index) {
+            const Failure& first = attempts[index].result.failure.value();
+            if (const auto second = index < again.size() ? again[index].failure : std::nullopt;
+                second && second->call == first.call && second->expected == first.expected) {
+                again[index].tally = {2, 2};
+                const std::lock_guard lock(mutex_);
+                results_[attempts[index].probe->id] = std::move(again[index]);
+            } else {
+                settle(attempts[index]);
+            }
+        }
+    }
+
+    void settle(const Attempt& attempt) {
+        const ProbeInfo& probe = *attempt.probe;
+        Result result = attempt.result;
         const bool after_spoiling = probe.spoils && result.incident && result.incident->call != probe.call;
         if (result.failed() && (probe.open || after_spoiling)) {
             result.reason = what_happened(result);
             result.status = Status::observed;
         } else if (result.failed()) {
-            result = confirm(probe, std::move(result));
+            result = confirm(probe, std::move(result), attempt.follows_failure);
             note_delay(result);
         }
         const std::lock_guard lock(mutex_);
@@ -254,15 +329,15 @@ private:
         results_[probe.id] = std::move(result);
     }
 
-    Result confirm(const ProbeInfo& probe, Result first) {
-        const bool was_hasty = may_be_slowness(probe, first);
+    Result confirm(const ProbeInfo& probe, Result first, bool follows_failure) {
+        const bool may_be_innocent = may_be_slowness(probe, first) || follows_failure;
         first.tally = {1, 1};
         while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
             Result again = run_probe_alone(harness_, current_setup(), first.probe);
             if (again.status == Status::skipped) {
                 return skipped(first.probe, again.reason);
             }
-            if (!again.failed() && was_hasty) {
+            if (!again.failed() && may_be_innocent) {
                 return again;
             }
             ++first.tally.attempts;
@@ -306,6 +381,7 @@ private:
     std::atomic<Milestone> milestone_{Milestone::none};
     std::atomic<bool> shut_out_{false};  ///< The device serves one process at a time, as GPUs on clusters often do.
     std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
+    std::atomic<bool> sharing_tried_{false};
     std::atomic<bool> slow_contexts_{false};
     std::mutex calls_mutex_;
     Strings calls_that_worked_;
@@ -326,15 +402,16 @@ WorkerSetup setup_for(const Driver& driver, const Device& device) {
 }
 
 std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, const std::string& device,
-                               const std::vector<ProbeInfo>& probes, const GraphSearch& search_graphs) {
+                               const std::vector<ProbeInfo>& probes, const GraphSearch& search_graphs,
+                               const std::function<void()>& meanwhile) {
     std::map<Phase, Probes> phases;
     for (const ProbeInfo& probe : probes) {
         phases[probe.phase == Phase::at_exit ? Phase::shared : probe.phase].push_back(&probe);
     }
     DeviceRun run(harness, target, device);
-    run.run_overlapped(phases[Phase::shared], phases[Phase::beside], phases[Phase::alone]);
+    run.run_overlapped(phases[Phase::shared], phases[Phase::beside], phases[Phase::alone], meanwhile);
     for (const ProbeInfo* probe : phases[Phase::last]) {
-        if (probe->id == random_graphs_probe && search_graphs) {
+        if (is_search_of_graphs(probe->id) && search_graphs) {
             run.run_random_graphs(*probe, search_graphs);
         } else {
             run.run_together({probe});

@@ -31,7 +31,10 @@ Survey survey_once(Harness& harness, const WorkerSetup& setup) {
 }
 
 Survey survey_confirmed(Harness& harness, const WorkerSetup& setup) {
-    Survey first = survey_once(harness, setup);
+    return confirm_survey(harness, setup, survey_once(harness, setup));
+}
+
+Survey confirm_survey(Harness& harness, const WorkerSetup& setup, Survey first) {
     Survey latest = first;
     while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
         Survey again = survey_once(harness, setup);

@@ -16,6 +16,8 @@ Survey survey_once(Harness& harness, const WorkerSetup& setup);
 
 /// Repeats a survey that dies or hangs, to see whether it does so again.
 Survey survey_confirmed(Harness& harness, const WorkerSetup& setup);
+/// The same, after the first try.
+Survey confirm_survey(Harness& harness, const WorkerSetup& setup, Survey first);
 
 /// Fills in the loader's path, name, version and symbols, without letting it load any driver.
 Loader identify_loader(Harness& harness, const std::string& name, int bits,

@@ -37,10 +37,13 @@ std::vector<Result> results_from(const WorkerRun& run, const Strings& probes) {
             results.push_back(*message.result);
         }
     }
-    if (!results.empty() && results.back().failure) {
-        std::string& log = results.back().failure->log;
-        log = split(log, " \n").empty() ? run.output : log;
-    } else if (run.incident) {
+    for (Result& result : results) {
+        if (result.failure && split(result.failure->log, " \n").empty()) {
+            result.failure->log = run.output;
+        }
+    }
+    // A death that follows a failure is no evidence. The next worker goes on from there.
+    if (run.incident && (results.empty() || !results.back().failure)) {
         if (results.size() == probes.size()) {
             results.pop_back();
         }

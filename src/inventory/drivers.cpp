@@ -65,13 +65,17 @@ bool belongs_to_word_size(const std::string& library, int bits, const Report& re
     return has(bits) || (bits == report.main_bits() && !examined_elsewhere && !left_out);
 }
 
-void examine(Harness& harness, std::vector<Driver>& drivers, bool confirm) {
+void examine(Harness& harness, std::vector<Driver>& drivers, Repeat repeat) {
     merge_twins(drivers);
     for_each_in_parallel(drivers, [&](Driver& driver) {
         harness.report_progress("loading " + file_name(driver.registered_as));
         WorkerSetup setup = direct_setup(driver);
         setup.job.with_properties = true;
-        static_cast<Survey&>(driver) = confirm ? survey_confirmed(harness, setup) : survey_once(harness, setup);
+        Survey& survey = driver;
+        survey = survey_once(harness, setup);
+        if (repeat == Repeat::every_death || (repeat == Repeat::all_but_hangs && survey.state != State::hang)) {
+            survey = confirm_survey(harness, setup, survey);
+        }
     });
     for (Driver& driver : drivers) {
         // A driver that never finished loading has not said which file it is.
@@ -114,7 +118,7 @@ WorkerSetup direct_setup(const Driver& driver) {
                     .is_loader = driver.reached_through.has_value()}};
 }
 
-std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& report, bool confirm) {
+std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& report, Repeat repeat) {
     std::vector<Driver> drivers;
     for (const WordSize& size : report.machine.word_sizes) {
         for (const Registration& registration : report.registrations) {
@@ -125,7 +129,7 @@ std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& r
             }
         }
     }
-    examine(harness, drivers, confirm);
+    examine(harness, drivers, repeat);
     return drivers;
 }
 
@@ -140,7 +144,7 @@ std::vector<Driver> examine_unregistered_drivers(Harness& harness, const Report&
             drivers.push_back(candidate(file.path, file.bits, {}));
         }
     }
-    examine(harness, drivers, false);
+    examine(harness, drivers, Repeat::nothing);
     std::erase_if(drivers, [](const Driver& driver) { return driver.state != State::ok || driver.incident; });
     return drivers;
 }
@@ -150,7 +154,7 @@ Driver examine_named_driver(Harness& harness, const std::string& library, int bi
     // A worker that runs launches changes its working folder.
     std::vector<Driver> drivers{
         candidate(has_folder(library) ? std::filesystem::absolute(Path(library)).string() : library, bits, {})};
-    examine(harness, drivers, false);
+    examine(harness, drivers, Repeat::nothing);
     Strings taken;
     std::ranges::transform(known, std::back_inserter(taken), &Driver::id);
     assign_id(drivers.front(), taken);

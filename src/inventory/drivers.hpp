@@ -5,12 +5,15 @@
 
 namespace cldoctor {
 
+/// Which deaths of a driver are confirmed at once, in a fresh worker.
+enum class Repeat { nothing, all_but_hangs, every_death };
+
 /// The setup that asks a driver, directly and alone, for its platforms and devices.
 WorkerSetup direct_setup(const Driver& driver);
 
 /// Examines each registered library in each word size that it exists in, one worker for each.
 /// With `confirm`, a worker that dies or hangs is tried again.
-std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& report, bool confirm);
+std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& report, Repeat repeat);
 
 /// Well-known drivers on disk that nobody registered and that do have a device.
 std::vector<Driver> examine_unregistered_drivers(Harness& harness, const Report& report);

@@ -10,8 +10,19 @@ namespace cldoctor {
 
 NAMED_ENUM(Task, list_probes, identify_loader, survey, probe, launch)
 
-/// The probe that `cldoctor stress` runs.
+/// The probes that `cldoctor stress` runs.
 constexpr const char* random_graphs_probe = "queue.random-graphs";
+constexpr const char* random_queues_probe = "queue.random-queues";
+
+inline bool is_search_of_graphs(std::string_view probe) {
+    return probe == random_graphs_probe || probe == random_queues_probe;
+}
+
+/// A wrong answer in a corner of the specification, after which the process is as good as before.
+inline bool is_harmless_failure(const ProbeInfo& probe, const Result& result) {
+    return result.failure && result.failure->fault == Fault::wrong_result && probe.phase == Phase::shared &&
+           probe.severity != Severity::error && probe.proves == BasicStep::nothing && !probe.composite;
+}
 
 /// A call that is known to hang, and so is not made again.
 struct Ban {
@@ -59,6 +70,7 @@ struct Job {
     Pace pace;
     bool log_ledger = false;
     bool transcribe = false;
+    bool goes_on = false; ///< After a harmless failure.
 
     std::uint32_t seed = 1;    ///< Of the first random graph.
     double seconds = 2;        ///< How long to go on making them.

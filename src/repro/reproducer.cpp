@@ -40,7 +40,7 @@ Finished run_to_end(system::Command command, double seconds) {
 Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeInfo& probe, const Result& result) {
     Reproducer reproducer{.probe = probe.id, .device = result.device, .bits = result.bits};
     const auto [driver, device] = report.device(result.device, result.bits);
-    if (probe.open || (probe.id == random_graphs_probe && !result.counterexample)) {
+    if (probe.open || (is_search_of_graphs(probe.id) && !result.counterexample)) {
         reproducer.remark =
             probe.open ? "the probe only records what the specification leaves open, so a program would test nothing"
                        : "no random graph failed";

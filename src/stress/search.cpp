@@ -33,16 +33,14 @@ bool holds_a_command(const Graph& graph) {
         return entry >= 0 && graph.steps.at(static_cast<std::size_t>(entry)).what == "gate";
     };
     return std::ranges::any_of(graph.steps, [&](const GraphStep& step) {
-        return step.has_queue() && std::ranges::any_of(step.list, is_gate);
+        return step.what == "held" || (step.has_queue() && std::ranges::any_of(step.list, is_gate));
     });
 }
 
 class Stress {
 public:
     Stress(Harness& harness, WorkerSetup target, std::string device)
-        : harness_(harness), target_(std::move(target)), device_(std::move(device)) {
-        target_.job.probes = {random_graphs_probe};
-    }
+        : harness_(harness), target_(std::move(target)), device_(std::move(device)) {}
 
     Result run() {
         std::size_t count = 0;
@@ -52,7 +50,7 @@ public:
             WorkerSetup setup = target_;
             setup.job.seed += static_cast<std::uint32_t>(count);
             setup.job.seconds = std::min(deadline - elapsed(), longest_worker_seconds);
-            harness_.report_progress(fmt::format("{}  {} random graphs so far", device_, count));
+            harness_.report_progress(fmt::format("{}  {} random {}s so far", device_, count, noun()));
             const Outcome outcome = work(setup);
             count += outcome.begun;
             if (outcome.result.failed() && !was_only_slow(outcome)) {
@@ -74,13 +72,17 @@ public:
         if (race) {
             return investigate(*race);
         }
-        return {.probe = random_graphs_probe,
+        return {.probe = target_.job.probes.front(),
                 .status = Status::pass,
-                .reason = fmt::format("{} from seed {}", counted(count, "graph"), target_.job.seed),
+                .reason = fmt::format("{} from seed {}", counted(count, noun()), target_.job.seed),
                 .seconds = elapsed()};
     }
 
 private:
+    [[nodiscard]] const char* noun() const {
+        return includes(target_.job.probes, random_queues_probe) ? "composed queue" : "graph";
+    }
+
     [[nodiscard]] double elapsed() const {
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
     }
@@ -173,7 +175,8 @@ private:
                 return graph;
             }
         }
-        std::vector<Graph> candidates = simpler_graphs(graph);
+        const auto simpler = graph.join ? simpler_queues : simpler_graphs;
+        std::vector<Graph> candidates = simpler(graph);
         for (std::size_t next = 0; next < candidates.size() && elapsed() < deadline;) {
             harness_.report_progress(
                 fmt::format("{}  shrinking a graph of {}", device_, counted(graph.steps.size(), "step")));
@@ -184,11 +187,12 @@ private:
             }
             next += (outcome.begun + repeats_ - 1) / repeats_;
             // One defect can show in several ways, but a hang is too slow to trade anything else for.
-            const bool alike = outcome.is_like(first.result) ||
-                               (outcome.result.status == Status::fail && first.result.status != Status::crash);
+            const bool alike = outcome.result.is_fault_of_queue_library() == first.result.is_fault_of_queue_library() &&
+                               (outcome.is_like(first.result) ||
+                                (outcome.result.status == Status::fail && first.result.status != Status::crash));
             if (alike && is_sure(outcome, graph, timeout)) {
                 graph = outcome.last;
-                candidates = simpler_graphs(graph);
+                candidates = simpler(graph);
                 next = 0;
             }
         }

@@ -43,7 +43,12 @@ ExitMode do_job(const Job& job, Channel& channel, const std::string& scratch) {
     seam::record_into(channel.record);
     seam::drive_from_this_thread();
     // Nothing is caught here: an exception that escapes from a driver ends a program too.
-    const ExitMode exit_mode = do_job(job, channel, scratch);
+    leave(channel, do_job(job, channel, scratch));
+}
+
+} // namespace
+
+void leave(Channel& channel, ExitMode exit_mode) {
     channel.enter(Stage::exiting);
     if (exit_mode == ExitMode::through_exit) {
         std::exit(0);
@@ -51,7 +56,6 @@ ExitMode do_job(const Job& job, Channel& channel, const std::string& scratch) {
     system::exit_at_once(0);
 }
 
-} // namespace
 } // namespace cldoctor
 
 int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): see work()

@@ -71,10 +71,25 @@ void ProbeMonitor::blame(std::string call) {
 }
 
 void ProbeMonitor::fail(Fault fault, const std::string& expected, const std::string& actual, const std::string& log) {
-    const std::lock_guard lock(mutex_);
-    send_and_leave({.status = Status::fail,
-                    .failure = Failure{fault, blamed_, expected, actual, log.substr(0, longest_log),
-                                       read_record(seam::record()).before}});
+    std::unique_lock lock(mutex_);
+    const Result result{.status = Status::fail,
+                        .failure = Failure{fault, blamed_, expected, actual, log.substr(0, longest_log),
+                                           read_record(seam::record()).before}};
+    if (!sequel_ || !is_harmless_failure(probe_, result) || std::this_thread::get_id() != own_thread_ ||
+        innermost_allowed != nullptr) {
+        send_and_leave(result);
+    }
+    send(result);
+    close();
+    lock.unlock();
+    channel_.unset_gates = 0;
+    channel_.awaited = 0;
+    channel_.suspected = 0;
+    for (cl_event gate : unset_gates()) {
+        clSetUserEventStatus(gate, CL_COMPLETE);
+    }
+    sequel_();
+    std::abort();
 }
 
 void ProbeMonitor::fail_call(std::string_view call, cl_int status, const std::string& log) {
@@ -160,7 +175,7 @@ void ProbeMonitor::noted(Entry step, std::span<const std::uint64_t> operands) {
     }
 }
 
-void ProbeMonitor::entering(const Call& call) {
+void ProbeMonitor::entering(Call& call) {
     const std::lock_guard lock(mutex_);
     if (closed_) {
         return;
@@ -204,6 +219,7 @@ void ProbeMonitor::returned(const Call& call) {
     const std::uint64_t made = word_of(call.made());
     if (made == 0 && call.info.makes != ObjectType::none && innermost_allowed == nullptr) {
         blamed_ = call.info.name;
+        sequel_ = nullptr;
         fail(Fault::wrong_result, fmt::format("a new {}", object_name(call.info.makes)), "NULL, along with CL_SUCCESS");
     }
     if (made != 0) {

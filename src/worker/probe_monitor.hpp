@@ -3,6 +3,7 @@
 #include <chrono>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "cl/seam.hpp"
 #include "protocol/channel.hpp"
@@ -13,11 +14,14 @@ namespace cldoctor {
 /// Watches one probe's calls and sends its result. A call that returns an error fails the probe,
 /// unless a ErrorsAllowed is alive on that thread.
 ///
-/// A failure ends the worker on the spot. Unwinding would release objects that commands still wait
-/// on, which is undefined, and the context may be spoilt anyway.
+/// A failure never returns. Unwinding would release objects that commands still wait on, which is undefined, and
+/// the context may be spoilt anyway. It ends the worker, unless it is harmless and there is a sequel.
 class ProbeMonitor : public seam::Observer {
 public:
     ProbeMonitor(const Job& job, Channel& channel, const ProbeInfo& probe);
+
+    /// What this thread does after a harmless failure, with the probe's objects left as they are. It must not return.
+    void set_sequel(std::function<void()> sequel) { sequel_ = std::move(sequel); }
 
     /// Ends the watch. The monitor must live on, since a callback may still be inside a call that it saw begin.
     void close();
@@ -62,7 +66,7 @@ public:
 
     [[nodiscard]] const Job& job() const { return job_; }
 
-    void entering(const Call& call) override;
+    void entering(Call& call) override;
     void returned(const Call& call) override;
     void noted(Entry step, std::span<const std::uint64_t> operands) override;
 
@@ -77,6 +81,8 @@ private:
     Pace pace_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::recursive_mutex mutex_;
+    std::function<void()> sequel_;
+    std::thread::id own_thread_ = std::this_thread::get_id();
     std::string blamed_;
     std::set<Entry> calls_;
     /// The latest objects and the calls that made them. It must not grow, or it would look like a leak.

@@ -26,15 +26,11 @@ void run_probe(const Probe& probe, OpenDevice& opened, ProbeMonitor& monitor) {
     monitor.conclude(end.status, end.reason.empty() ? remarks : end.reason);
 }
 
-} // namespace
-
-ExitMode probe_task(const Job& job, Channel& channel) {
-    // Never destroyed: releasing objects is the business of the probe that tests it.
-    static OpenDevice& opened = *new OpenDevice;
-    const std::string obstacle = open_device(job, channel, opened);
-    channel.enter(Stage::probing);
+ExitMode run_probes_from(std::size_t first, const Job& job, Channel& channel, OpenDevice& opened,
+                         const std::string& obstacle) {
     ExitMode exit_mode = ExitMode::at_once;
-    for (const std::string& id : job.probes) {
+    for (std::size_t index = first; index < job.probes.size(); ++index) {
+        const std::string& id = job.probes[index];
         const auto& probes = probes_in_order();
         const auto probe = std::ranges::find(probes, id, [](const Probe& each) { return each.info.id; });
         if (probe == probes.end()) {
@@ -51,11 +47,25 @@ ExitMode probe_task(const Job& job, Channel& channel) {
         if (job.transcribe) {
             monitor.transcribe(opened.platform, opened.device);
         }
+        if (job.goes_on) {
+            monitor.set_sequel(
+                [&, index] { leave(channel, run_probes_from(index + 1, job, channel, opened, obstacle)); });
+        }
         run_probe(*probe, opened, monitor);
         monitor.close();
         exit_mode = probe->info.phase == Phase::at_exit ? ExitMode::through_exit : ExitMode::at_once;
     }
     return exit_mode;
+}
+
+} // namespace
+
+ExitMode probe_task(const Job& job, Channel& channel) {
+    // Never destroyed: releasing objects is the business of the probe that tests it.
+    static OpenDevice& opened = *new OpenDevice;
+    const std::string obstacle = open_device(job, channel, opened);
+    channel.enter(Stage::probing);
+    return run_probes_from(0, job, channel, opened, obstacle);
 }
 
 } // namespace cldoctor

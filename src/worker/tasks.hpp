@@ -12,4 +12,6 @@ ExitMode survey_task(const Job& job, Channel& channel);
 ExitMode probe_task(const Job& job, Channel& channel);
 ExitMode launch_task(const Job& job, Channel& channel, const std::string& scratch);
 
+[[noreturn]] void leave(Channel& channel, ExitMode exit_mode);
+
 } // namespace cldoctor

@@ -154,6 +154,12 @@ void cause_trouble(const std::string& kind, const std::string& argument) {
                  touch_bad_address();
              }
          }},
+        {"hang-once",
+         [&] {
+             while (open(argument.c_str(), O_CREAT | O_EXCL, 0600) >= 0) {
+                 pause();
+             }
+         }},
         {"segv-if-set",
          [&] {
              if (std::getenv(argument.c_str()) != nullptr) {

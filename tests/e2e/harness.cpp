@@ -173,6 +173,29 @@ TEST_CASE("harness: a failure that does not recur is intermittent and blames nob
     CHECK(mentions(run.finding("intermittent-failure"), "1 of 4"));
 }
 
+TEST_CASE("harness: a driver that hangs only the first time that it loads is probed after all") {
+    const Sandbox box;
+    box.add_faulty("flaky", "at platforms hang-once " + box.path("once"));
+    const Diagnosis run = box.run_basics("--timeout 1");
+    CHECK(run.problems() == Strings{"intermittent-failure"});
+    CHECK(run.result("memory.round-trip", "flaky/0").status == Status::pass);
+}
+
+TEST_CASE("harness: harmless failures share a worker, and are confirmed together in another") {
+    const Sandbox box;
+    box.add_faulty("bad", "user-event-set-twice\nuser-event-accepts-running\npending-event-has-times\n"
+                          "at clCreateContext log " +
+                              box.path("contexts"));
+    const Strings probes{"user-event.set-once", "user-event.invalid-status", "profiling.not-available"};
+    const Diagnosis run = box.run("--bits 64 --probe wait-list.finish --probe " + join(probes, " --probe "));
+    for (const std::string& probe : probes) {
+        CHECK(run.result(probe, "bad/0").status == Status::fail);
+        CHECK(run.result(probe, "bad/0").tally.failures == 2);
+    }
+    CHECK(run.result("wait-list.finish", "bad/0").status == Status::pass);
+    CHECK(box.shell("sort -u contexts | wc -l").out == "2\n");
+}
+
 TEST_CASE("harness: a device that serves one process at a time is not blamed for the second worker") {
     const Sandbox box;
     box.add_faulty("busy", "at clCreateContext exclusive " + box.path("lock"));

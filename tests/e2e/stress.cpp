@@ -48,7 +48,7 @@ void stress_half(std::size_t half) {
     for (std::size_t row = half; row < defects_of_order.size(); row += 2) {
         const auto& [plan, part] = defects_of_order[row];
         box.add_faulty("bad", plan);
-        const Diagnosis run = box.run("stress --bits 64 --seed 1 --seconds 120");
+        const Diagnosis run = box.run("stress --probe queue.random-graphs --bits 64 --seed 1 --seconds 120");
         INFO(plan << "\n" << run.out);
         const Result& result = run.report.results.at(0);
         CHECK(run.status == 1);
@@ -83,7 +83,9 @@ TEST_CASE("stress: sound drivers get no finding") {
         INFO(run.out);
         CHECK(run.status == 0);
         CHECK(run.report.results.at(0).status == Status::pass);
-        CHECK(contains(run.out, "from seed 1"));
+        CHECK(run.report.results.at(1).status == Status::pass);
+        CHECK(contains(run.out, "graphs from seed 1"));
+        CHECK(contains(run.out, "composed queues from seed 1"));
     }
 }
 

@@ -58,6 +58,9 @@ TEST_CASE("own faults: a crash in the worker's code and an unbalanced ledger are
     CHECK(own.finding("cldoctor-fault").blame == Blame::undetermined);
     CHECK(diagnosis_of(with_one_result({.status = Status::fail, .failure = Failure{Fault::unbalanced_ledger}}))
               .problems() == Strings{"cldoctor-fault"});
+    CHECK(
+        diagnosis_of(with_one_result({.status = Status::fail, .failure = Failure{Fault::queue_library}})).problems() ==
+        Strings{"cldoctor-fault"});
     crash.fault = Frame{"/usr/lib/libvendor.so"};
     CHECK(diagnosis_of(with_one_result({.status = Status::crash, .incident = crash})).problems() ==
           Strings{"driver-crash"});

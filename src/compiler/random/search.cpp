@@ -182,7 +182,7 @@ private:
         const KernelTest whole = test_of(failed.kernel);
         Confirmation first;
         if (failed.verdict.symptom != Symptom::hang) {
-            first = confirm(runner_, {&whole, 1}, {&failed.verdict, 1});
+            first = std::move(confirm(runner_, {{{&whole, 1}, {&failed.verdict, 1}}}).front());
         } else if (auto failures = failures_in(whole, runner_.run_alone(whole)); !failures.empty()) {
             first.confirmed = {{whole, std::move(failures.front().first)}};
         } else {

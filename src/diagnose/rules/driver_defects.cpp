@@ -261,14 +261,15 @@ RULE("driver-misbehaves", Rank::symptom, Severity::error, Blame::driver,
 }
 
 RULE("cldoctor-fault", Rank::symptom, Severity::warning, Blame::undetermined,
-     "A worker crashed in cldoctor's own code, or the queue library miscounted its own references to events. That is "
+     "A worker crashed in cldoctor's own code, or the queue library miscounted its references to events or made calls "
+     "that do not keep a queue's order. That is "
      "most likely a bug in cldoctor, though a driver that writes over memory or calls back twice has the same effect. "
      "The probes that it stopped say nothing about the driver.") {
     draft_groups(
         facts, drafts,
         [](const Result& result) {
-            return result.failed() && (result.incident ? is_in_own_code(*result.incident)
-                                                       : result.failure->fault == Fault::unbalanced_ledger);
+            return result.failed() &&
+                   (result.incident ? is_in_own_code(*result.incident) : result.is_fault_of_queue_library());
         },
         Severity::warning);
     for (Draft& draft : drafts.all()) {

@@ -116,25 +116,36 @@ DeviceFeatures features_of(Session& session) {
 
 Graph random_graph(std::uint32_t seed, const DeviceFeatures& features) { return Generator(seed, features).generate(); }
 
+void run_each_graph(const std::function<Graph(std::uint32_t seed)>& make,
+                    const std::function<void(const Graph&)>& run) {
+    const Job& job = ProbeMonitor::current().job();
+    const auto announce_and_run = [&](const Graph& graph) {
+        ProbeMonitor::current().announce(graph);
+        run(graph);
+    };
+    std::ranges::for_each(job.graphs, announce_and_run);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(job.seconds);
+    for (std::uint32_t seed = job.seed;
+         job.graphs.empty() && (seed == job.seed || std::chrono::steady_clock::now() < deadline); ++seed) {
+        announce_and_run(make(seed));
+    }
+}
+
 PROBE(random_graphs_probe,
       "Random graphs of commands, user events, callbacks and waits keep the order and the data of a model", since(1, 1),
       composite(), tier(Tier::full), phase(Phase::last), tests("clEnqueueNDRangeKernel"), rule("Execution Model"),
       affects("programs that order work as this graph does", "Order those steps with clFinish instead.")) {
-    const Job& job = ProbeMonitor::current().job();
-    const auto run = [&](const Graph& graph) {
-        ProbeMonitor::current().announce(graph);
-        Session own = session.afresh();
-        run_graph(own, graph);
-        own.finish();
-    };
-    std::ranges::for_each(job.graphs, run);
-    if (job.graphs.empty()) {
-        const DeviceFeatures features = features_of(session);
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(job.seconds);
-        for (std::uint32_t seed = job.seed; seed == job.seed || std::chrono::steady_clock::now() < deadline; ++seed) {
-            run(random_graph(seed, features));
-        }
-    }
+    std::optional<DeviceFeatures> features;
+    run_each_graph(
+        [&](std::uint32_t seed) {
+            features = features ? features : features_of(session);
+            return random_graph(seed, *features);
+        },
+        [&](const Graph& graph) {
+            Session own = session.afresh();
+            run_graph(own, graph);
+            own.finish();
+        });
 }
 
 } // namespace cldoctor

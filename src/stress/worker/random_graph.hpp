@@ -19,4 +19,7 @@ Graph random_graph(std::uint32_t seed, const DeviceFeatures& features);
 /// Runs a graph, and fails the probe if the driver departs from the model.
 void run_graph(Session& session, const Graph& graph);
 
+/// Runs the job's graphs, or if it has none, one for each seed until its time is up.
+void run_each_graph(const std::function<Graph(std::uint32_t seed)>& make, const std::function<void(const Graph&)>& run);
+
 } // namespace cldoctor

@@ -1,6 +1,5 @@
 #include "trace/library/bounds.hpp"
 
-#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,11 +14,8 @@ using namespace std::chrono_literals;
 /// The thread that waits its turn may be a driver's, in a callback that the tracer does not know of.
 constexpr auto longest_wait_for_turn = 5s;
 /// Limits on launches that cannot be waited for, whose copies all exist at once.
-constexpr std::ptrdiff_t most_unfinished_launches = 256;
+constexpr std::size_t most_unfinished_launches = 256;
 constexpr std::size_t most_unfinished_bytes = std::size_t{512} << 20;
-/// PoCL 7 crashes if a buffer and its sub-buffers are released the moment that a command on them has finished.
-constexpr auto delay_of_release = 20ms;
-constexpr std::size_t most_finished_bytes = std::size_t{64} << 20;
 
 /// Memory that has an address outside the kernel's arguments must stay where it is.
 bool can_be_copied(cl_mem buffer, int version) {
@@ -165,8 +161,8 @@ void Bounds::launch(TracedCall& call) {
 void Bounds::make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded) {
     const int version = objects_.version_behind(call);
     std::unique_lock lock(mutex_);
-    const auto running = std::ranges::count_if(kept_, [](const GuardedLaunch& each) { return !each.checked; });
-    if (version < version_of(1, 1) || running >= most_unfinished_launches || bytes_in(kept_) > most_unfinished_bytes) {
+    if (version < version_of(1, 1) || kept_.size() >= most_unfinished_launches ||
+        bytes_in(kept_) + spares_.bytes() > most_unfinished_bytes) {
         ++recorder_.record.launches_unguarded;
         return;
     }
@@ -174,7 +170,8 @@ void Bounds::make_copies(const Call& call, const KernelState& kernel, GuardedLau
     for (const auto& [buffer, arguments] : buffers_of(kernel)) {
         if (!arguments.empty() && can_be_copied(buffer, version)) {
             GuardedCopy& copy = guarded.copies.emplace_back(buffer, arguments);
-            if (copy.fill(guarded.chain, call.handle<cl_command_queue>()) && copy.lend_to(call.handle<cl_kernel>())) {
+            if (copy.fill(guarded.chain, call.handle<cl_command_queue>(), spares_) &&
+                copy.lend_to(call.handle<cl_kernel>())) {
                 continue;
             }
             guarded.copies.pop_back();
@@ -266,36 +263,31 @@ void Bounds::check_finished(TracedCall& call, bool leave_no_copies) {
     std::unique_lock lock(mutex_);
     launches.swap(kept_);
     lock.unlock();
-    for (GuardedLaunch& guarded : launches) {
-        const cl_int status = guarded.checked || guarded.chain.last() == nullptr ? -1 : status_of(guarded.chain.last());
+    launches.remove_if([&](GuardedLaunch& guarded) {
+        if (guarded.copies.empty()) {
+            return true;
+        }
+        const cl_int status = status_of(guarded.chain.last());
+        if (status > CL_COMPLETE) {
+            return false;
+        }
         if (status == CL_COMPLETE) {
             note_overruns(call, guarded);
         }
-        if (!guarded.checked && status <= CL_COMPLETE) {
-            guarded.checked = std::chrono::steady_clock::now();
-            // On Rusticl an event holds its command's buffers, the program's among them.
-            guarded.chain.go_on_from(nullptr);
+        for (GuardedCopy& copy : guarded.copies) {
+            copy.retire(spares_, status == CL_COMPLETE);
         }
-    }
-    // Releasing a buffer while a command waits on an unset user event is undefined.
-    const bool may_release = launches.empty() || !waits_.holds_commands_back();
-    const bool is_urgent = leave_no_copies || bytes_in(launches) > most_finished_bytes;
-    launches.remove_if([&](const GuardedLaunch& guarded) {
-        if (guarded.copies.empty() || !guarded.checked || !may_release) {
-            return guarded.copies.empty();
-        }
-        if (is_urgent) {
-            std::this_thread::sleep_until(*guarded.checked + delay_of_release);
-        }
-        return std::chrono::steady_clock::now() >= *guarded.checked + delay_of_release;
+        return true;
     });
+    // Releasing a buffer while a command waits on an unset user event is undefined.
+    if (!waits_.holds_commands_back()) {
+        spares_.trim(leave_no_copies);
+    }
     std::vector<cl_event> unneeded;
     lock.lock();
     kept_.splice(kept_.begin(), launches);
     // Until its launch has finished, a callback may ask about an event that the program has released.
-    const bool all_finished =
-        std::ranges::all_of(kept_, [](const GuardedLaunch& each) { return each.checked.has_value(); });
-    for (; all_finished && !released_events_.empty(); released_events_.pop_back()) {
+    for (; kept_.empty() && !released_events_.empty(); released_events_.pop_back()) {
         if (const auto entry = kernel_events_.extract(released_events_.back())) {
             unneeded.insert(unneeded.end(), {entry.key(), entry.mapped()});
         }

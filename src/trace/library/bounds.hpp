@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <list>
 #include <shared_mutex>
 
@@ -29,7 +28,6 @@ private:
         SiteId site = 0;
         std::string kernel;
         std::string description;
-        std::optional<std::chrono::steady_clock::time_point> checked; ///< When it was seen to have finished.
     };
 
     static std::size_t bytes_in(const std::list<GuardedLaunch>& launches);
@@ -55,7 +53,8 @@ private:
     std::recursive_mutex enqueueing_;
 
     std::mutex mutex_;
-    std::list<GuardedLaunch> kept_; ///< Those whose copies cannot be released yet.
+    std::list<GuardedLaunch> kept_; ///< Those that have not been seen to end.
+    SpareBuffers spares_;
     /// For a launch that was not waited for: the event that the program got, and the kernel's own. Both are retained.
     std::map<cl_event, cl_event> kernel_events_;
     std::vector<cl_event> released_events_;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <list>
+
 #include "trace/library/objects.hpp"
 
 namespace cldoctor::trace {
@@ -54,17 +57,56 @@ struct Overrun {
     std::int64_t last = 0;
 };
 
+/// A buffer of the tracer's own with a guard zone at each end, and a sub-buffer between them for each argument.
+struct GuardedBuffer {
+    struct Shape {
+        cl_context context = nullptr;
+        cl_device_id device = nullptr;
+        std::size_t size = 0;                                     ///< Between the zones.
+        std::vector<std::pair<std::size_t, std::size_t>> regions; ///< Origin and size.
+
+        bool operator==(const Shape&) const = default;
+    };
+
+    explicit GuardedBuffer(Shape its_shape) : shape(std::move(its_shape)) {}
+    ~GuardedBuffer();
+    GuardedBuffer(const GuardedBuffer&) = delete;
+    GuardedBuffer& operator=(const GuardedBuffer&) = delete;
+
+    Shape shape;
+    std::size_t zone = 0;
+    cl_mem whole = nullptr;
+    std::vector<cl_mem> views;
+    bool has_pattern = false; ///< Both zones are known to hold it.
+    std::vector<std::uint8_t> zone_before;
+    std::vector<std::uint8_t> zone_after;
+    std::chrono::steady_clock::time_point idle_since;
+};
+
+/// Guarded buffers whose launches have finished. A loop uses the same few again and again.
+class SpareBuffers {
+public:
+    /// Null if there is none of this shape.
+    std::unique_ptr<GuardedBuffer> take(const GuardedBuffer::Shape& shape);
+    void add(std::unique_ptr<GuardedBuffer> buffer);
+    /// Releases the oldest that are beyond the limits, or all.
+    void trim(bool leave_none);
+    std::size_t bytes();
+
+private:
+    std::mutex mutex_;
+    std::list<std::unique_ptr<GuardedBuffer>> buffers_; ///< The newest first.
+    std::size_t bytes_ = 0;
+};
+
 /// A copy of what one launch uses of one buffer, with a guard zone on each side. Arguments that share a buffer share
 /// the copy, so that they still overlap.
 class GuardedCopy {
 public:
     GuardedCopy(cl_mem buffer, std::vector<BufferArgument> arguments);
-    ~GuardedCopy();
-    GuardedCopy(const GuardedCopy&) = delete;
-    GuardedCopy& operator=(const GuardedCopy&) = delete;
 
     /// Makes the copy, and returns whether the driver had room for it.
-    bool fill(CommandChain& chain, cl_command_queue queue);
+    bool fill(CommandChain& chain, cl_command_queue queue, SpareBuffers& spares);
     /// Gives the kernel the copy in place of the buffer, and returns whether the driver took it.
     bool lend_to(cl_kernel kernel) const;
     void take_back_from(cl_kernel kernel) const;
@@ -73,6 +115,8 @@ public:
 
     /// Only once the chain has finished.
     [[nodiscard]] std::vector<Overrun> overruns() const;
+    /// Ends the copy, once the chain has ended. Only after one that completed is the buffer fit for another launch.
+    void retire(SpareBuffers& spares, bool completed);
     [[nodiscard]] std::size_t size() const { return end_ - start_; }
 
 private:
@@ -81,11 +125,7 @@ private:
     std::size_t end_ = 0;
     cl_mem buffer_ = nullptr; ///< What is copied, from `offset_` on.
     std::size_t offset_ = 0;
-    std::size_t zone_ = 0;
-    cl_mem copy_ = nullptr;
-    std::vector<cl_mem> views_; ///< For each argument, its part of the copy.
-    std::vector<std::uint8_t> zone_before_;
-    std::vector<std::uint8_t> zone_after_;
+    std::unique_ptr<GuardedBuffer> copy_;
 };
 
 } // namespace cldoctor::trace

@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "system/supervision.hpp"
-
 namespace cldoctor::trace {
 namespace {
 
@@ -76,26 +74,16 @@ KernelState Launches::kernel_of(const Call& call) {
 }
 
 /// Needs the lock.
-Argument Launches::argument_in(const api::clSetKernelArg& set) {
-    Argument argument{.size = set.arg_size, .is_local = set.arg_value == nullptr};
+void Launches::take_value(Argument& argument, const api::clSetKernelArg& set) {
+    argument.size = set.arg_size;
+    argument.is_local = set.arg_value == nullptr;
+    argument.bits = 0;
     if (!argument.is_local) {
         std::memcpy(&argument.bits, set.arg_value, std::min(argument.size, sizeof(argument.bits)));
     }
     const bool may_be_handle = argument.size == sizeof(cl_mem) && argument.bits != 0;
     const Object* const object = may_be_handle ? objects_.find(from_word<const void*>(argument.bits)) : nullptr;
-    if (object != nullptr && object->type == ObjectType::memory) {
-        argument.buffer = object->id;
-    }
-    return argument;
-}
-
-void Launches::check_argument(TracedCall& call, const api::clSetKernelArg& set) {
-    std::unique_lock lock(objects_.mutex);
-    if (cl_mem memory = argument_in(set).memory(); memory != nullptr && objects_.find_live(memory) == nullptr) {
-        const Object released = *objects_.find(memory);
-        lock.unlock();
-        objects_.note_misuse(call, memory, released);
-    }
+    argument.buffer = object != nullptr && object->type == ObjectType::memory ? object->id : 0;
 }
 
 /// Two threads in this call at once are a race. So is a thread that launches with what another has set since it set its
@@ -107,11 +95,21 @@ void Launches::begin_setting(TracedCall& call) {
         const std::string name = kernel->name;
         lock.unlock();
         recorder_.note(call, {NoteKind::arguments_shared, recorder_.site_of(call)}, name);
+        lock.lock();
+    }
+    if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
+        Argument argument;
+        take_value(argument, *set);
+        if (cl_mem memory = argument.memory(); memory != nullptr && objects_.find_live(memory) == nullptr) {
+            const Object released = *objects_.find(memory);
+            lock.unlock();
+            objects_.note_misuse(call, memory, released);
+        }
     }
 }
 
 void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKernelArg* set, const void* pointer) {
-    const std::uint32_t thread = system::this_thread_id();
+    const std::uint32_t thread = call.thread;
     std::unique_lock lock(objects_.mutex);
     KernelState* kernel = objects_.kernel_of(call);
     if (kernel == nullptr) {
@@ -121,16 +119,22 @@ void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKe
     if (call.status != CL_SUCCESS || index >= most_kernel_arguments) {
         return;
     }
-    kernel->arguments.resize(std::max<std::size_t>(kernel->arguments.size(), index + 1));
-    Argument argument = set != nullptr ? argument_in(*set) : Argument{.bits = word_of(pointer)};
-    const Argument earlier = kernel->arguments[index];
+    if (index >= kernel->arguments.size()) {
+        kernel->arguments.resize(index + 1);
+    }
+    Argument& argument = kernel->arguments[index];
+    const std::uint64_t earlier_bits = argument.bits;
+    if (set != nullptr) {
+        take_value(argument, *set);
+    } else {
+        argument.size = argument.buffer = 0;
+        argument.is_local = false;
+        argument.bits = word_of(pointer);
+    }
+    const bool robs = argument.thread != 0 && argument.thread != thread && earlier_bits != argument.bits;
+    argument.robbed_thread = robs ? argument.thread : argument.robbed_thread != thread ? argument.robbed_thread : 0;
     argument.is_set = true;
     argument.thread = thread;
-    argument.robbed_thread = earlier.robbed_thread != thread ? earlier.robbed_thread : 0;
-    argument.robbed_at = earlier.robbed_at;
-    const bool robs = earlier.thread != 0 && earlier.thread != thread && earlier.bits != argument.bits;
-    argument.robbed_thread = robs ? earlier.thread : argument.robbed_thread;
-    kernel->arguments[index] = argument;
     if (robs) {
         lock.unlock();
         const SiteId site = recorder_.site_of(call);
@@ -143,7 +147,7 @@ void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKe
 
 /// Needs the lock.
 void Launches::check_threads(TracedCall& call, KernelState& kernel) {
-    const std::uint32_t thread = system::this_thread_id();
+    const std::uint32_t thread = call.thread;
     for (Argument& argument : kernel.arguments) {
         if (argument.robbed_thread == thread) {
             argument.robbed_thread = 0;
@@ -170,11 +174,11 @@ void Launches::launch(TracedCall& call) {
     std::ranges::copy(sizes.global, latest.global.begin());
     std::ranges::copy(sizes.local, latest.local.begin());
     // Setting an argument does not retain it.
-    std::optional<std::pair<cl_mem, Object>> released;
+    std::unique_ptr<std::pair<cl_mem, Object>> released;
     for (const Argument& argument : kernel->arguments) {
         const Object* const memory = argument.buffer != 0 ? objects_.find(argument.memory()) : nullptr;
         if (memory != nullptr && memory->id == argument.buffer && !memory->held) {
-            released.emplace(argument.memory(), *memory);
+            released = std::make_unique<std::pair<cl_mem, Object>>(argument.memory(), *memory);
         }
     }
     const bool lacks_queue =
@@ -194,9 +198,6 @@ void Launches::launch(TracedCall& call) {
 void Launches::before(TracedCall& call) {
     if (call.entry == Entry::clSetKernelArg || call.entry == Entry::clSetKernelArgSVMPointer) {
         begin_setting(call);
-    }
-    if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
-        check_argument(call, *set);
     } else if (call.info.action == Action::launch) {
         launch(call);
     }

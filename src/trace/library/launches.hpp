@@ -19,8 +19,7 @@ public:
     KernelState kernel_of(const Call& call);
 
 private:
-    Argument argument_in(const api::clSetKernelArg& set);
-    void check_argument(TracedCall& call, const api::clSetKernelArg& set);
+    void take_value(Argument& argument, const api::clSetKernelArg& set);
     void begin_setting(TracedCall& call);
     /// Of one or the other kind.
     void keep_argument(TracedCall& call, cl_uint index, const api::clSetKernelArg* set, const void* pointer);

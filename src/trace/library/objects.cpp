@@ -71,7 +71,8 @@ void Objects::check(TracedCall& call) {
     const bool retains = call.info.action == Action::retain;
     const bool releases = call.info.action == Action::release;
     const SiteId site = retains || releases ? recorder_.site_of(call) : 0;
-    std::optional<std::pair<const void*, Object>> misused;
+    // On the heap, since clearing room for it would take longer than all the rest.
+    std::unique_ptr<std::pair<const void*, Object>> misused;
     std::unique_lock lock(mutex);
     work_ += call.info.enqueues() || call.blocks() ? 1 : 0;
     call.for_each_handle([&](const Parameter& parameter, const void* handle) {
@@ -85,7 +86,7 @@ void Objects::check(TracedCall& call) {
         } else if (object->held && releases) {
             release(call, handle, *object);
         } else if (!object->held && handle != event_of_current_callback()) {
-            misused.emplace(handle, *object);
+            misused = std::make_unique<std::pair<const void*, Object>>(handle, *object);
         } else if (!object->held && retains) {
             // A reference taken in the event's callback is a true one, of which no count is kept.
             forget(handle);
@@ -135,9 +136,7 @@ void Objects::release(TracedCall& call, const void* handle, Object& object) {
     } else if (call.entry == Entry::clReleaseCommandQueue) {
         queues_.erase(call.handle<cl_command_queue>());
     }
-    object.queue = nullptr;
-    object.kernel = nullptr;
-    object.memory = nullptr;
+    object.drop_state();
     recorder_.record.activity.memory -= std::exchange(object.bytes, 0);
     if (!std::exchange(object.is_listed_as_released, true)) {
         released_.push_back(handle);
@@ -153,21 +152,29 @@ void Objects::release(TracedCall& call, const void* handle, Object& object) {
     }
 }
 
-Object& Objects::add(const void* handle, Object fresh) {
+Object& Objects::add(const void* handle, ObjectType type, SiteId made_at, bool is_user_event) {
     Object* const known = find(handle);
     Object& object = known != nullptr ? *known : objects_[handle];
-    const Ledger::Remark remark{recorder_.label_of(fresh.site)};
-    if (object.held && object.type == ObjectType::queue && fresh.type == ObjectType::queue) {
+    const Ledger::Remark remark{recorder_.label_of(made_at)};
+    if (object.held && object.type == ObjectType::queue && type == ObjectType::queue) {
         // Making the default device queue again retains it.
         recorder_.ledger.retained(handle, remark);
         return object;
     }
     recorder_.record.sites[object.site].alive -= object.held ? 1 : 0;
-    fresh.id = ++made_;
-    fresh.held = true;
-    fresh.is_listed_as_released = object.is_listed_as_released;
-    object = std::move(fresh);
-    const Ledger::Text kind = object.kind() == "event" ? event_text_ : recorder_.ledger.text(object.kind());
+    // Field by field, since a loop's events take the places of released ones, which are nearly blank already.
+    object.type = type;
+    object.id = ++made_;
+    object.held = true;
+    object.site = made_at;
+    object.is_user_event = is_user_event;
+    object.drop_state();
+    object.command = object.bytes = 0;
+    object.gates.clear();
+    object.point = {};
+    object.failed_at = 0;
+    const Ledger::Text kind =
+        type == ObjectType::event && !is_user_event ? event_text_ : recorder_.ledger.text(object.kind());
     recorder_.ledger.created(handle, {.kind = kind, .must_be_set = object.is_user_event}, remark);
     Site& site = recorder_.record.sites[object.site];
     ++site.made;
@@ -242,22 +249,26 @@ void Objects::forget_if_released(const void* handle) {
 }
 
 void Objects::take_in(TracedCall& call, void* handle, ObjectType type) {
-    Object object{
-        .type = type, .site = recorder_.site_of(call), .is_user_event = call.entry == Entry::clCreateUserEvent};
-    object.version = version_behind(call);
+    const SiteId site = recorder_.site_of(call);
+    const int version = version_behind(call);
+    std::shared_ptr<const std::set<std::string>> parent_kernels;
+    std::size_t source_hash = 0;
     if (const auto create = call.as<api::clCreateProgramWithSource>()) {
         const std::string source = source_of(*create);
-        object.parent_kernels = std::make_shared<const std::set<std::string>>(functions_that_enqueue(source));
+        parent_kernels = std::make_shared<const std::set<std::string>>(functions_that_enqueue(source));
         // The same source may well be built for each of several contexts' devices.
         std::string devices;
         for (cl_device_id device :
              ask_list<cl_device_id>(next.clGetContextInfo, create->context, cl_uint{CL_CONTEXT_DEVICES})) {
             devices += std::to_string(word_of(device));
         }
-        object.source_hash = std::hash<std::string>{}(source + devices);
+        source_hash = std::hash<std::string>{}(source + devices);
     }
     std::unique_lock lock(mutex);
-    add(handle, std::move(object));
+    Object& object = add(handle, type, site, call.entry == Entry::clCreateUserEvent);
+    object.version = version;
+    object.parent_kernels = std::move(parent_kernels);
+    object.source_hash = source_hash;
     lock.unlock();
     if (type == ObjectType::queue) {
         describe_queue(call);

@@ -85,6 +85,12 @@ struct Object {
 
     /// What reports call it.
     [[nodiscard]] std::string_view kind() const;
+
+    void drop_state() {
+        queue = nullptr;
+        kernel = nullptr;
+        memory = nullptr;
+    }
 };
 
 bool asks_for_reference_count(cl_uint query);
@@ -145,7 +151,7 @@ private:
         recent_at(handle) = {};
         objects_.erase(handle);
     }
-    Object& add(const void* handle, Object fresh);
+    Object& add(const void* handle, ObjectType type, SiteId made_at, bool is_user_event);
     void release(TracedCall& call, const void* handle, Object& object);
     void take_in(TracedCall& call, void* handle, ObjectType type);
     void describe_queue(const Call& call);

@@ -1,7 +1,5 @@
 #include "trace/library/timings.hpp"
 
-#include "system/supervision.hpp"
-
 namespace cldoctor::trace {
 namespace {
 
@@ -86,7 +84,7 @@ void Timings::collect(bool all) {
 }
 
 void Timings::after(TracedCall& call) {
-    Span span{call.started, nanoseconds_now(), system::this_thread_id(), 0, static_cast<std::uint32_t>(call.entry)};
+    Span span{call.started, nanoseconds_now(), call.thread, 0, static_cast<std::uint32_t>(call.entry)};
     std::unique_lock lock(objects_.mutex);
     QueueState* const queue = objects_.queue_of(call);
     if (const KernelState* const kernel = call.info.action == Action::launch ? objects_.kernel_of(call) : nullptr) {

@@ -36,6 +36,7 @@ struct TracedCall : Call {
     bool answered = false; ///< It is not to be passed on.
     std::optional<SiteId> site;
     std::uint32_t number = 0;
+    std::uint32_t thread = 0;
     cl_event own_event = nullptr;
     RecordedCall* recorded = nullptr;
     Wait* wait = nullptr;

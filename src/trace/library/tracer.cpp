@@ -57,6 +57,12 @@ bool opens_a_bypass(const Call& call) {
     return name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport");
 }
 
+/// Three in four calls of a typical loop. They make, order and wait for nothing, so most of the tracer can stay out.
+bool only_names_objects(const Call& call) {
+    return call.entry == Entry::clSetKernelArg || call.entry == Entry::clReleaseEvent ||
+           call.entry == Entry::clRetainEvent;
+}
+
 } // namespace
 
 void Tracer::announce(const std::string& loader, bool through_stand_in) {
@@ -187,35 +193,43 @@ void Tracer::pass_on(TracedCall& call) {
 
 void Tracer::before(TracedCall& call) {
     Record& record = recorder_.record;
-    call.recorded = &record.calls.begin(call, system::this_thread_id());
+    call.thread = system::this_thread_id();
+    call.recorded = &record.calls.begin(call, call.thread);
     call.number = record.calls.calls;
     if (forked_ && forked_.exchange(false)) {
         recorder_.note(call, {NoteKind::after_fork});
         knows_surroundings_ = true;
     }
+    const bool does_more = !only_names_objects(call);
     check_version(call);
     waits_.before(call);
-    hazards_.before(call);
+    if (does_more) {
+        hazards_.before(call);
+    }
     objects_.check(call);
     launches_.before(call);
-    if (call.entry == Entry::clSetEventCallback) {
-        relay_callback(call, hazards_.lesson_of_callback(call));
+    if (does_more) {
+        if (call.entry == Entry::clSetEventCallback) {
+            relay_callback(call, hazards_.lesson_of_callback(call));
+        }
+        note_host_memory(call);
+        activity_.before(call);
     }
-    note_host_memory(call);
     if (timings_) {
         timings_->before(call);
     }
-    activity_.before(call);
 }
 
 void Tracer::after(TracedCall& call) {
-    if (opens_a_bypass(call)) {
-        recorder_.record.bypassed = 1;
+    if (!only_names_objects(call)) {
+        if (opens_a_bypass(call)) {
+            recorder_.record.bypassed = 1;
+        }
+        activity_.after(call);
+        objects_.learn(call);
+        hazards_.after(call);
+        waits_.after(call);
     }
-    activity_.after(call);
-    objects_.learn(call);
-    hazards_.after(call);
-    waits_.after(call);
     launches_.after(call);
     if (call.status != CL_SUCCESS) {
         note_failure(call);
@@ -224,7 +238,7 @@ void Tracer::after(TracedCall& call) {
         timings_->after(call);
     }
     const void* const made = call.own_event == nullptr ? call.made() : call.result;
-    call.recorded->end(call.entry, system::this_thread_id(), call.status, word_of(made));
+    call.recorded->end(call.entry, call.thread, call.status, word_of(made));
     if (call.own_event != nullptr) {
         next.clReleaseEvent(call.own_event);
     }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "system/supervision.hpp"
-
 namespace cldoctor::trace {
 namespace {
 
@@ -195,7 +193,7 @@ void Waits::note_polling(TracedCall& call) {
         add_event_needs(needs, objects_.find_live(polled_));
         lock.unlock();
         record_wait(call, wait, needs);
-        wait.thread = system::this_thread_id();
+        wait.thread = call.thread;
     }
 }
 
@@ -214,7 +212,7 @@ void Waits::begin_wait(TracedCall& call) {
     const Needs needs = needs_of(call);
     lock.unlock();
     for (Wait& wait : std::span(recorder_.record.waits).subspan(1)) {
-        if (std::uint32_t free = 0; wait.thread.compare_exchange_strong(free, system::this_thread_id())) {
+        if (std::uint32_t free = 0; wait.thread.compare_exchange_strong(free, call.thread)) {
             call.wait = &wait;
             record_wait(call, wait, needs);
             return;
@@ -229,8 +227,7 @@ void Waits::before(TracedCall& call) {
     }
     if (call.entry != Entry::clFlush) {
         note_progress(recorder_.record);
-        if (const std::uint32_t polling = recorder_.record.waits[0].thread;
-            polling != 0 && polling == system::this_thread_id()) {
+        if (const std::uint32_t polling = recorder_.record.waits[0].thread; polling != 0 && polling == call.thread) {
             recorder_.record.waits[0].thread = 0;
         }
     }

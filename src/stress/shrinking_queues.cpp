@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "stress/shrinking.hpp"
+
+namespace cldoctor {
+namespace {
+
+int copy_part(const Graph& from, int position, Graph& to) {
+    GraphStep step = from.step(position);
+    for (int& part : step.list) {
+        part = copy_part(from, part, to);
+    }
+    to.steps.push_back(std::move(step));
+    return to.root();
+}
+
+/// Without the steps that are then no part of it.
+Graph with_step(Graph graph, std::size_t position, GraphStep replacement) {
+    graph.steps[position] = std::move(replacement);
+    Graph changed{.seed = graph.seed, .join = graph.join};
+    copy_part(graph, graph.root(), changed);
+    return changed;
+}
+
+} // namespace
+
+std::vector<Graph> simpler_queues(const Graph& graph) {
+    std::vector<Graph> graphs;
+    for (std::size_t position = 0; position < graph.steps.size(); ++position) {
+        const GraphStep& step = graph.steps[position];
+        for (std::size_t index = 0; index < step.list.size(); ++index) {
+            graphs.push_back(with_step(graph, position, graph.step(step.list[index])));
+            if (step.list.size() > 2) {
+                GraphStep fewer = step;
+                fewer.list.erase(fewer.list.begin() + static_cast<std::ptrdiff_t>(index));
+                graphs.push_back(with_step(graph, position, fewer));
+            }
+        }
+        if (!step.list.empty()) {
+            graphs.push_back(with_step(graph, position, {.what = "kernel", .variant = step.variant}));
+            graphs.push_back(with_step(graph, position, {.what = "held", .variant = step.variant}));
+        }
+    }
+    std::ranges::stable_sort(graphs, {}, [](const Graph& each) { return each.steps.size(); });
+    return graphs;
+}
+
+} // namespace cldoctor
