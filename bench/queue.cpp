@@ -73,6 +73,30 @@ public:
         queue_.finish();
     }
 
+    /// The least that the library has to ask of the driver, since any command may fail by itself.
+    void run_by_hand_and_check() {
+        const auto memory = data_.native(context_);
+        std::deque<cl::Event> pending;
+        const auto drop_complete = [&] {
+            while (pending.size() > 1 && pending.front().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() == CL_COMPLETE) {
+                pending.pop_front();
+            }
+        };
+        std::vector<cl::Event> previous;
+        for (int index = 0; index < launches; ++index) {
+            kernel_.setArg(0, *memory);
+            kernel_.setArg(1, index);
+            queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, 1, cl::NullRange, &previous, &pending.emplace_back());
+            previous.assign(1, pending.back());
+            if (index % 1024 == 0) {
+                queue_.flush();
+                drop_complete();
+            }
+        }
+        queue_.finish();
+        drop_complete();
+    }
+
 private:
     Context context_ = Context::get_default();
     Buffer<int> data_{1};
@@ -101,10 +125,12 @@ void chains_against_hand_written(std::size_t threads) {
         chain.run(context.with_ledger(std::make_shared<cldoctor::Ledger>()));
     };
     const auto times = medians({on_threads(&Chain::run_by_hand), on_threads([&](Chain& chain) { chain.run(context); }),
-                                on_threads(with_ledger)},
-                               threads == 1 ? 41 : 7);
+                                on_threads(with_ledger), on_threads(&Chain::run_by_hand_and_check)},
+                               threads == 1 ? 21 : 5);
     const double to_nanoseconds = 1e9 / Chain::launches / static_cast<double>(threads);
     std::printf("%zu chain(s) of 10,000 launches, by hand %6.0f ns a launch\n", threads, times[0] * to_nanoseconds);
+    std::printf("  by hand, asking each event's status %6.0f ns, %5.2f times that\n", times[3] * to_nanoseconds,
+                times[3] / times[0]);
     std::printf("  library, ledger off %6.0f ns, %5.2f times that (aim 1.05)\n", times[1] * to_nanoseconds,
                 times[1] / times[0]);
     std::printf("  library, ledger on  %6.0f ns, %5.2f times that (aim 1.15)\n", times[2] * to_nanoseconds,

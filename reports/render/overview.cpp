@@ -28,7 +28,8 @@ std::vector<const Device*> working_devices(const Report& report) {
 } // namespace
 
 std::string headline_of(const Report& report) {
-    if (report.command != "check" || report.interrupted) {
+    // With a baseline the question is what has changed.
+    if (report.command != "check" || report.interrupted || report.baseline) {
         return "";
     }
     const std::vector<const Device*> devices = working_devices(report);

@@ -24,7 +24,9 @@ std::string place_of(const Incident& incident) {
         return "as the program exits";
     case Stage::listing:
     case Stage::probing:
-        return "between calls, on a thread of its own";
+        return !incident.threads.empty() && incident.threads.front().name == calling_thread_name
+                   ? "between calls"
+                   : "between calls, on a thread of its own";
     default:
         return "while loading";
     }

@@ -50,8 +50,8 @@ std::vector<SourceLine> without_counts_and_checks(std::vector<SourceLine> lines)
 } // namespace
 
 std::vector<std::vector<SourceLine>> shorter_transcripts(const std::vector<SourceLine>& lines) {
-    // A leak is about the releases.
-    if (lines.empty() || any_line_has(lines, "memory_grows(")) {
+    // A leak is about the releases. So is a check of what a release returns, which needs each retain before it.
+    if (lines.empty() || any_line_has(lines, "memory_grows(") || any_line_has(lines, "TRY(status = clRelease")) {
         return {};
     }
     const std::vector<SourceLine> unpaired = without_pairs(lines);

@@ -71,7 +71,7 @@ system::VariableChanges way_in(const Request& request, const Report& report, Fac
         const std::string stray = is_linked || request.forces_loader ? "" : stray_loader(loader, bits);
         const bool chosen = request.route == "loader" || request.forces_loader;
         if (!loader.empty() && request.route != "layer" &&
-            (chosen || no_driver || !has_layers(loader) || !stray.empty())) {
+            (chosen || no_driver || !has_layers(loader) || (!stray.empty() && !has_layers(stray)))) {
             variables[unversioned_loader_variable + std::to_string(bits)] =
                 stray.empty() ? std::nullopt : std::optional(stray);
             variables[loader_variable + std::to_string(bits)] = loader;

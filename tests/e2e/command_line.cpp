@@ -100,7 +100,7 @@ TEST_CASE("command line: colour and progress appear on a terminal only, and neve
     CHECK(contains(lively, "\x1b[32m"));
     CHECK(contains(lively, "\r\x1b[Kpocl/0  context.create"));
     const std::string plain = box.shell("TERM=xterm NO_COLOR=1 " + on_terminal).out;
-    CHECK(plain.starts_with("1 of 1 driver works."));
+    CHECK(plain.starts_with("OpenCL works, but only on the CPU"));
     CHECK_FALSE(contains(plain, "\x1b"));
     const Outcome piped = box.shell("TERM=xterm " + command);
     CHECK_FALSE(contains(piped.out + piped.err, "\x1b"));

@@ -132,7 +132,7 @@ TEST_CASE("harness: PoCL is probed beside a driver that dies or hangs while load
     CHECK(run.finding(id).library == library);
     CHECK(run.finding(id).registration == box.path("vendors/bad.icd"));
     CHECK(run.driver("bad").incident.value().fault.value().library == library);
-    CHECK(run.out.starts_with("OpenCL programs crash or hang at start-up here."));
+    CHECK(run.out.starts_with("OpenCL does not work.\nOpenCL programs crash or hang at start-up here."));
     box.follow(run.finding(id));
 }
 
@@ -183,10 +183,10 @@ TEST_CASE("harness: a driver that hangs only the first time that it loads is pro
 
 TEST_CASE("harness: harmless failures share a worker, and are confirmed together in another") {
     const Sandbox box;
-    box.add_faulty("bad", "user-event-set-twice\nuser-event-accepts-running\npending-event-has-times\n"
+    box.add_faulty("bad", "callback-accepts-queued\nuser-event-accepts-running\npending-event-has-times\n"
                           "at clCreateContext log " +
                               box.path("contexts"));
-    const Strings probes{"user-event.set-once", "user-event.invalid-status", "profiling.not-available"};
+    const Strings probes{"callback.invalid-arguments", "user-event.invalid-status", "profiling.not-available"};
     const Diagnosis run = box.run("--bits 64 --probe wait-list.finish --probe " + join(probes, " --probe "));
     for (const std::string& probe : probes) {
         CHECK(run.result(probe, "bad/0").status == Status::fail);
@@ -251,8 +251,9 @@ TEST_CASE("harness: the front loads no driver, and workers bring and export noth
     box.add_faulty("logging", "at load log " + box.path("pids"));
     const Outcome outcome = box.shell("echo $$; exec cldoctor list -q >/dev/null");
     const Strings loads = split(system::read_start(box.path("pids")), "\n");
-    REQUIRE(loads.size() == 1);
-    CHECK(loads[0] + "\n" != outcome.out);
+    // Once by itself, and once through the loader for its number.
+    REQUIRE(loads.size() == 2);
+    CHECK_FALSE(includes(loads, split(outcome.out, "\n").at(0)));
 }
 
 } // namespace cldoctor::testing

@@ -13,7 +13,7 @@ TEST_CASE("loaders: a machine with no loader gets a whole report") {
     const Diagnosis run = box.run_basics();
     CHECK(run.status == 1);
     CHECK(run.problems() == Strings{"loader-missing"});
-    CHECK(run.out.starts_with("Programs find no OpenCL device here."));
+    CHECK(run.out.starts_with("OpenCL does not work.\nPrograms find no OpenCL device here."));
     CHECK(run.finding("loader-missing").fix.commands.back().ends_with("apt install ocl-icd-libopencl1"));
     CHECK(run.result("memory.round-trip", "pocl/0").status == Status::pass);
 

@@ -55,7 +55,8 @@ void check_finding(const Diagnosis& run, const PlantedDefect& defect, const std:
 
 void check_reproducer(const Diagnosis& run, const PlantedDefect& defect, const Sandbox& box) {
     INFO(run.out);
-    if (includes(not_expressible, defect.plan) || run.report.results.at(0).status == Status::unsupported) {
+    if (includes(not_expressible, defect.plan) || defect.probes.front() == "queue.random-queues" ||
+        run.report.results.at(0).status == Status::unsupported) {
         CHECK(run.status == 1);
         CHECK(contains(run.out, "There is no reproducer"));
         CHECK_FALSE(system::path_exists(box.path("repro.c")));

@@ -11,7 +11,7 @@ TEST_CASE("stress: planted defects of order are found through composed queues, s
         {"ignores-wait-list clEnqueueNDRangeKernel", "clEnqueueNDRangeKernel"},
         {"ignores-wait-list clEnqueueReadBuffer", "clEnqueueReadBuffer"},
         {"ignores-wait-list clEnqueueWriteBuffer", "clEnqueueWriteBuffer"},
-        {"passed-status-callback-lost", "clSetEventCallback"},
+        {"callback-cannot-set-user-event", "clSetUserEventStatus"},
     };
     const Sandbox box;
     for (const auto& [plan, call] : defects) {

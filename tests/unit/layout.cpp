@@ -6,12 +6,12 @@ namespace cldoctor::testing {
 namespace {
 
 /// In the order of docs/architecture.md. A file belongs to the longest of these that its path starts with.
-const Strings layers = split(
-    "src/text src/ledger src/queue reports/model reports/json reports/render reports/compare "
-    "reports/redaction src/system src/cl src/protocol src/repro/transcript src/worker "
-    "src/stress/worker probes src/harness src/stress src/compiler probes/compiler src/repro src/inventory src/trace "
-    "src/trace/library src/trace/stand_in src/verify src/diagnose src/cli",
-    " ");
+const Strings layers = split("src/text src/ledger src/queue reports/model reports/json reports/render reports/compare "
+                             "reports/redaction src/system src/cl src/protocol src/repro/transcript src/worker "
+                             "src/stress/composed src/stress/worker probes src/harness src/stress src/compiler "
+                             "probes/compiler src/repro src/inventory src/trace "
+                             "src/trace/library src/trace/stand_in src/verify src/diagnose src/cli",
+                             " ");
 
 std::size_t layer_of(const std::string& path) {
     std::size_t found = layers.size();

@@ -108,7 +108,9 @@ void draft_signs(Drafts& drafts, const Limit& limit, const std::deque<Draft>& ot
             merged->remedies = {raising(limit)};
         }
         Finding& finding = merged->finding;
-        finding.severity = std::max(finding.severity, other.finding.severity);
+        // A limit that leaves no room for the worker's own code would stop any program.
+        finding.severity =
+            other.finding.id == "cldoctor-fault" ? Severity::error : std::max(finding.severity, other.finding.severity);
         merged->costs_device = merged->costs_device || other.costs_device;
         append(merged->subjects, other.subjects);
         append(finding.probes, other.finding.probes);

@@ -104,7 +104,8 @@ void CallLog::fail_as_stalled(double seconds) {
         std::unique_lock lock(mutex_);
         if (!complete && !is_held(id)) {
             lock.unlock();
-            blame_driver(event.maker, Fault::never_happened, "a command that waits for nothing more to finish", actual);
+            blame_driver(event.maker == Entry::clCreateUserEvent ? Entry::clSetUserEventStatus : event.maker,
+                         Fault::never_happened, "an event that waits for nothing more to complete", actual);
         }
     }
     ProbeMonitor::current().fail(Fault::queue_library, "the queue to finish",
