@@ -79,14 +79,14 @@ private:
     /// A thread that is stuck in a call is left for the harness to find, with its stack.
     void await(const queue::Task<>& task) {
         std::uint64_t seen = 0;
-        for (double idle = 0; !task.wait_for(std::chrono::duration<double>(poll_seconds)); idle += poll_seconds) {
+        for (int idle_polls = 0; !task.wait_for(std::chrono::duration<double>(poll_seconds)); ++idle_polls) {
             const double patience = ProbeMonitor::current().patience();
             if (const std::uint64_t now = ledger_->entry_count(); std::exchange(seen, now) != now) {
-                idle = 0;
+                idle_polls = 0;
                 seam::note_progress();
             } else if (read_record(seam::record()).in_progress) {
                 continue;
-            } else if (idle < patience) {
+            } else if (idle_polls * poll_seconds < patience) {
                 seam::note_progress();
             } else {
                 ProbeMonitor::current().fail(Fault::never_happened, "the graph to finish",

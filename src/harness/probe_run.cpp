@@ -5,11 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "cl/entry_table.hpp"
 #include "harness/log.hpp"
 #include "harness/parallel.hpp"
 #include "harness/queries.hpp"
 #include "harness/results.hpp"
+#include "harness/track_record.hpp"
 
 namespace cldoctor {
 namespace {
@@ -121,7 +121,7 @@ public:
                  milestone_.wait(Milestone::none);
                  milestone_.wait(Milestone::context);
                  sharing_tried_.wait(false);
-                 if (meanwhile && shareable_ && !found_broken_step() && !known_pace().is_slow()) {
+                 if (meanwhile && shareable_ && !found_broken_step() && !record().pace().is_slow()) {
                      meanwhile();
                  }
              }});
@@ -132,18 +132,19 @@ public:
             return;
         }
         run_together(beside);
-        const auto run_alone = [&](const ProbeInfo* probe) { run_together({probe}); };
+        const auto run_one = [&](const ProbeInfo* probe) { run_together({probe}); };
         if (ahead.shut_out_) {
-            std::ranges::for_each(alone, run_alone);
+            std::ranges::for_each(alone, run_one);
         } else {
-            for_each_in_parallel(alone, run_alone);
+            for_each_in_parallel(alone, run_one);
         }
     }
 
     void run_random_graphs(const ProbeInfo& probe, const GraphSearch& search) {
         if (!settle_without_running(probe)) {
-            measure_pace(command_control);
-            measure_pace(callback_control);
+            for (const char* control : {command_control, callback_control}) {
+                record().measure_pace(control, std::bind_front(&DeviceRun::run_alone, this));
+            }
             WorkerSetup setup = current_setup();
             setup.job.probes = {probe.id};
             // A driver that has failed one search gets only a short second one.
@@ -162,9 +163,7 @@ public:
             return;
         }
         const auto other = results_.find(probe.other_join);
-        result.other_join = other != results_.end()
-                                ? other->second.status
-                                : run_probe_alone(harness_, current_setup(), probe.other_join).status;
+        result.other_join = other != results_.end() ? other->second.status : run_alone(probe.other_join).status;
     }
 
     Result result_of(const ProbeInfo& probe) {
@@ -177,7 +176,7 @@ public:
 
 private:
     WorkerSetup current_setup() {
-        const Pace pace = known_pace();
+        const Pace pace = record().pace();
         const std::lock_guard lock(mutex_);
         WorkerSetup setup = target_;
         setup.job.pace = pace;
@@ -194,49 +193,9 @@ private:
         return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.bans.empty();
     }
 
-    DeviceRun& first_run() { return leader_ != nullptr ? *leader_ : *this; }
+    TrackRecord& record() { return leader_ != nullptr ? leader_->own_record_ : own_record_; }
 
-    bool has_worked(const std::string& call) {
-        const std::lock_guard lock(first_run().calls_mutex_);
-        return includes(first_run().calls_that_worked_, call);
-    }
-
-    Pace known_pace() {
-        const std::lock_guard lock(first_run().calls_mutex_);
-        auto delays = first_run().delays_;
-        return {delays[command_control], delays[callback_control]};
-    }
-
-    void note_delay(const Result& result) {
-        const std::lock_guard lock(first_run().calls_mutex_);
-        if (result.probe == command_control || result.probe == callback_control) {
-            first_run().delays_[result.probe] = result.delay_seconds.value_or(0);
-        }
-    }
-
-    /// Runs a probe that times the driver, unless it has run.
-    void measure_pace(const std::string& control) {
-        const std::lock_guard measuring(first_run().measuring_mutex_);
-        if (const std::lock_guard lock(first_run().calls_mutex_); first_run().delays_.contains(control)) {
-            return;
-        }
-        note_delay(run_probe_alone(harness_, current_setup(), control));
-    }
-
-    /// Whether a driver that is only slow could fail in this way. If so, its pace is known from now on.
-    bool may_be_slowness(const ProbeInfo& probe, const Result& result) {
-        const auto call = entry_named(result.incident ? result.incident->call.value_or("") : "");
-        const bool waited_in_vain = result.status == Status::hang && call && probe.proves > BasicStep::event &&
-                                    (info_of(*call).always_blocks || info_of(*call).blocking != no_parameter);
-        const bool never_happened = result.failure && result.failure->fault == Fault::never_happened;
-        if (waited_in_vain || never_happened) {
-            measure_pace(command_control);
-        }
-        if (never_happened && probe.id != callback_control && probe.since > 10) {
-            measure_pace(callback_control);
-        }
-        return never_happened || (waited_in_vain && known_pace().is_slow());
-    }
+    Result run_alone(const std::string& probe) { return run_probe_alone(harness_, current_setup(), probe); }
 
     void note_sharing(bool worked) {
         if (worked) {
@@ -259,7 +218,7 @@ private:
             write_log(device_ + " " + printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
-            note_delay(*message.result);
+            record().note_delay(*message.result);
             if (milestone_ == Milestone::none) {
                 slow_contexts_ = message.result->seconds > slow_context_seconds;
             }
@@ -267,10 +226,7 @@ private:
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
                 leader_->note_sharing(true);
             }
-            const std::lock_guard lock(first_run().calls_mutex_);
-            for (const std::string& call : message.calls) {
-                add_once(first_run().calls_that_worked_, call);
-            }
+            record().note_calls(message.calls);
         }
     }
 
@@ -320,7 +276,7 @@ private:
             result.status = Status::observed;
         } else if (result.failed()) {
             result = confirm(probe, std::move(result), attempt.follows_failure);
-            note_delay(result);
+            record().note_delay(result);
         }
         const std::lock_guard lock(mutex_);
         if (result.failed()) {
@@ -330,10 +286,11 @@ private:
     }
 
     Result confirm(const ProbeInfo& probe, Result first, bool follows_failure) {
-        const bool may_be_innocent = may_be_slowness(probe, first) || follows_failure;
+        const bool may_be_innocent =
+            record().may_be_slowness(probe, first, std::bind_front(&DeviceRun::run_alone, this)) || follows_failure;
         first.tally = {1, 1};
         while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
-            Result again = run_probe_alone(harness_, current_setup(), first.probe);
+            Result again = run_alone(first.probe);
             if (again.status == Status::skipped) {
                 return skipped(first.probe, again.reason);
             }
@@ -365,9 +322,9 @@ private:
         if (incident.ending == Ending::hang && incident.call) {
             // A wait that has worked before hangs over what it waits for.
             const bool waits = *incident.call == "clFinish" || *incident.call == "clWaitForEvents";
-            const bool worked = has_worked(*incident.call);
+            const bool worked = record().has_worked(*incident.call);
             const std::string call = waits && worked ? incident.awaited.value_or(probe.call) : *incident.call;
-            target_.job.bans.push_back({call, incident.gated && has_worked(call), probe.id});
+            target_.job.bans.push_back({call, incident.gated && record().has_worked(call), probe.id});
         }
     }
 
@@ -383,10 +340,7 @@ private:
     std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
     std::atomic<bool> sharing_tried_{false};
     std::atomic<bool> slow_contexts_{false};
-    std::mutex calls_mutex_;
-    Strings calls_that_worked_;
-    std::map<std::string, double> delays_; ///< By the probe that measured them.
-    std::mutex measuring_mutex_;
+    TrackRecord own_record_; ///< A run with a leader uses the leader's.
     std::map<std::string, Result> results_;
 };
 

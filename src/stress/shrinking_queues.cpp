@@ -22,6 +22,15 @@ Graph with_step(Graph graph, std::size_t position, GraphStep replacement) {
     return changed;
 }
 
+/// The nearest of "+", "*", "kernel" and "held", in which a step may do as well. After that its neighbours can often
+/// go.
+Strings plainer_forms(const GraphStep& step) {
+    if (step.list.size() > 1) {
+        return {step.what == "*" || step.what == "parallel_with" ? "*" : "+"};
+    }
+    return step.list.empty() && step.what != "held" ? Strings{"held", "kernel"} : Strings();
+}
+
 } // namespace
 
 std::vector<Graph> simpler_queues(const Graph& graph) {
@@ -39,6 +48,13 @@ std::vector<Graph> simpler_queues(const Graph& graph) {
         if (!step.list.empty()) {
             graphs.push_back(with_step(graph, position, {.what = "kernel", .variant = step.variant}));
             graphs.push_back(with_step(graph, position, {.what = "held", .variant = step.variant}));
+        }
+        // The step after an argument is its launch, which takes only some forms.
+        const bool is_argument = position + 1 < graph.steps.size() && graph.steps[position + 1].what == "launch";
+        for (const std::string& form : is_argument ? Strings() : plainer_forms(step)) {
+            if (form != step.what) {
+                graphs.emplace_back(graph).steps[position].what = form;
+            }
         }
     }
     std::ranges::stable_sort(graphs, {}, [](const Graph& each) { return each.steps.size(); });

@@ -2,6 +2,8 @@
 
 // What a trace has shown. The rules about programs read this and nothing else of it.
 
+#include <algorithm>
+
 #include "model/history.hpp"
 #include "model/traced_run.hpp"
 #include "system/process.hpp"

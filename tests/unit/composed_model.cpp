@@ -56,7 +56,15 @@ TEST_CASE("composed queues: nothing but a clean-up may follow a cancellation") {
     CHECK(expectation_for(graph, record).breach == "host1 ran 1 time, not 0");
 }
 
-TEST_CASE("composed queues: random ones use every form, fit their cells, and shrink to smaller trees") {
+TEST_CASE("composed queues: random ones use every form, fit their cells, and shrink to smaller or plainer trees") {
+    const auto complexity = [](const Graph& graph) {
+        const auto steps_other_than = [&](const Strings& plain) {
+            return std::ranges::count_if(graph.steps,
+                                         [&](const GraphStep& step) { return !includes(plain, step.what); });
+        };
+        return std::tuple(graph.steps.size(), steps_other_than({"+", "*", "held", "kernel"}),
+                          steps_other_than({"held"}));
+    };
     std::set<std::string> forms;
     for (std::uint32_t seed = 0; seed < 100; ++seed) {
         const Graph graph = random_queue(seed);
@@ -66,7 +74,7 @@ TEST_CASE("composed queues: random ones use every form, fit their cells, and shr
             forms.insert(step.what);
         }
         for (const Graph& simpler : simpler_queues(graph)) {
-            REQUIRE(simpler.steps.size() < graph.steps.size());
+            REQUIRE(complexity(simpler) < complexity(graph));
         }
     }
     CHECK(join({forms.begin(), forms.end()}, " ") ==
