@@ -113,6 +113,13 @@ TEST_CASE("failed calls: the root cause comes first, and a query is never the ca
     CHECK(run.finding("queries-failed").severity == Severity::note);
 }
 
+TEST_CASE("failed calls: a release of NULL in a program that works is only a note") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    CHECK(trace_mistakes(box, "clean_up").finding("calls-failed").severity == Severity::note);
+    CHECK(trace_mistakes(box, "shared_site").finding("calls-failed").severity == Severity::warning);
+}
+
 TEST_CASE("failed calls: one that breaks no rule points at the driver, unless it may have another cause") {
     const Sandbox box;
     const auto refused = [&](const std::string& plan) {

@@ -141,6 +141,8 @@ static void chain(void) {
     clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ACCELERATOR, 1, &(cl_device_id){NULL}, NULL);
 }
 
+static void clean_up(void) { clReleaseMemObject(NULL); }
+
 int main(int argc, char** argv) {
     const char* const group = argc > 1 ? argv[1] : "";
     cl_platform_id platform = NULL;
@@ -163,7 +165,7 @@ int main(int argc, char** argv) {
         void (*run)(void);
     } groups[] = {{"launches", launches},   {"memory", memory},           {"transfers", transfers},
                   {"setup", setup},         {"shared_site", shared_site}, {"chain", chain},
-                  {"unchecked", unchecked}, {"two_devices", two_devices}};
+                  {"unchecked", unchecked}, {"two_devices", two_devices}, {"clean_up", clean_up}};
     for (size_t index = 0; index < sizeof(groups) / sizeof(groups[0]); ++index) {
         if (strcmp(group, groups[index].name) == 0) {
             groups[index].run();

@@ -37,6 +37,12 @@ bool has_other_finding(const Process& process, const Observation& failure) {
     });
 }
 
+/// Programs clean up in this way, as with free(NULL), and ignore the error.
+bool is_release_of_null(const Process& process, const Observation& failure) {
+    return process.place(failure.note.site).call.starts_with("clRelease") &&
+           failure.details.substr(0, failure.details.find('\n')).ends_with("` is NULL");
+}
+
 /// A failure, with those that follow from it.
 struct FailureTree {
     const Observation* root;
@@ -116,7 +122,8 @@ std::string failure_line(const Process& process, const Observation& seen) {
 PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
              "A call of the program returned an error. The finding says which argument broke which rule, and lists the "
              "failures that followed from this one. If the call breaks no rule, the driver is blamed, unless the error "
-             "is a lack of resources or may come from an earlier kernel. It is an error if the program failed.") {
+             "is a lack of resources or may come from an earlier kernel. It is an error if the program failed. "
+             "Otherwise a release of NULL is only a note.") {
     for (const Process& process : facts.trace->processes) {
         const std::vector<FailureTree> trees = failures_by_cause(process);
         Draft* draft = nullptr;
@@ -138,7 +145,9 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
             draft->remedies.front().steps = {fmt::format("cldoctor explain {}", note.status)};
             Finding& finding = draft->finding;
             finding.blame = verdict.blame;
-            finding.severity = facts.trace->run.failed() ? Severity::error : Severity::warning;
+            finding.severity = facts.trace->run.failed()            ? Severity::error
+                               : is_release_of_null(process, *root) ? Severity::note
+                                                                    : Severity::warning;
             append(finding.evidence, verdict.reason.empty() ? Strings() : Strings{verdict.reason});
             const Strings remarks = split(root->details, "\n");
             const bool has_rule = note.standing == Standing::breaks_rule && !remarks.empty();
