@@ -49,7 +49,7 @@ void build_and_run_example(const Sandbox& box, const std::string& getting, const
 
 } // namespace
 
-TEST_CASE("packages: each diagnoses and traces for an ordinary user, and starts on a bare system") {
+TEST_CASE("packages: each runs the commands for an ordinary user, and starts on a bare system") {
     if (!can_isolate()) {
         return;
     }
@@ -74,6 +74,12 @@ TEST_CASE("packages: each diagnoses and traces for an ordinary user, and starts 
         CHECK(contains(box.shell(cached + "cldoctor trace --via " + via + " -- ./scenarios released_event").err,
                        "use-after-release"));
     }
+    box.copy(fixture("run-kernel"), "run-kernel");
+    box.write("kernel.cl", "kernel void work(global int *out, global int *in) { out[get_global_id(0)] = 7; }");
+    CHECK(contains(must(box, cached + "cldoctor verify -- ./run-kernel kernel.cl").err, "Checked 1 of 1 kernel"));
+    CHECK(contains(must(box, cached + "cldoctor stress --bits 64 --seconds 1").out, "composed queues from seed"));
+    const std::string of_process = "sleep 60 & cldoctor --pid $! --probe context.create; kill $!";
+    CHECK(contains(must(box, cached + "sh -c " + shell_word(of_process)).out, "1 passed"));
 
     std::string bare = "--setenv LD_LIBRARY_PATH /out/junk --unsetenv OCL_ICD_VENDORS";
     for (const std::string& file :

@@ -125,7 +125,7 @@ TEST_CASE("windows: a kernel runs on the host's PoCL, and Wine's gaps are not he
 
     CHECK(contains(box.shell("cldoctor list").out, "Portable Computing Language"));
     CHECK(
-        box.shell("cldoctor stress --bits 64 --seconds 1 -o stress.json && grep -q random-graphs stress.json").status ==
+        box.shell("cldoctor stress --bits 64 --seconds 1 -o stress.json && grep -q random-queues stress.json").status ==
         0);
     CHECK(box.shell("cldoctor repro kernel.known-answer -o repro.c && cc repro.c -lOpenCL && ./a.out").status == 0);
     const Outcome replayed =
