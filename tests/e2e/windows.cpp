@@ -124,9 +124,8 @@ TEST_CASE("windows: a kernel runs on the host's PoCL, and Wine's gaps are not he
               .status == 0);
 
     CHECK(contains(box.shell("cldoctor list").out, "Portable Computing Language"));
-    CHECK(
-        box.shell("cldoctor stress --bits 64 --seconds 1 -o stress.json && grep -q random-queues stress.json").status ==
-        0);
+    CHECK(box.shell("cldoctor stress --bits 64 --seconds 1 -o stress.json").status == 0);
+    CHECK(box.shell("grep -q random-graphs stress.json && grep -q random-queues stress.json").status == 0);
     CHECK(box.shell("cldoctor repro kernel.known-answer -o repro.c && cc repro.c -lOpenCL && ./a.out").status == 0);
     const Outcome replayed =
         box.shell("unzip -qd bundle " SOURCE_FOLDER "/tests/stored/bundle-1.zip && cldoctor verify bundle");
