@@ -24,6 +24,8 @@ struct GraphStep {
     [[nodiscard]] bool has_queue() const;
     [[nodiscard]] bool has_event() const;
     [[nodiscard]] bool acts_on_one_event() const;
+    /// In a composed queue, whether its parts run in parallel.
+    [[nodiscard]] bool forks() const { return what == "*" || what == "parallel_with"; }
     /// The status that a callback is registered for, and what it does: 0 nothing, 1 read the status, 2 release.
     [[nodiscard]] int callback_status() const { return variant % 3; }
     [[nodiscard]] int callback_action() const { return variant / 3 % 3; }

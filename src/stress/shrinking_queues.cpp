@@ -26,7 +26,7 @@ Graph with_step(Graph graph, std::size_t position, GraphStep replacement) {
 /// go.
 Strings plainer_forms(const GraphStep& step) {
     if (step.list.size() > 1) {
-        return {step.what == "*" || step.what == "parallel_with" ? "*" : "+"};
+        return {step.forks() ? "*" : "+"};
     }
     return step.list.empty() && step.what != "held" ? Strings{"held", "kernel"} : Strings();
 }

@@ -37,10 +37,13 @@ bool has_other_finding(const Process& process, const Observation& failure) {
     });
 }
 
+/// Of a call that breaks one.
+std::string broken_rule(const Observation& failure) { return failure.details.substr(0, failure.details.find('\n')); }
+
 /// Programs clean up in this way, as with free(NULL), and ignore the error.
 bool is_release_of_null(const Process& process, const Observation& failure) {
     return process.place(failure.note.site).call.starts_with("clRelease") &&
-           failure.details.substr(0, failure.details.find('\n')).ends_with("` is NULL");
+           broken_rule(failure).ends_with("` is NULL");
 }
 
 /// A failure, with those that follow from it.
@@ -114,9 +117,8 @@ std::string failure_line(const Process& process, const Observation& seen) {
     const std::string subject = note.parameter != 0     ? " for " + property_name(note.parameter)
                                 : !seen.subject.empty() ? " for the kernel \"" + seen.subject + "\""
                                                         : "";
-    return fmt::format(
-        "{}{} returned {}{}{}.", process.place(note.site).text(), subject, error_name(note.status), times_phrase(seen),
-        note.standing == Standing::breaks_rule ? ": " + seen.details.substr(0, seen.details.find('\n')) : "");
+    return fmt::format("{}{} returned {}{}{}.", process.place(note.site).text(), subject, error_name(note.status),
+                       times_phrase(seen), note.standing == Standing::breaks_rule ? ": " + broken_rule(seen) : "");
 }
 
 PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,

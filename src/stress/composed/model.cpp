@@ -7,8 +7,6 @@
 namespace cldoctor::composed {
 namespace {
 
-bool forks(const GraphStep& step) { return step.what == "*" || step.what == "parallel_with"; }
-
 /// Returns the cells that were last written when the step has finished.
 std::vector<int> choose_inputs(const Graph& graph, int position, std::vector<int> latest, std::vector<int>& inputs) {
     const GraphStep& step = graph.step(position);
@@ -19,13 +17,13 @@ std::vector<int> choose_inputs(const Graph& graph, int position, std::vector<int
     std::vector<int> joined;
     for (const int part : step.list) {
         std::vector<int> after = choose_inputs(graph, part, latest, inputs);
-        if (forks(step)) {
+        if (step.forks()) {
             joined.insert(joined.end(), after.begin(), after.end());
         } else {
             latest = std::move(after);
         }
     }
-    return forks(step) ? joined : latest;
+    return step.forks() ? joined : latest;
 }
 
 /// What one step hands to the next.
@@ -159,10 +157,10 @@ private:
         std::uint32_t all = 0;
         std::vector<Flow> branches;
         for (const int part : step.list) {
-            flow = branches.emplace_back(follow(part, forks(step) ? start : flow));
+            flow = branches.emplace_back(follow(part, step.forks() ? start : flow));
             all = combined(all, flow.value);
         }
-        for (const Flow& branch : forks(step) ? branches : std::vector<Flow>()) {
+        for (const Flow& branch : step.forks() ? branches : std::vector<Flow>()) {
             flow.join(branch);
         }
         if (step.what.ends_with("_with")) {
@@ -241,7 +239,7 @@ private:
         if (step.list.empty()) {
             return leaf(position, start, false);
         }
-        if (forks(step) || what == "+" || what == "sequence_with") {
+        if (step.forks() || what == "+" || what == "sequence_with") {
             return several(position, start);
         }
         using Rule = Flow (Interpreter::*)(int, const Flow&);
