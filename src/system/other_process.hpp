@@ -33,7 +33,8 @@ public:
     Strings escapes;
 
     /// Runs `work` in a child that has these variables and the process's limits and, as far as the caller may give
-    /// them, its user and groups. Unless there are `escapes`, the child also has its namespaces and working folder.
+    /// them, its user and groups. Unless there are `escapes`, the child also has its namespaces, device policy,
+    /// capabilities and working folder.
     /// Returns what `work` does. Throws ProcessUnavailable if the child cannot be given those, and std::runtime_error
     /// if `work` throws.
     std::string run_as_it(const Variables& variables, const std::function<std::string()>& work) const;

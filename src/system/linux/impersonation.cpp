@@ -9,7 +9,9 @@
 #include <linux/audit.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/keyctl.h>
 #include <linux/seccomp.h>
+#include <nss.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -33,23 +35,43 @@ void must(bool succeeded, const std::string& what) {
     }
 }
 
-/// Of the process's capabilities, only those that a driver may need are kept.
-void take_credentials(const Credentials& its) {
-    constexpr std::uint32_t harmless = 1U << CAP_DAC_OVERRIDE | 1U << CAP_IPC_LOCK | 1U << CAP_SYS_NICE;
+/// Makes those of these capabilities effective that this process is permitted, and gives up the rest.
+bool keep_capabilities(std::uint64_t wanted) {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, 2> own{};
-    syscall(SYS_capget, &header, own.data());
-    const auto kept = static_cast<std::uint32_t>(its.user == 0 ? its.capabilities & harmless & own[0].permitted : 0);
+    std::array<__user_cap_data_struct, 2> sets{};
+    syscall(SYS_capget, &header, sets.data());
+    for (__user_cap_data_struct& set : sets) {
+        const std::uint32_t kept = set.permitted & static_cast<std::uint32_t>(wanted);
+        set = {kept, kept, 0};
+        wanted >>= 32;
+    }
+    return syscall(SYS_capset, &header, sets.data()) == 0;
+}
+
+void take_ids(const Credentials& its) {
+    // The caller's keys may unlock files. A kernel or a filter that refuses this also refuses the keys.
+    syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
     if (geteuid() == 0) {
         must(setgroups(its.groups.size(), its.groups.data()) == 0 && setresgid(its.group, its.group, its.group) == 0,
              "its groups");
     }
-    must(setresuid(its.user, its.user, its.user) == 0, "its user");
-    std::array<__user_cap_data_struct, 2> sets{{{kept, kept, 0}, {}}};
+    // Entering a user namespace may yet need a capability.
+    prctl(PR_SET_KEEPCAPS, 1);
+    must(setresuid(its.user, its.user, its.user) == 0 && keep_capabilities(~std::uint64_t{0}), "its user");
+}
+
+/// Of these capabilities, only those that a driver may need are kept. Only root's would outlast the start of a worker.
+void give_up_privileges(std::uint64_t capabilities) {
+    constexpr std::uint64_t harmless = 1U << CAP_DAC_OVERRIDE | 1U << CAP_IPC_LOCK | 1U << CAP_SYS_NICE;
     // With no new privileges, not even root gets more by starting a program. Nor can the user look into this process.
-    must(syscall(SYS_capset, &header, sets.data()) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-             prctl(PR_SET_DUMPABLE, 0) == 0,
+    must(prctl(PR_SET_DUMPABLE, 0) == 0 && keep_capabilities(geteuid() == 0 ? capabilities & harmless : 0) &&
+             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0,
          "its lack of privileges");
+}
+
+void join_control_group(const std::string& member_list) {
+    const Descriptor list(open(member_list.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    must(list.get() >= 0 && write(list.get(), "0\n", 2) == 2, "its device policy");
 }
 
 /// A process's own filter can be read only by stopping it. This one forbids what those of Docker, Flatpak and systemd
@@ -135,17 +157,27 @@ std::string OtherProcess::run_as_it(const Variables& variables, const std::funct
     Descriptor writing(ends[1]);
     const auto become_it = [&] {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        hold_workers_open();
+        const bool is_whole = escapes.empty();
+        // Through /proc, a worker's own file could be written where the process sees no such file, or may only read it.
+        const bool sees_other_files = is_whole && details_->root.get() >= 0;
+        must(hold_workers_open(sees_other_files), "its files, among which a worker must run from a sealed copy");
+        if (sees_other_files) {
+            // Otherwise looking up a name would load the process's libraries into this child, which is cldoctor itself.
+            __nss_configure_lookup("passwd", "files");
+            __nss_configure_lookup("group", "files");
+        }
         forget_the_caller();
         replace_environment(variables);
-        if (escapes.empty()) {
+        must(prctl(PR_SET_DUMPABLE, 0) == 0, "its lack of privileges");
+        if (is_whole) {
+            std::ranges::for_each(details_->device_groups, join_control_group);
             for (const Descriptor& each : details_->namespaces) {
                 must(setns(each.get(), 0) == 0, "its namespaces");
             }
             must(details_->root.get() < 0 || (fchdir(details_->root.get()) == 0 && chroot(".") == 0),
                  "its root folder");
         }
-        must(escapes.empty() ? fchdir(details_->folder.get()) == 0 : chdir("/") == 0, "its working folder");
+        must(is_whole ? fchdir(details_->folder.get()) == 0 : chdir("/") == 0, "its working folder");
         // Only a child enters a namespace of process ids.
         const pid_t inside = fork();
         must(inside >= 0, "its namespace of process ids");
@@ -154,7 +186,12 @@ std::string OtherProcess::run_as_it(const Variables& variables, const std::funct
             _exit(0);
         }
         take_limits(details_->limits);
-        take_credentials(details_->credentials);
+        take_ids(details_->credentials);
+        // Outside it, the namespace's owner has every capability over it, and the process's own would hold for the
+        // host.
+        must(!is_whole || !details_->user_namespace || setns(details_->user_namespace->get(), CLONE_NEWUSER) == 0,
+             "its user namespace");
+        give_up_privileges(is_whole ? details_->credentials.capabilities : 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (details_->credentials.is_filtered) {
             filter_system_calls();

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 #include "system/files.hpp"
 #include "system/library.hpp"
 #include "system/limits.hpp"
+#include "system/linux/device_policy.hpp"
 #include "system/linux/process_details.hpp"
 #include "system/process.hpp"
 #include "text/pattern.hpp"
@@ -30,17 +32,21 @@ Strings words_after(const std::string& status, const std::string& name) {
     return {};
 }
 
-/// The real ids, since those are of whoever chose the environment.
-Credentials credentials_in(const std::string& status) {
-    const auto number = [&](const char* name, int base = 10) {
-        const Strings words = words_after(status, name);
-        return words.empty() ? 0 : std::stoull(words.front(), nullptr, base);
-    };
-    Credentials credentials{static_cast<uid_t>(number("Uid")),
-                            static_cast<gid_t>(number("Gid")),
+/// The columns of the lines Uid and Gid.
+enum class IdKind : std::size_t { real = 0, for_files = 3 };
+
+std::uint64_t number_in(const std::string& status, const char* name, int base, std::size_t column = 0) {
+    const Strings words = words_after(status, name);
+    return column < words.size() ? std::stoull(words[column], nullptr, base) : 0;
+}
+
+Credentials credentials_in(const std::string& status, IdKind kind = IdKind::for_files) {
+    const auto column = static_cast<std::size_t>(kind);
+    Credentials credentials{static_cast<uid_t>(number_in(status, "Uid", 10, column)),
+                            static_cast<gid_t>(number_in(status, "Gid", 10, column)),
                             {},
-                            number("CapEff", 16),
-                            number("Seccomp") != 0};
+                            number_in(status, "CapEff", 16),
+                            number_in(status, "Seccomp", 10) != 0};
     for (const std::string& group : words_after(status, "Groups")) {
         credentials.groups.push_back(static_cast<gid_t>(std::stoul(group)));
     }
@@ -111,14 +117,15 @@ public:
         : handle_(open(fmt::format("/proc/{}", id).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
           folder_(fmt::format("/proc/self/fd/{}/", handle_.get())), process_(process),
           own_(credentials_in(read_start("/proc/self/status"))) {
-        if (!contains(text_of("status"), "Uid:")) {
+        status_ = text_of("status");
+        if (!contains(status_, "Uid:")) {
             throw ProcessUnavailable("there is no such process");
         }
         process.description.id = id;
     }
 
     Credentials read_identity() {
-        const Credentials its = credentials_in(text_of("status"));
+        Credentials its = credentials_in(status_);
         if (std::error_code error; read_start(folder_ + "environ", 1, error).empty() && error) {
             identity_.emplace(its);
         }
@@ -137,6 +144,12 @@ public:
         }
         const std::string header = read_start(folder_ + "exe", EI_NIDENT);
         process_.bits = header.size() > EI_CLASS && header[EI_CLASS] == ELFCLASS32 ? 32 : 64;
+        if (is_in_secure_mode(text_of("auxv"), static_cast<std::size_t>(process_.bits / 8))) {
+            process_.escapes.emplace_back("the rights that it gained as it started");
+            // Whoever started it chose its variables, and must not steer a worker that has the rights it gained.
+            const Credentials starter = credentials_in(status_, IdKind::real);
+            its = starter.user != 0 ? starter : its;
+        }
         compare_identity(its);
         return its;
     }
@@ -157,11 +170,25 @@ public:
         return limits;
     }
 
+    /// It is read after the capabilities, which a process gains only by going into another one.
+    void open_user_namespace(std::optional<Descriptor>& users) {
+        if (has_own("user")) {
+            users.emplace(open((folder_ + "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
+            differs("it has its own user namespace");
+            return;
+        }
+        // One that may also mount is as good as root on the host already.
+        const std::uint64_t bounds = number_in(status_, "CapBnd", 16);
+        if (has_own("pid") && (bounds & 1U << CAP_SYS_PTRACE) != 0 && (bounds & 1U << CAP_SYS_ADMIN) == 0) {
+            process_.escapes.emplace_back("its container, which could trace cldoctor and so reach its files");
+        }
+    }
+
     void open_surroundings(std::deque<Descriptor>& namespaces, Descriptor& root, Descriptor& folder) {
         Strings own_ones;
         // The mount namespace comes last, since it changes what /proc is.
         for (const std::string kind : {"ipc", "uts", "net", "cgroup", "pid", "mnt"}) {
-            if (link_of("ns/" + kind) != std::filesystem::read_symlink("/proc/self/ns/" + kind, ignored_).string()) {
+            if (has_own(kind)) {
                 namespaces.emplace_back(open((folder_ + "ns/" + kind).c_str(), O_RDONLY | O_CLOEXEC));
                 own_ones.push_back(kind == "mnt" ? "mount" : kind);
             }
@@ -213,8 +240,20 @@ public:
         }
         const Strings application = flatpak.search(read_start(folder_ + "root/.flatpak-info", 512));
         description.application = application.empty() ? "" : application[1];
+    }
+
+    /// Returns the files through which a child comes under its device policy.
+    Strings read_control_groups(bool sees_other_files) {
+        ExaminedProcess& description = process_.description;
+        const std::string groups = read_start(folder_ + "cgroup", 8192);
         identity_.reset();
-        if (groups != read_start("/proc/self/cgroup", 8192)) {
+        read_allowed_devices();
+        const bool expects_policy = (sees_other_files && own_.user == 0) || process_.allowed_devices.has_value();
+        const DevicePolicy policy = device_policy_of(description.id, groups, expects_policy);
+        if (!policy.obstacle.empty()) {
+            process_.escapes.push_back("its device policy, " + policy.obstacle);
+        }
+        if (groups != read_start("/proc/self/cgroup", 8192) && !(policy.is_whole_group && process_.escapes.empty())) {
             Strings limits;
             for (const Limit& limit : read_limits("/.", groups)) {
                 limits.push_back(
@@ -223,7 +262,7 @@ public:
             description.not_taken_on.push_back("its control group" +
                                                (limits.empty() ? "" : ", which limits " + listed(limits)));
         }
-        read_device_policy();
+        return policy.member_lists;
     }
 
 private:
@@ -232,6 +271,9 @@ private:
     }
     std::string link_of(const std::string& name) {
         return std::filesystem::read_symlink(folder_ + name, ignored_).string();
+    }
+    bool has_own(const std::string& kind) {
+        return link_of("ns/" + kind) != std::filesystem::read_symlink("/proc/self/ns/" + kind, ignored_).string();
     }
     void differs(const std::string& how) { process_.description.differences.push_back(how); }
 
@@ -258,9 +300,6 @@ private:
         if (label != read_start("/proc/self/attr/current", 256) && !contains(label, "unconfined") && !label.empty()) {
             process_.escapes.push_back("its AppArmor or SELinux profile, " + split(label, {"\n\0", 2}).front());
         }
-        if (is_in_secure_mode(text_of("auxv"), static_cast<std::size_t>(process_.bits / 8))) {
-            process_.escapes.emplace_back("the rights that it gained as it started");
-        }
         // The accounts of services have low numbers, and name nobody.
         if (its.user >= 1000 && its.user < 65534 && getpwuid(its.user) != nullptr) {
             process_.private_texts = {{getpwuid(its.user)->pw_dir, "<home>", "", true},
@@ -268,7 +307,7 @@ private:
         }
     }
 
-    void read_device_policy() {
+    void read_allowed_devices() {
         const ExaminedProcess& description = process_.description;
         const std::string settings =
             description.unit.empty() || description.is_user_unit
@@ -283,15 +322,12 @@ private:
         }
         if (!allowed.empty() || contains(settings, "=closed") || contains(settings, "=strict")) {
             process_.allowed_devices = allowed;
-            // Root can open any disk where no policy stops it.
-            if (credentials_in(text_of("status")).user == 0) {
-                process_.escapes.emplace_back("its device policy");
-            }
         }
     }
 
     Descriptor handle_; ///< Everything is read through it, so a new process with the same id cannot be mixed in.
     std::string folder_;
+    std::string status_;
     OtherProcess& process_;
     Credentials own_;
     std::optional<FileIdentity> identity_;
@@ -304,9 +340,11 @@ OtherProcess::OtherProcess(int id) : details_(std::make_unique<Details>()) {
     ProcessReader reader(id, *this);
     details_->credentials = reader.read_identity();
     details_->limits = reader.read_resource_limits();
+    reader.open_user_namespace(details_->user_namespace);
     reader.open_surroundings(details_->namespaces, details_->root, details_->folder);
     reader.read_loader();
     reader.read_service();
+    details_->device_groups = reader.read_control_groups(details_->root.get() >= 0);
 }
 
 OtherProcess::~OtherProcess() = default;

@@ -8,7 +8,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,14 +70,40 @@ bp::environment changed_environment(const VariableChanges& changes) {
     return variables;
 }
 
+/// A descriptor of a copy that nobody can change, or -1.
+int sealed_copy_of(const std::filesystem::path& program) {
+    constexpr unsigned executable = 0x10; // MFD_EXEC, which kernels before 6.3 refuse.
+    // With the slash, stacks show it under the program's own name.
+    const std::string name = "/" + program.filename().string();
+    int copy = memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING | executable);
+    copy = copy < 0 && errno == EINVAL ? memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING) : copy;
+    const Descriptor original(open(program.c_str(), O_RDONLY | O_CLOEXEC));
+    ssize_t sent = 1;
+    while (sent > 0) {
+        sent = sendfile(copy, original.get(), nullptr, std::size_t{1} << 30);
+    }
+    if (sent < 0 || fcntl(copy, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
+        close(copy);
+        return -1;
+    }
+    return copy;
+}
+
 } // namespace
 
-void hold_workers_open() {
+bool hold_workers_open(bool as_copies) {
     for (const int bits : {32, 64}) {
-        if (const int file = open(worker_program(bits).c_str(), O_PATH | O_CLOEXEC); file >= 0) {
-            held_workers[bits] = "/proc/self/fd/" + std::to_string(file);
+        const std::filesystem::path program = worker_program(bits);
+        if (access(program.c_str(), F_OK) != 0) {
+            continue;
         }
+        const int file = as_copies ? sealed_copy_of(program) : open(program.c_str(), O_PATH | O_CLOEXEC);
+        if (file < 0) {
+            return false;
+        }
+        held_workers[bits] = "/proc/self/fd/" + std::to_string(file);
     }
+    return true;
 }
 
 std::filesystem::path worker_program(int bits) {
