@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "json/fields.hpp"
+#include "redaction/texts.hpp"
 
 namespace cldoctor {
 namespace {
@@ -69,7 +69,32 @@ public:
     template <class T> void visit_all(T& value) {
         std::ranges::stable_sort(secrets_, std::greater{},
                                  [](const PrivateText& secret) { return secret.text.size(); });
-        visit(value);
+        for_each_text(value, *this);
+    }
+
+    void visit(std::string& text, const TextField& /*field*/) const { text = redacted(text, false); }
+
+    void visit(Fix& fix, const TextField& field) const {
+        visit(fix.text, field);
+        for (std::string& command : fix.commands) {
+            command = redacted(command, true);
+        }
+    }
+
+    void visit(Properties& properties, const TextField& field) const {
+        for (auto& [name, value] : properties) {
+            if (names_an_identifier(name) && value.answered()) {
+                value = PropertyValue::of_text("<id>");
+            } else if (value.is_text) {
+                for_each_text(value.items, *this, field);
+            }
+        }
+    }
+
+    void visit(Variables& variables, const TextField& /*field*/) const {
+        for (auto& [name, value] : variables) {
+            value = names_an_identifier(name) ? "<id>" : redacted(value, false);
+        }
     }
 
 private:
@@ -103,54 +128,6 @@ private:
             start += std::max<std::size_t>(length, 1);
         }
         return kept;
-    }
-
-    void visit(std::string& text) const { text = redacted(text, false); }
-
-    void visit(Fix& fix) const {
-        visit(fix.text);
-        for (std::string& command : fix.commands) {
-            command = redacted(command, true);
-        }
-    }
-
-    void visit(Properties& properties) const {
-        for (auto& [name, value] : properties) {
-            if (names_an_identifier(name) && value.answered()) {
-                value = PropertyValue::of_text("<id>");
-            } else if (value.is_text) {
-                visit(value.items);
-            }
-        }
-    }
-
-    void visit(Variables& variables) const {
-        for (auto& [name, value] : variables) {
-            value = names_an_identifier(name) ? "<id>" : redacted(value, false);
-        }
-    }
-
-    template <class T> void visit(T& value) const {
-        if constexpr (DescribedStruct<T>) {
-            // Words of cldoctor's own, which scripts rely on. The source of its kernels and reproducers holds no path.
-            static const Strings fixed{"probe",  "probes",  "call", "awaited", "command",      "what",
-                                       "family", "sandbox", "type", "route",   "distribution", "container"};
-            static const Strings own_code{"source", "kernel", "statements", "construct", "place", "options"};
-            constexpr bool holds_code = std::is_same_v<T, Reproducer> || std::is_same_v<T, KernelFailure>;
-            boost::mp11::mp_for_each<FieldsOf<T>>([&](auto member) {
-                const std::string_view name = member.name;
-                if (!includes(fixed, name) && !(std::is_same_v<T, Finding> && name == "id") &&
-                    !(holds_code && includes(own_code, name))) {
-                    visit(value.*member.pointer);
-                }
-            });
-        } else if constexpr (std::ranges::range<T>) {
-            std::ranges::for_each(value, [&](auto& item) { visit(item); });
-        } else if constexpr (requires { value.has_value(); }) {
-            if (value) {
-                visit(*value);
-            }
-        }
     }
 
     std::vector<PrivateText> secrets_;

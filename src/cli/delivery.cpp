@@ -8,8 +8,10 @@
 #include "cli/commands.hpp"
 #include "compare/differences.hpp"
 #include "diagnose/facts.hpp"
+#include "inventory/machine.hpp"
 #include "redaction/redaction.hpp"
 #include "system/host.hpp"
+#include "system/process.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -26,6 +28,7 @@ Delivery::Delivery(const Options& options) : options_(options) {
     check_outputs(options);
     if (options.baseline) {
         baseline_ = read_report(*options.baseline);
+        remove_secrets(*baseline_, secrets_among(system::environment()));
         const bool has_device =
             std::ranges::any_of(baseline_->drivers, [](const Driver& driver) { return !driver.devices.empty(); });
         if (baseline_->interrupted || !has_device) {
@@ -36,6 +39,7 @@ Delivery::Delivery(const Options& options) : options_(options) {
 }
 
 Report Delivery::finished(Report report) const {
+    remove_secrets(report, secrets_among(system::environment()));
     report.command = options_.command;
     report.version = CLDOCTOR_VERSION;
     report.started = utc_text(std::chrono::system_clock::to_time_t(started_));

@@ -1,11 +1,11 @@
 #include "cli/running_process.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
 #include "diagnose/evidence.hpp"
 #include "harness/queries.hpp"
 #include "inventory/machine.hpp"
+#include "redaction/redaction.hpp"
 #include "system/files.hpp"
 #include "system/guarded_folder.hpp"
 #include "system/library.hpp"
@@ -21,12 +21,14 @@ Strings differing_variables(const Variables& its) {
     const Variables own = system::environment();
     Variables all = its;
     all.insert(own.begin(), own.end());
+    const Secrets secrets = secrets_among(its);
     Strings set;
     Strings unset;
     for (const auto& [name, value] : all) {
         if ((bears_on_opencl(name) || name == "HOME") && !holds_a_secret(name, value) &&
             (!own.contains(name) || !its.contains(name) || own.at(name) != value)) {
-            its.contains(name) ? set.push_back(name + "=" + value) : unset.push_back(name);
+            its.contains(name) ? set.push_back(name + "=" + secrets.removed_from(value, Author::others))
+                               : unset.push_back(name);
         }
     }
     Strings lines;
@@ -45,17 +47,6 @@ Variables harmless_variables(Variables variables) {
     });
     variables["PATH"] = "/usr/bin:/bin";
     return variables;
-}
-
-/// A driver may print its environment, so the values are taken out wherever they stand, even under --no-redact.
-std::string without_secrets(std::string json, const Variables& environment) {
-    constexpr std::size_t shortest = 6;
-    for (const auto& [name, value] : environment) {
-        if (const std::string quoted = json_string(value); holds_a_secret(name, value) && value.size() >= shortest) {
-            boost::replace_all(json, quoted.substr(1, quoted.size() - 2), "<secret>");
-        }
-    }
-    return json;
 }
 
 std::string examined_in_child(const system::OtherProcess& process, Scope scope,
@@ -85,8 +76,12 @@ std::string examined_in_child(const system::OtherProcess& process, Scope scope,
                 scope.process->differences.push_back("it has loaded " + process.loader);
             }
         } catch (const WorkerUnavailable& error) {
+            // What the worker printed follows the colon.
+            const std::string_view why = error.what();
+            const std::size_t colon = std::min(why.find(": "), why.size());
             throw system::ProcessUnavailable(
-                fmt::format("its surroundings, in which cldoctor's worker {}", error.what()));
+                fmt::format("its surroundings, in which cldoctor's worker {}{}", why.substr(0, colon),
+                            secrets_among(process.environment).removed_from(why.substr(colon), Author::others)));
         }
         return json_text(examine(scope));
     });
@@ -109,7 +104,9 @@ Report examine_as_process(int id, Scope scope, const std::function<Report(const 
             process.escapes.emplace_back(error.what());
             json = examined_in_child(process, scope, examine);
         }
-        return parse_report(without_secrets(json, process.environment));
+        Report report = parse_report(json);
+        remove_secrets(report, secrets_among(process.environment));
+        return report;
     } catch (const system::ProcessUnavailable& error) {
         throw UsageError(fmt::format("cannot examine process {}: {}", id, error.what()));
     }

@@ -44,6 +44,7 @@ Report read_report(const std::string& file) {
 int render_command(const Options& options) {
     check_outputs(options);
     Report report = read_report(options.inputs.at(0));
+    remove_secrets(report);
     if (!options.no_redact && !report.redacted) {
         redact(report, system::private_texts());
     }
@@ -58,6 +59,7 @@ int compare_command(const Options& options) {
     check_outputs(options);
     const auto secrets = system::private_texts();
     Comparison comparison = compare_reports(options.inputs, read_report);
+    remove_secrets(comparison);
     if (!options.no_redact) {
         // The files keep their names, which are how an outlier is found.
         const Comparison named = comparison;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "model/installation.hpp"
+#include "redaction/secrets.hpp"
 
 namespace cldoctor {
 
@@ -14,6 +15,9 @@ bool bears_on_opencl(const std::string& variable);
 
 /// Whether its name or its value suggests a password or a key.
 bool holds_a_secret(const std::string& variable, const std::string& value);
+
+/// The passwords and keys in an environment, which a driver or a program may print.
+Secrets secrets_among(const Variables& variables);
 
 Variables opencl_variables();
 

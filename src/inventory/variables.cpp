@@ -15,7 +15,19 @@ bool bears_on_opencl(const std::string& variable) {
 
 bool holds_a_secret(const std::string& variable, const std::string& value) {
     static const Pattern secret(".*(TOKEN|SECRET|PASS(W|$|_)|CREDENTIAL|LICENSE|_KEY|APIKEY|_AUTH|COOKIE).*", true);
-    return secret.matches(variable.substr(0, 128)) || (contains(value, "://") && contains(value, "@"));
+    return secret.matches(variable.substr(0, 128)) || is_secret(variable, value) ||
+           (contains(value, "://") && contains(value, "@"));
+}
+
+Secrets secrets_among(const Variables& variables) {
+    Secrets secrets;
+    for (const auto& [name, value] : variables) {
+        if (holds_a_secret(name, value)) {
+            secrets.add(value);
+        }
+        secrets.learn_from(value, Author::others);
+    }
+    return secrets;
 }
 
 Variables opencl_variables() {

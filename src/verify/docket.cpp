@@ -10,6 +10,7 @@
 #include "protocol/packing.hpp"
 #include "repro/reproducer.hpp"
 #include "system/terminal.hpp"
+#include "verify/secret_options.hpp"
 #include "verify/shrinking.hpp"
 #include "verify/variants.hpp"
 
@@ -209,7 +210,13 @@ void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
 void Docket::add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink) {
     Ruling& ruling = judged.ruling;
     const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
-    const Ruling smallest = is_drivers ? shrink(bench_, own, ruling, seconds_to_shrink) : ruling;
+    Ruling smallest = is_drivers ? shrink(bench_, own, ruling, seconds_to_shrink) : ruling;
+    if (const Strings macros = remove_secret_options(smallest.launch, report_); !macros.empty()) {
+        ruling.remarks.push_back(
+            fmt::format("It is not in the zip, since its source needs {} from the build options, which may be secret.",
+                        listed(macros)));
+        return;
+    }
     Files files = files_of(smallest, own);
     std::size_t size = 0;
     for (const Files* some : {&files, &results_.files}) {
