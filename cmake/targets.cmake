@@ -23,7 +23,7 @@ set_source_files_properties(src/text/fmt_library.cpp src/harness/log.cpp PROPERT
 
 # cldoctor_word_size(BITS [FLAG...]) makes all that runs beside a driver: the worker and the trace library.
 function(cldoctor_word_size bits)
-  set(in_process capture environment files library modules this_process tracing)
+  set(in_process capture environment files library modules own_threads this_process tracing)
   list(TRANSFORM in_process REPLACE ".+" "src/system/${system}/\\0.cpp")
   # For the front, the worker and the trace library.
   cldoctor_objects(base${bits} src/text/*.cpp src/cl/entry_table.cpp src/cl/version.cpp src/system/files.cpp

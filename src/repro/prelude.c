@@ -206,6 +206,47 @@ cl_int status_of(cl_event event) {
     return answer;
 }
 
+//@ let_driver_run
+#include <dirent.h>
+
+// Those that run, or wait only for a processor or a disk. The caller is one. Only Linux tells.
+int busy_threads(void) {
+    int busy = 0;
+    DIR* tasks = opendir("/proc/self/task");
+    if (tasks == NULL) {
+        return 0;
+    }
+    for (const struct dirent* task = readdir(tasks); task != NULL; task = readdir(tasks)) {
+        char text[64] = "";
+        (void)snprintf(text, sizeof(text), "/proc/self/task/%ld/stat", strtol(task->d_name, NULL, 10));
+        FILE* file = fopen(text, "r");
+        if (file != NULL) {
+            busy += fgets(text, sizeof(text), file) != NULL && (strstr(text, ") R ") || strstr(text, ") D "));
+            (void)fclose(file);
+        }
+    }
+    closedir(tasks);
+    return busy;
+}
+
+double driver_ms(void) {
+    struct timespec all = {0, 0};
+    struct timespec own = {0, 0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &all);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    return (double)(all.tv_sec - own.tv_sec) * 1e3 + (double)(all.tv_nsec - own.tv_nsec) / 1e6;
+}
+
+// Pauses, and goes on waiting until the driver's threads are idle or have had that much processor time.
+void let_driver_run(int milliseconds) {
+    const double enough = driver_ms() + milliseconds;
+    pause_ms(milliseconds);
+    for (int waited = 0, idle = 0; idle < 2 && waited < patience_ms && driver_ms() < enough; ++waited, ++steps) {
+        idle = busy_threads() > 1 ? 0 : idle + 1;
+        pause_ms(idle == 0);
+    }
+}
+
 //@ expect_pending
 void expect_pending(cl_event event) {
     if (status_of(event) <= CL_COMPLETE) {

@@ -7,19 +7,31 @@
 
 #include "cl/errors.hpp"
 #include "cl/properties.hpp"
+#include "system/own_threads.hpp"
 
 namespace cldoctor {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Time enough for a small command that is wrongly let go to finish.
+/// For a thread that the system never gets round to.
+constexpr double longest_stall = 2;
+
+/// Lets a small command that is wrongly let go finish. A device and a driver's timers need only a moment. But a busy
+/// machine may not run the driver's threads in it, so it lasts until they are idle or have had that much processor
+/// time.
 void hold() {
     seam::note(Entry::pause, {});
     const Job& job = ProbeMonitor::current().job();
     const double command = ProbeMonitor::current().pace().command;
     const double own_time = command >= Pace::slow ? 1.5 * command : 0;
-    std::this_thread::sleep_for(std::chrono::duration<double>(job.patience / 50 + std::min(own_time, job.timeout / 2)));
+    const double moment = job.patience / 50 + std::min(own_time, job.timeout / 2);
+    const double used_before = system::other_threads().processor_seconds;
+    std::this_thread::sleep_for(std::chrono::duration<double>(moment));
+    poll_until(longest_stall, [&] {
+        const system::OtherThreads driver = system::other_threads();
+        return !driver.have_work || driver.processor_seconds - used_before >= moment;
+    });
 }
 
 [[noreturn]] void disappoint(const std::string& expected, const std::string& actual,

@@ -142,6 +142,11 @@ DEFECT("old-barrier-only-flushes") {
     table.clEnqueueBarrier = [](cl_command_queue queue) { return real.clFlush(queue); };
 }
 
+// clEnqueueWaitForEvents makes later commands wait for its events.
+DEFECT("old-wait-only-flushes") {
+    table.clEnqueueWaitForEvents = [](cl_command_queue queue, auto...) { return real.clFlush(queue); };
+}
+
 // The 1.1 marker waits for all earlier commands, in any kind of queue.
 DEFECT("old-marker-overtakes") {
     hide_side_queues();

@@ -117,6 +117,21 @@ TEST_CASE("planted defects: those over Intel's runtime are found") {
     }
 }
 
+TEST_CASE("planted defects: a command that is let go is seen, however late the driver's threads get to run") {
+    for (const auto& [plan, probe] : {std::pair{"old-barrier-only-flushes", "barrier.legacy"},
+                                      {"old-wait-only-flushes", "barrier.legacy-wait-for-events"}}) {
+        const Sandbox box;
+        box.add_faulty("bad", std::string("stalls-after-user-event\n") + plan);
+        const Diagnosis run = box.run(std::string("repro --bits 64 --risky -o repro.c ") + probe);
+        CAPTURE(probe, run.out);
+        REQUIRE(run.result(probe, "bad/0").status == Status::fail);
+        CHECK(run.report.reproducers.at(0).fails_here == true);
+    }
+    const Sandbox box;
+    box.add_faulty("stalled", "stalls-after-user-event");
+    CHECK(box.run("--bits 64 --probe barrier.legacy").result("barrier.legacy", "stalled/0").status == Status::pass);
+}
+
 TEST_CASE("a driver that frees objects late is not said to leak") {
     const Sandbox box;
     box.add_faulty("late", "frees-user-events-late");

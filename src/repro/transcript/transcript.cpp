@@ -142,7 +142,7 @@ std::optional<std::string> Transcript::statement_for(Entry step, std::span<const
                       : throw Inexpressible{"writes to memory whose origin was not recorded"};
     }
     case Entry::pause:
-        return "pause_ms(30)";
+        return "let_driver_run(30)";
     case Entry::open_soon:
         return fmt::format("open_soon({})", symbols_.handle(operands[0]));
     case Entry::expect_error:
