@@ -9,8 +9,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
-
-#include <boost/stacktrace/safe_dump_to.hpp>
+#include <unwind.h>
 
 #include "system/linux/descriptor.hpp"
 #include "system/linux/stack_signal.hpp"
@@ -49,10 +48,29 @@ Registers registers_of(void* context) {
 #endif
 }
 
+/// An address inside the instruction that each frame is at.
+struct Unwinding {
+    std::array<std::uintptr_t, 72> frames{};
+    std::size_t depth = 0;
+};
+
+_Unwind_Reason_Code take_frame(_Unwind_Context* context, void* data) {
+    auto& [frames, depth] = *static_cast<Unwinding*>(data);
+    int was_interrupted = 0;
+    const std::uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
+    if (address == 0 || depth == frames.size()) {
+        return _URC_END_OF_STACK;
+    }
+    // A return address is past its call, and may belong to another line or even to the next function.
+    frames[depth++] = was_interrupted != 0 ? address : address - 1;
+    return _URC_NO_REASON;
+}
+
 /// Dumps the stack from `innermost` outwards, leaving out the handler's own frames.
 void dump_stack(StackDump& dump, std::uintptr_t innermost) {
-    std::array<std::uintptr_t, 72> frames{};
-    boost::stacktrace::safe_dump_to(frames.data(), sizeof(frames));
+    Unwinding unwinding;
+    _Unwind_Backtrace(take_frame, &unwinding);
+    const auto& frames = unwinding.frames;
     const auto end = std::find(frames.begin(), frames.end(), 0);
     const auto found = std::find(frames.begin(), end, innermost);
     const auto first = found == end ? frames.begin() : found;

@@ -25,12 +25,14 @@ bool read_own(std::uintptr_t address, void* target, std::size_t size) {
     return ReadProcessMemory(GetCurrentProcess(), reinterpret_cast<void*>(address), target, size, nullptr) != FALSE;
 }
 
+/// A return address is past its call, and may belong to the next function, so the dump has the byte before it.
 void unwind(CONTEXT context, StackDump& dump) {
     std::uint32_t depth = 0;
 #ifdef _WIN64
     for (DWORD64 top = 0;
          depth < dump.frames.size() && (context.Rip != 0 || depth == 0) && read_own(context.Rsp, &top, sizeof(top));) {
-        dump.frames[depth++] = context.Rip;
+        dump.frames[depth] = depth == 0 ? context.Rip : context.Rip - 1;
+        ++depth;
         DWORD64 base = 0;
         void* data = nullptr;
         if (auto* function = RtlLookupFunctionEntry(context.Rip, &base, nullptr)) {
@@ -44,7 +46,7 @@ void unwind(CONTEXT context, StackDump& dump) {
     dump.frames[depth++] = context.Eip;
     for (std::array<DWORD, 2> frame{context.Ebp};
          depth < dump.frames.size() && read_own(frame[0], frame.data(), sizeof(frame)) && frame[1] != 0;) {
-        dump.frames[depth++] = frame[1];
+        dump.frames[depth++] = frame[1] - 1;
     }
 #endif
     dump.depth = depth;
