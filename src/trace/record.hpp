@@ -12,6 +12,7 @@ namespace cldoctor::trace {
 /// The variables through which the front reaches the library. The loader's name ends in the word size.
 constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
 constexpr const char* capture_variable = "CLDOCTOR_TRACE_CAPTURE";
+constexpr const char* oclgrind_variable = "CLDOCTOR_TRACE_OCLGRIND";
 constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
 /// The loader for a program that opens the stand-in as libOpenCL.so, where that name leads to another.
 constexpr const char* unversioned_loader_variable = "CLDOCTOR_TRACE_UNVERSIONED_";

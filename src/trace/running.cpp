@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "cl/entry_table.hpp"
 #include "inventory/libraries.hpp"
 #include "inventory/loaders.hpp"
 #include "system/binary.hpp"
@@ -171,6 +172,27 @@ void drop_unreliable_faults(Facts& facts) {
     }
 }
 
+/// The program did not choose Oclgrind, so it is not to blame for calls that are newer than that. Oclgrind carries out
+/// many of them. One that it refuses limits what was checked.
+void excuse_newer_calls(Process& process) {
+    Strings refused;
+    for (const Observation* newer : process.of_kind(NoteKind::too_new)) {
+        const Place& place = process.place(newer->note.site);
+        const bool failed = std::ranges::any_of(process.of_kind(NoteKind::failed_call), [&](const Observation* seen) {
+            return seen->note.site == newer->note.site;
+        });
+        // clSVMAlloc has no status to fail with, and there is no SVM before the version that brought it.
+        if (failed || entry_named(place.call) == Entry::clSVMAlloc) {
+            add_once(refused, place.text());
+        }
+    }
+    std::erase_if(process.observations, [](const Observation& seen) { return seen.note.kind == NoteKind::too_new; });
+    if (!refused.empty()) {
+        process.blind_spots.push_back("Oclgrind has an older version of OpenCL than the program uses, and refused " +
+                                      listed(refused) + ".");
+    }
+}
+
 } // namespace
 
 Facts run_traced(const Request& request, const Report& report) {
@@ -184,6 +206,7 @@ Facts run_traced(const Request& request, const Report& report) {
     system::VariableChanges variables = way_in(request, report, facts);
     variables[memory_variable] = records.name();
     variables[capture_variable] = request.capture_folder;
+    variables[oclgrind_variable] = request.oclgrind;
     // A cached binary runs only on its own driver, so these libraries are asked to build from source.
     for (const auto& [name, value] : {std::pair{"PYOPENCL_NO_CACHE", "1"}, {"OPENCV_OPENCL_CACHE_ENABLE", "false"}}) {
         if (request.capture_folder && !system::variable(name)) {
@@ -228,6 +251,7 @@ Facts run_traced(const Request& request, const Report& report) {
     if (scratch) {
         facts.kernel_faults = parse_oclgrind_log(system::read_start(scratch->path() / "log"));
         drop_unreliable_faults(facts);
+        std::ranges::for_each(facts.processes, excuse_newer_calls);
     }
     if (request.on_timeline) {
         request.on_timeline(chrome_trace(all));

@@ -81,6 +81,36 @@ TEST_CASE("trace: a crash is blamed from the evidence") {
     check_scenario(box, {"bad_pointer", "", "program-crash", "bad_pointer", "inside libpocl", Blame::undetermined});
 }
 
+TEST_CASE("trace: a crash is placed on the line of each call, and not on that of its return") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const Diagnosis run = box.run("trace -- " + fixture("scenarios") + " crash_in_loop");
+    const Frame site = run.finding("program-crash").site.value();
+    CHECK(site.function == "crash_in_loop");
+    CHECK(contains(box.shell("sed -n " + std::to_string(site.line) + "p " + shell_word(site.file)).out,
+                   "clGetDeviceInfo("));
+}
+
+TEST_CASE("trace: a program may make newer calls than Oclgrind claims") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const std::string route : {"layer", "loader"}) {
+        const std::string command = "trace --timeout 60 --oclgrind --via " + route + " -- " + fixture("scenarios");
+        const Diagnosis run = box.run(command + " newer_calls");
+        CAPTURE(route, run.err);
+        CHECK(run.status == 0);
+        CHECK(run.out == "1 1\n");
+        CHECK(run.report.findings.empty());
+
+        const Diagnosis refused = box.run(command + " optional_memory");
+        INFO(refused.err);
+        CHECK(refused.status == 0);
+        CHECK(std::ranges::count(refused.report.findings, Blame::application, &Finding::blame) == 0);
+        CHECK(mentions(refused.finding("trace-incomplete"), "refused clSVMAlloc in optional_memory"));
+        CHECK(mentions(refused.finding("trace-incomplete"), "clCreatePipe in optional_memory"));
+    }
+}
+
 TEST_CASE("trace: an abort inside malloc ends the program, and does not hang it") {
     Sandbox box;
     // PoCL would replace the tracer's signal handler.

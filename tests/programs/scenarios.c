@@ -244,6 +244,39 @@ static void bad_pointer(void) {
         clGetDeviceInfo(device, CL_DEVICE_NAME, 200, fixed ? (char[200]){0} : (char*)4096, NULL);
 }
 
+/// The call's return address is the start of the next round, which has the line of the loop.
+static void crash_in_loop(void) {
+    for (int round = 0; round < 2; ++round) {
+        clGetDeviceInfo(device, CL_DEVICE_NAME, 200, fixed ? (char[200]){0} : (char*)4096, NULL);
+    }
+}
+
+/// It makes calls of OpenCL 2.0 and later, and asks for no version.
+static void newer_calls(void) {
+    static int zeros[length];
+    clReleaseCommandQueue(queue);
+    queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    clReleaseSampler(clCreateSamplerWithProperties(context, NULL, NULL));
+    clReleaseMemObject(buffer);
+    buffer = clCreateBufferWithProperties(context, NULL, CL_MEM_COPY_HOST_PTR, sizeof(zeros), zeros, NULL);
+    clSetKernelArg(add, 0, sizeof(cl_mem), &buffer);
+    cl_kernel copy = clCloneKernel(add, NULL);
+    launch(queue, copy, length, NULL, NULL);
+    clFinish(queue);
+    clReleaseKernel(copy);
+}
+
+static void optional_memory(void) {
+    void* shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
+    cl_mem pipe = clCreatePipe(context, 0, 4, 4, NULL, NULL);
+    if (shared != NULL) {
+        clSVMFree(context, shared);
+    }
+    if (pipe != NULL) {
+        clReleaseMemObject(pipe);
+    }
+}
+
 static void near_miss(int by) {
     cl_kernel shift = clCreateKernel(program, "shift", NULL);
     const cl_buffer_region region = {0, 16};
@@ -378,7 +411,7 @@ int main(int argc, char** argv) {
         SCENARIO(own_crash),      SCENARIO(freed_target),   SCENARIO(bad_pointer),       SCENARIO(past_end),
         SCENARIO(before_start),   SCENARIO(small_sort),     SCENARIO(large_sort),        SCENARIO(threads),
         SCENARIO(stubborn),       SCENARIO(held_overrun),   SCENARIO(unordered_overrun), SCENARIO(vanishing_queues),
-        SCENARIO(damaged_heap)};
+        SCENARIO(damaged_heap),   SCENARIO(crash_in_loop),  SCENARIO(newer_calls),       SCENARIO(optional_memory)};
     fixed = argc > 2;
     for (size_t index = 0; argc > 1 && index < sizeof(scenarios) / sizeof(scenarios[0]); ++index) {
         if (strcmp(argv[1], scenarios[index].name) == 0) {

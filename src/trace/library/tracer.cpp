@@ -6,6 +6,7 @@
 #include "system/process.hpp"
 #include "system/supervision.hpp"
 #include "trace/library/explanation.hpp"
+#include "trace/library/oclgrind_table.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -68,6 +69,7 @@ bool only_names_objects(const Call& call) {
 void Tracer::announce(const std::string& loader, bool through_stand_in) {
     announced_loader = new std::string(loader);
     announced_stand_in = through_stand_in;
+    mend_oclgrind_table();
     system::after_fork(
         [] { attachment = new Attachment{.forked = attachment->tracer != nullptr || attachment->forked}; });
 }
