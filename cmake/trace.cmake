@@ -25,7 +25,7 @@ file(CONFIGURE OUTPUT ${stand_in_exports} CONTENT "${script}")
 function(cldoctor_trace_library bits ledger)
   set(target trace${bits})
   cldoctor_sources(sources src/trace/library/*.cpp src/trace/library/${system}/*.cpp src/trace/kernel_text.cpp
-    src/trace/includes.cpp src/trace/command_order.cpp src/cl/call_record.cpp)
+    src/trace/includes.cpp src/trace/command_order.cpp src/trace/sure_accesses.cpp src/cl/call_record.cpp)
   add_library(${target} SHARED ${sources})
   if(bits EQUAL own_bits)
     # It is on the path of every call.

@@ -16,6 +16,8 @@ namespace cldoctor::trace {
 struct Tick {
     std::uint32_t lane = 0;
     std::uint64_t number = 0;
+
+    bool operator==(const Tick&) const = default;
 };
 
 /// Sorted by lane.

@@ -135,6 +135,8 @@ std::vector<DeclaredParameter> declared_parameters(std::string_view source, std:
     return {};
 }
 
+std::vector<Tokens> tokens_by_line(std::string_view source) { return lines_of(source); }
+
 std::set<std::string> functions_named_in(std::string_view source) {
     std::set<std::string> names;
     for (const Tokens& line : lines_of(source)) {

@@ -62,6 +62,30 @@ TEST_CASE("hazards: the host must learn that a transfer has finished") {
     }
 }
 
+TEST_CASE("hazards: a map whose memory goes to commands needs no wait, if they are ordered") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const std::string command : {"trace", "trace --bounds"}) {
+        CHECK(ids_in(trace_hazards(box, "none map_for_commands", command)) == Strings{});
+    }
+    CHECK(trace_hazards(box, "none map_for_other_queue").problems() == Strings(3, "transfer-not-awaited"));
+}
+
+TEST_CASE("hazards: an argument is an error only if the kernel is known to touch it") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    for (const std::string command : {"trace", "verify"}) {
+        const Diagnosis run = trace_hazards(box, "none unused_argument unreached_argument", command);
+        CAPTURE(command, run.err);
+        CHECK(run.status == 0);
+        CHECK(run.problems() == Strings{});
+        CHECK(run.finding("used-while-mapped").blame == Blame::undetermined);
+    }
+    const Diagnosis run = trace_hazards(box, "none reached_argument");
+    CHECK(run.finding("used-while-mapped").severity == Severity::error);
+    CHECK(run.finding("unordered-commands").severity == Severity::error);
+}
+
 TEST_CASE("hazards: mapped memory, shared kernels and waste") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");

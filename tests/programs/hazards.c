@@ -173,6 +173,26 @@ static void early_unmap(void) {
     end();
 }
 
+/// Commands fill a map's memory and take it, and the host never looks at it.
+static void relay_through_map(cl_command_queue between) {
+    cl_mem from = new_buffer(0);
+    cl_mem to = new_buffer(0);
+    char* mapped = clEnqueueMapBuffer(first, to, CL_FALSE, CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
+    clEnqueueReadBuffer(between, from, CL_FALSE, 0, size / 2, mapped + size / 2, 0, NULL, NULL);
+    clEnqueueUnmapMemObject(first, to, mapped, 0, NULL, NULL);
+    mapped = clEnqueueMapBuffer(first, to, CL_FALSE, CL_MAP_READ, 0, size, 0, NULL, NULL, NULL);
+    clEnqueueWriteBuffer(between, from, CL_FALSE, 0, size, mapped, 0, NULL, NULL);
+    clEnqueueUnmapMemObject(first, to, mapped, 0, NULL, NULL);
+    mapped = clEnqueueMapBuffer(first, to, CL_FALSE, CL_MAP_READ, 0, size, 0, NULL, NULL, NULL);
+    clEnqueueSVMMemcpy(between, CL_FALSE, target, mapped, size, 0, NULL, NULL);
+    clEnqueueUnmapMemObject(first, to, mapped, 0, NULL, &done);
+    end();
+}
+
+static void map_for_commands(void) { relay_through_map(first); }
+
+static void map_for_other_queue(void) { relay_through_map(second); }
+
 static void last_read(void) {
     clEnqueueReadBuffer(first, new_buffer(0), blocks(), 0, size, target, 0, NULL, &done);
     order();
@@ -193,6 +213,29 @@ static void still_mapped(void) {
     launch(first, kernel, &done);
     end();
 }
+
+static void launch_on_mapped(const char* name, cl_int count) {
+    cl_mem buffer = new_buffer(0);
+    cl_mem out = new_buffer(0);
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    clSetKernelArg(kernel, 0, sizeof(cl_mem), &out);
+    clSetKernelArg(kernel, 1, sizeof(cl_mem), &buffer);
+    clSetKernelArg(kernel, 2, sizeof(count), &count);
+    void* mapped = clEnqueueMapBuffer(first, buffer, CL_TRUE, CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
+    launch(first, kernel, NULL);
+    clEnqueueUnmapMemObject(first, buffer, mapped, 0, NULL, NULL);
+    clFinish(first);
+    // The same, with a write in place of the map.
+    clEnqueueWriteBuffer(first, buffer, CL_FALSE, 0, size, source, 0, NULL, &done);
+    launch(second, kernel, NULL);
+    end();
+}
+
+static void unused_argument(void) { launch_on_mapped("ignore", 1); }
+
+static void unreached_argument(void) { launch_on_mapped("copy", 0); }
+
+static void reached_argument(void) { launch_on_mapped("copy", 1); }
 
 static void read_of_result(void) {
     cl_mem buffer = new_buffer(0);
@@ -229,7 +272,10 @@ static void hidden_order(void) {
 }
 
 static void build(void) {
-    const char* text = "kernel void count(global int *out) { out[get_global_id(0)] += 1; }";
+    const char* text = "kernel void count(global int *out) { out[get_global_id(0)] += 1; }"
+                       "kernel void ignore(global int *out, global int *in, int n) { out[get_global_id(0)] = n; }"
+                       "kernel void copy(global int *out, global int *in, int n) {"
+                       "    int i = get_global_id(0); if (i < n) { out[i] = in[i]; } }";
     program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
     clBuildProgram(program, 1, &device, NULL, NULL, NULL);
 }
@@ -258,9 +304,16 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } kinds[] = {KIND(buffers),        KIND(sub_buffers),    KIND(images),       KIND(svm),       KIND(kernels),
-                 KIND(threads),        KIND(changed_source), KIND(early_unmap),  KIND(last_read), KIND(still_mapped),
-                 KIND(read_of_result), KIND(shared_kernel),  KIND(hidden_order), KIND(waste)};
+    } kinds[] = {KIND(buffers),          KIND(sub_buffers),
+                 KIND(images),           KIND(svm),
+                 KIND(kernels),          KIND(threads),
+                 KIND(changed_source),   KIND(early_unmap),
+                 KIND(last_read),        KIND(still_mapped),
+                 KIND(read_of_result),   KIND(shared_kernel),
+                 KIND(hidden_order),     KIND(waste),
+                 KIND(map_for_commands), KIND(map_for_other_queue),
+                 KIND(unused_argument),  KIND(unreached_argument),
+                 KIND(reached_argument)};
     enum { between_commands = 6 };
     cl_platform_id platform = NULL;
     way = argc > 1 ? argv[1] : "none";

@@ -65,7 +65,7 @@ void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteK
             if (seen->note.kind == uncertain) {
                 draft.finding.severity = Severity::note;
                 draft.finding.blame = Blame::undetermined;
-                draft.finding.summary += " That is sound if the kernel keeps to other bytes, or if both only read.";
+                draft.finding.summary += " That is sound if the kernel leaves those bytes alone, or if both only read.";
             }
             weigh(draft, process);
         }
@@ -78,7 +78,7 @@ PROGRAM_RULE(
     "unordered-commands", Rank::cause, Severity::error, Blame::application,
     "Two commands use the same memory, at least one writes it, and nothing orders them: no in-order queue, wait "
     "list, marker or barrier, and no wait of the host's in between. The program works only on drivers that happen "
-    "to run them in turn. It is a note if it depends on which bytes a kernel uses, or on whether it writes.") {
+    "to run them in turn. It is a note if it depends on which bytes a kernel uses, if any, or on whether it writes.") {
     draft_conflicts(facts, drafts, NoteKind::unordered, NoteKind::perhaps_unordered,
                     [](const Conflict& conflict, const std::string& memory) {
                         return std::pair(
@@ -97,7 +97,7 @@ PROGRAM_RULE(
     "used-while-mapped", Rank::cause, Severity::error, Blame::application,
     "A command uses memory that is mapped for writing, or writes memory that is mapped for reading. That works "
     "where the device shares the host's memory, and loses data where it has its own. It is a note if it depends "
-    "on which bytes a kernel uses, or on whether it writes.") {
+    "on which bytes a kernel uses, if any, or on whether it writes.") {
     draft_conflicts(facts, drafts, NoteKind::used_while_mapped, NoteKind::perhaps_used_while_mapped,
                     [](const Conflict& conflict, const std::string& memory) {
                         return std::pair(
@@ -112,7 +112,8 @@ PROGRAM_RULE(
 PROGRAM_RULE(
     "transfer-not-awaited", Rank::cause, Severity::warning, Blame::application,
     "The program made a read or a map that does not block, and never learnt that it had finished. Until then the "
-    "host's memory may hold anything. Flushing or releasing a queue does not wait.") {
+    "host's memory may hold anything. Flushing or releasing a queue does not wait. A map needs no wait "
+    "if its memory is given to a command that is ordered between it and the unmap.") {
     const auto add = [&](const Process& process, trace::SiteId site, const std::string& ending) {
         Draft& draft = add_at(drafts, facts, process, site,
                               fmt::format("{} does not block, and the program {}.", process.place(site).text(), ending),

@@ -12,19 +12,17 @@ bool may_conflict(const MemoryUse& one, const MemoryUse& other) {
     return (one.mode != UseMode::reads || other.mode != UseMode::reads) && one.extent.overlaps(other.extent);
 }
 
-/// A kernel's range is not known, and nor is whether it writes.
+/// A kernel's range is not known, and nor is whether it writes. It may not touch the memory at all.
 bool is_certain(const MemoryUse& one, const MemoryUse& other) {
     const auto surely_meets = [](const MemoryUse& exact, const MemoryUse& any) {
         const bool only_reads_what_was_written = exact.was_seen && any.was_seen && any.mode == UseMode::reads;
         return exact.is_exact && (any.is_exact || exact.extent.covers(any.extent) || only_reads_what_was_written);
     };
-    return (one.mode == UseMode::writes || other.mode == UseMode::writes) &&
+    return one.is_sure && other.is_sure && (one.mode == UseMode::writes || other.mode == UseMode::writes) &&
            (surely_meets(one, other) || surely_meets(other, one));
 }
 
-bool remove_gate(Ticks& gates, Tick event) {
-    return std::erase_if(gates, [&](Tick gate) { return gate.lane == event.lane && gate.number == event.number; }) > 0;
-}
+bool remove_gate(Ticks& gates, Tick event) { return std::erase(gates, event) > 0; }
 
 } // namespace
 

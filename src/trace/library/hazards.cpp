@@ -3,6 +3,8 @@
 namespace cldoctor::trace {
 namespace {
 
+constexpr std::size_t most_pending_maps = 256;
+
 bool is_barrier(const Call& call) {
     return call.entry == Entry::clEnqueueBarrier || call.entry == Entry::clEnqueueBarrierWithWaitList ||
            call.entry == Entry::clEnqueueWaitForEvents;
@@ -15,10 +17,24 @@ Extent host_extent_of(const Call& call, bool widely) {
     if (const auto copy = call.as<api::clEnqueueSVMMemcpy>()) {
         return {word_of(widely ? copy->dst_ptr : copy->src_ptr), copy->size};
     }
+    if (const auto map = call.as<api::clEnqueueSVMMap>()) {
+        return {word_of(map->svm_ptr), map->size};
+    }
     const auto start = call.info.returns_memory ? word_of(call.result) : call.get<std::uint64_t>(call.info.host_memory);
     const std::size_t size = call.info.returns_memory ? call.get<std::size_t>(call.info.returned_size)
                                                       : call.length_of(call.info.host_memory);
     return {start, size != 0 || !widely ? size : beyond_any_transfer};
+}
+
+/// Whether the call is given host memory or SVM that may lie in this.
+bool is_given_part_of(const Call& call, const Extent& memory) {
+    for (ParameterIndex index = 0; index < call.info.parameter_count; ++index) {
+        if (call.info.all_parameters[index].kind == Kind::svm &&
+            memory.overlaps({call.get<std::uint64_t>(index), call.length_of(index)})) {
+            return true;
+        }
+    }
+    return call.info.host_memory != no_parameter && memory.overlaps(host_extent_of(call, true));
 }
 
 bool fills_host_memory(const Call& call) {
@@ -69,8 +85,28 @@ std::optional<Hazards::Command> Hazards::enqueue(TracedCall& call) {
         }
     } else {
         add_uses(call, command);
+        pass_maps_to(call, command);
     }
     return command;
+}
+
+/// Needs the lock.
+void Hazards::pass_maps_to(const Call& call, const Command& command) {
+    std::erase_if(pending_maps_, [&](const PendingMap& map) { return order_.is_known(map.command); });
+    for (PendingMap& map : pending_maps_) {
+        // A user event may be set only once the map has finished.
+        if ((order_.precedes(map.command, command.point) || !command.use.gates.empty()) &&
+            is_given_part_of(call, map.host_memory)) {
+            map.last_user = command.point.own;
+        }
+    }
+}
+
+/// Needs the lock. A map is for the host, unless a command between it and the unmap uses the memory.
+bool Hazards::is_unawaited(Tick map, const Command& unmap) const {
+    const auto pending = std::ranges::find(pending_maps_, map, &PendingMap::command);
+    return pending != pending_maps_.end() && !order_.is_known(map) && unmap.use.gates.empty() &&
+           !(pending->last_user && order_.precedes(*pending->last_user, unmap.point));
 }
 
 /// Needs the lock.
@@ -89,6 +125,9 @@ void Hazards::conclude(TracedCall& call, Command& command) {
     }
     if (call.info.returns_memory || call.entry == Entry::clEnqueueSVMMap) {
         add_mapping(call, command);
+        if (!call.blocks() && pending_maps_.size() < most_pending_maps) {
+            pending_maps_.push_back({command.point.own, host_extent_of(call, true)});
+        }
     }
     // Host code that runs in a queue can tell other threads how far it has got.
     if (const auto free = call.as<api::clEnqueueSVMFree>();

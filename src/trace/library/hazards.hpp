@@ -24,12 +24,21 @@ private:
         std::vector<Conflicts::Found> conflicts;
     };
 
+    /// A map that does not block. Only the host has to wait for it, and commands can be ordered after it.
+    struct PendingMap {
+        Tick command;
+        Extent host_memory;
+        std::optional<Tick> last_user; ///< The latest command that follows the map and is given its memory.
+    };
+
     // In hazards.cpp: the order of commands.
     std::optional<Command> enqueue(TracedCall& call);
     void conclude(TracedCall& call, Command& command);
     void learn_from(const Call& call);
     void set_user_event(TracedCall& call, const api::clSetUserEventStatus& set);
     void release(const Call& call);
+    void pass_maps_to(const Call& call, const Command& command);
+    [[nodiscard]] bool is_unawaited(Tick map, const Command& unmap) const;
     void follow_host_memory(const TracedCall& call, const Command& command);
 
     // In memory_uses.cpp: what they do to memory. These need the lock, but for the first.
@@ -54,6 +63,7 @@ private:
     std::map<std::uint64_t, std::shared_ptr<Storage>> allocations_;    ///< Of SVM, by address.
     std::map<std::uint64_t, std::weak_ptr<Storage>> over_host_memory_; ///< Of CL_MEM_USE_HOST_PTR.
     std::map<const TracedCall*, Command> blocking_;                    ///< Commands whose calls have yet to return.
+    std::vector<PendingMap> pending_maps_;
     std::vector<OrderPoint> waits_;
 };
 

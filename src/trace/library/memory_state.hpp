@@ -14,6 +14,7 @@ struct MemoryUse {
     UseMode mode = UseMode::reads;
     bool is_exact = true;  ///< Otherwise it is a kernel's, which uses some unknown part of the extent.
     bool was_seen = false; ///< `verify` compared the memory before and after the kernel.
+    bool is_sure = true;   ///< Otherwise it is only an argument, which the kernel may never touch.
 
     bool operator==(const MemoryUse&) const = default;
 };

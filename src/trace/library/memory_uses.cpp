@@ -2,6 +2,8 @@
 
 #include "trace/library/hazards.hpp"
 
+#include "trace/library/launches.hpp"
+
 namespace cldoctor::trace {
 namespace {
 
@@ -10,6 +12,25 @@ constexpr std::size_t most_mappings = 64;
 void count_memory(Activity& activity, std::int64_t change) {
     activity.memory += static_cast<std::uint64_t>(change);
     activity.peak_memory = std::max(activity.peak_memory, activity.memory);
+}
+
+bool is_positive(const Argument& argument) {
+    return argument.size > 0 && argument.size <= sizeof(argument.bits) && argument.bits != 0 &&
+           argument.bits >> (argument.size * 8 - 1) == 0;
+}
+
+bool surely_touches(const Call& launch, const KernelState& kernel, std::size_t index) {
+    const auto access = kernel.accesses.by_parameter.find(index);
+    // A macro may stand for several parameters.
+    if (access == kernel.accesses.by_parameter.end() || kernel.accesses.parameter_count != kernel.arguments.size()) {
+        return false;
+    }
+    const WorkSizes sizes = work_sizes_of(launch);
+    const auto is_zero = [](std::size_t size) { return size == 0; };
+    return std::ranges::none_of(sizes.global, is_zero) &&
+           (!access->second.needs_zero_offset || std::ranges::all_of(sizes.offset, is_zero)) &&
+           std::ranges::all_of(access->second.positive_parameters,
+                               [&](std::size_t limit) { return is_positive(kernel.arguments[limit]); });
 }
 
 } // namespace
@@ -62,6 +83,11 @@ void Hazards::take_in_memory(TracedCall& call) {
             state->storage->site = parent ? state->storage->site : object->site;
             count_memory(activity, static_cast<std::int64_t>(object->bytes));
         }
+        if ((state->flags & CL_MEM_USE_HOST_PTR) != 0 && !parent) {
+            // Commands may now use a map's memory through this object.
+            const Extent under{call.get<std::uint64_t>(call.info.host_memory), state->storage->size};
+            std::erase_if(pending_maps_, [&](const PendingMap& map) { return map.host_memory.overlaps(under); });
+        }
         if ((state->flags & CL_MEM_USE_HOST_PTR) != 0 && !parent && host_.watches()) {
             std::erase_if(over_host_memory_, [](const auto& entry) { return entry.second.expired(); });
             over_host_memory_[call.get<std::uint64_t>(call.info.host_memory)] = state->storage;
@@ -106,11 +132,13 @@ void Hazards::add_kernel_uses(const TracedCall& call, Command& command) {
     }
     command.use.kernel = kernel->name_id;
     bool is_guardable = false;
-    for (const Argument& argument : kernel->arguments) {
+    for (std::size_t index = 0; index < kernel->arguments.size(); ++index) {
+        const Argument& argument = kernel->arguments[index];
+        const bool is_sure = surely_touches(call, *kernel, index);
         if (const auto [storage, offset] =
                 allocation_at(argument.size == 0 ? from_word<void*>(argument.bits) : nullptr);
             storage != nullptr) {
-            use(command, *storage, {{offset, storage->size - offset}, UseMode::may_write, false});
+            use(command, *storage, {{offset, storage->size - offset}, UseMode::may_write, false, false, is_sure});
         }
         const Object* const object = argument.buffer != 0 ? objects_.find_live(argument.memory()) : nullptr;
         if (object == nullptr || object->id != argument.buffer || !object->memory) {
@@ -129,6 +157,7 @@ void Hazards::add_kernel_uses(const TracedCall& call, Command& command) {
         } else if (seen != call.seen_writes.end() && seen->size != 0) {
             use(command, *memory.storage, {memory.bytes(seen->start, seen->size), UseMode::writes, true, true});
         }
+        whole.is_sure = is_sure || (seen != call.seen_writes.end() && seen->size != 0);
         use(command, *memory.storage, whole);
     }
     recorder_.record.activity.guardable_launches += is_guardable ? 1 : 0;
@@ -178,14 +207,13 @@ void Hazards::unmap(TracedCall& call, Command& command, Storage& storage, const 
     }
     const OpenUse map = mapping->use;
     storage.mappings.erase(mapping);
-    if (!order_.is_known(map.command) && command.use.gates.empty()) {
+    if (is_unawaited(map.command, command)) {
         recorder_.note(call, {.kind = NoteKind::unmapped_unawaited, .site = map.site, .other_site = command.use.site});
     }
+    std::erase_if(pending_maps_, [&](const PendingMap& each) { return each.command == map.command; });
     static_cast<MemoryUse&>(command.use) = map;
     // It does not conflict with its own map, which has a finding of its own if it is not waited for.
-    std::erase_if(storage.uses, [&](const OpenUse& each) {
-        return each.command.lane == map.command.lane && each.command.number == map.command.number;
-    });
+    std::erase_if(storage.uses, [&](const OpenUse& each) { return each.command == map.command; });
     conflicts_.add(storage, command.use, command.point, command.conflicts);
 }
 

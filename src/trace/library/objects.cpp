@@ -235,8 +235,10 @@ void Objects::describe_kernel(cl_kernel kernel, const void* parent) {
     const std::lock_guard lock(mutex);
     if (const Object* const origin = find(parent); origin != nullptr && origin->kernel) {
         *state = *origin->kernel;
-    } else if (origin != nullptr && origin->parent_kernels) {
-        state->enqueues_children = origin->parent_kernels->contains(state->name);
+    } else if (origin != nullptr && origin->in_source) {
+        const auto& [parents, accesses] = *origin->in_source;
+        state->enqueues_children = parents.contains(state->name);
+        state->accesses = accesses.contains(state->name) ? accesses.at(state->name) : SureAccesses();
     }
     objects_[kernel].kernel = state;
 }
@@ -251,11 +253,12 @@ void Objects::forget_if_released(const void* handle) {
 void Objects::take_in(TracedCall& call, void* handle, ObjectType type) {
     const SiteId site = recorder_.site_of(call);
     const int version = version_behind(call);
-    std::shared_ptr<const std::set<std::string>> parent_kernels;
+    std::shared_ptr<const KernelsInSource> in_source;
     std::size_t source_hash = 0;
     if (const auto create = call.as<api::clCreateProgramWithSource>()) {
         const std::string source = source_of(*create);
-        parent_kernels = std::make_shared<const std::set<std::string>>(functions_that_enqueue(source));
+        in_source = std::make_shared<const KernelsInSource>(
+            KernelsInSource{functions_that_enqueue(source), sure_accesses(source)});
         // The same source may well be built for each of several contexts' devices.
         std::string devices;
         for (cl_device_id device :
@@ -267,7 +270,7 @@ void Objects::take_in(TracedCall& call, void* handle, ObjectType type) {
     std::unique_lock lock(mutex);
     Object& object = add(handle, type, site, call.entry == Entry::clCreateUserEvent);
     object.version = version;
-    object.parent_kernels = std::move(parent_kernels);
+    object.in_source = std::move(in_source);
     object.source_hash = source_hash;
     lock.unlock();
     if (type == ObjectType::queue) {

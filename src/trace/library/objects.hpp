@@ -10,6 +10,7 @@
 #include "trace/library/callbacks.hpp"
 #include "trace/library/memory_state.hpp"
 #include "trace/library/recorder.hpp"
+#include "trace/sure_accesses.hpp"
 
 namespace cldoctor::trace {
 
@@ -61,6 +62,13 @@ struct KernelState {
     std::vector<Argument> arguments;
     const void* program = nullptr;
     std::uint32_t threads_setting = 0; ///< Those in clSetKernelArg now.
+    SureAccesses accesses;
+};
+
+/// What a program's source shows of its kernels.
+struct KernelsInSource {
+    std::set<std::string> parents; ///< Those that enqueue others.
+    std::map<std::string, SureAccesses> accesses;
 };
 
 struct Object {
@@ -76,7 +84,7 @@ struct Object {
     std::uint64_t command = 0;
     Gates gates;
     std::shared_ptr<KernelState> kernel;
-    std::shared_ptr<const std::set<std::string>> parent_kernels; ///< Of a program: those that enqueue others.
+    std::shared_ptr<const KernelsInSource> in_source; ///< Of a program.
     std::size_t source_hash = 0;
     OrderPoint point; ///< Of an event.
     std::shared_ptr<MemoryState> memory;
