@@ -1,5 +1,7 @@
 #include "json/conversion.hpp"
 
+#include <cmath>
+
 namespace cldoctor::conversion {
 namespace {
 
@@ -52,7 +54,8 @@ std::optional<std::size_t> enumerator_index(const Json& json, const Strings& nam
     if (found != names.end()) {
         return static_cast<std::size_t>(found - names.begin());
     }
-    return may_be_unknown ? std::nullopt : throw std::invalid_argument("unknown value " + literal_of(json));
+    return may_be_unknown ? std::nullopt
+                          : throw std::invalid_argument("unknown value " + literal_of(json).substr(0, 80));
 }
 
 const Json::array_t& array_in(const Json& json) {
@@ -63,10 +66,27 @@ const Json::object_t& object_in(const Json& json) {
     return json.is_object() ? json.get_ref<const Json::object_t&>() : throw wrong_type(json, "object");
 }
 
+void check_integer(const Json& json, int bits, bool is_signed) {
+    if (!json.is_number()) {
+        throw wrong_type(json, "number");
+    }
+    const auto number = json.get<double>();
+    const double bound = std::ldexp(1.0, bits);
+    // A double cannot tell the largest integers from the bound.
+    const bool fits = json.is_number_unsigned()
+                          ? bits == 64 || json.get<std::uint64_t>() >> bits == 0
+                          : number == std::floor(number) && number >= (is_signed ? -bound : 0) && number < bound;
+    if (!fits) {
+        throw std::invalid_argument(literal_of(json) + " is not a whole number in the range that it may have");
+    }
+}
+
 void read_key(const Json& object, const char* key, void* value, void (*read_value)(const Json&, void*)) {
     if (const auto found = object.find(key); found != object.end() && !found->is_null()) {
         try {
             read_value(*found, value);
+        } catch (const std::bad_alloc&) {
+            throw;
         } catch (const std::exception& error) {
             throw std::invalid_argument(std::string(key) + ": " + error.what());
         }

@@ -26,6 +26,9 @@ std::optional<std::size_t> enumerator_index(const Json& json, const Strings& nam
 const Json::array_t& array_in(const Json& json);
 const Json::object_t& object_in(const Json& json);
 
+/// Throws unless it is a whole number that fits so many bits beside the sign. Some tools write large ones as 1e+19.
+void check_integer(const Json& json, int bits, bool is_signed);
+
 /// Calls `read_value` unless the key is missing or null, and puts the key in front of any error's message.
 void read_key(const Json& object, const char* key, void* value, void (*read_value)(const Json&, void*));
 
@@ -83,6 +86,9 @@ template <class T> void read_field(const Json& object, const char* key, T& value
 
 template <class T> void read(const Json& json, T& value) {
     if constexpr (Scalar<T>) {
+        if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+            check_integer(json, std::numeric_limits<T>::digits, std::is_signed_v<T>);
+        }
         json.get_to(value);
     } else if constexpr (NamedEnum<T>) {
         const auto index = enumerator_index(json, names_of<T>(), may_gain_enumerators<T>);
@@ -99,6 +105,10 @@ template <class T> void read(const Json& json, T& value) {
             read(item, value[key]);
         }
     } else {
+        // Only objects are counted against a limit, so nothing else may be given a struct's memory.
+        if constexpr (DescribedStruct<typename T::value_type>) {
+            std::ranges::for_each(array_in(json), object_in);
+        }
         value.resize(array_in(json).size());
         for (std::size_t index = 0; index < value.size(); ++index) {
             read(json[index], value[index]);

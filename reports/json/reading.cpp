@@ -9,24 +9,33 @@ namespace {
 
 constexpr std::size_t deepest_nesting = 32;
 constexpr std::size_t most_keys = 4096;
+// Two bytes of text make a value of 16 bytes, and three a struct of a thousand. The largest report that cldoctor writes
+// has a line for each value.
+constexpr std::size_t most_values = 4'000'000;
+constexpr std::size_t most_objects = 250'000;
 
-/// Refuses what would overflow the stack or take quadratic time, before anything is built from it.
+/// Refuses what would overflow the stack, fill the memory or take quadratic time, before anything is built from it.
 class SizeLimits : public nlohmann::json_sax<Json> {
 public:
-    bool null() override { return true; }
-    bool boolean(bool /*value*/) override { return true; }
-    bool number_integer(number_integer_t /*value*/) override { return true; }
-    bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-    bool string(string_t& /*value*/) override { return true; }
-    bool binary(binary_t& /*value*/) override { return true; }
-    bool start_object(std::size_t count) override { return start_array(count); }
+    bool null() override { return count_value(); }
+    bool boolean(bool /*value*/) override { return count_value(); }
+    bool number_integer(number_integer_t /*value*/) override { return count_value(); }
+    bool number_unsigned(number_unsigned_t /*value*/) override { return count_value(); }
+    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count_value(); }
+    bool string(string_t& /*value*/) override { return count_value(); }
+    bool binary(binary_t& /*value*/) override { return count_value(); }
     bool end_object() override { return end_array(); }
+
+    bool start_object(std::size_t count) override {
+        return ++objects_ <= most_objects
+                   ? start_array(count)
+                   : throw UnreadableReport(fmt::format("has more than {} objects", most_objects));
+    }
 
     bool start_array(std::size_t /*count*/) override {
         keys_.push_back(0);
         return keys_.size() <= deepest_nesting
-                   ? true
+                   ? count_value()
                    : throw UnreadableReport(fmt::format("is nested more than {} levels deep", deepest_nesting));
     }
 
@@ -54,7 +63,14 @@ public:
     std::string kind;
 
 private:
+    bool count_value() {
+        return ++values_ <= most_values ? true
+                                        : throw UnreadableReport(fmt::format("has more than {} values", most_values));
+    }
+
     std::vector<std::size_t> keys_;
+    std::size_t values_ = 0;
+    std::size_t objects_ = 0;
 };
 
 void check_shape(const Json& json) {
@@ -82,9 +98,9 @@ void check_shape(const Json& json) {
 
 } // namespace
 
-void check_json(std::string_view text, const std::string& kind) {
-    if (text.size() > largest_report) {
-        throw UnreadableReport(fmt::format("is larger than {} MiB", largest_report >> 20));
+void check_json(std::string_view text, const std::string& kind, std::size_t most_bytes) {
+    if (text.size() > most_bytes) {
+        throw UnreadableReport(fmt::format("is larger than {} MiB", most_bytes >> 20));
     }
     if (text.empty()) {
         throw UnreadableReport("is empty");
@@ -99,7 +115,7 @@ void check_json(std::string_view text, const std::string& kind) {
 }
 
 Report parse_report(std::string_view text) {
-    check_json(text, "report");
+    check_json(text, "report", largest_report);
     const Json json = Json::parse(text);
     check_shape(json);
     try {
@@ -108,6 +124,8 @@ Report parse_report(std::string_view text) {
             driver.state = driver.state == State::skipped && !driver.devices.empty() ? State::ok : driver.state;
         }
         return report;
+    } catch (const std::bad_alloc&) {
+        throw;
     } catch (const std::exception& error) {
         throw UnreadableReport(fmt::format("is damaged: {}", error.what()));
     }

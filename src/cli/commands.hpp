@@ -18,7 +18,8 @@ int verify_command(const Options& options);
 int render_command(const Options& options);
 int compare_command(const Options& options);
 
-/// Throws UsageError with the file's name and the cause.
+/// From JSON, from a zip, or from the folder that a zip was unpacked to. Throws UsageError with the file's name and the
+/// cause.
 Report read_report(const std::string& file);
 
 Scope scope_of(const Options& options);

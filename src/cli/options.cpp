@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "render/render.hpp"
+#include "system/archive.hpp"
 #include "system/files.hpp"
 
 namespace cldoctor {
@@ -31,7 +32,7 @@ void add_report_options(CLI::App& app, Options& options) {
     app.add_option("--fail-on", options.fail_on, "Lowest severity that gives exit status 1 (default: error)")
         ->check(CLI::IsMember({"error", "warning", "never"}));
     app.add_option("--baseline", options.baseline, "Exit with 1 exactly when something is worse than in this report")
-        ->type_name("REPORT.json");
+        ->type_name("REPORT");
     app.add_flag("--no-redact", options.no_redact, "Keep user names, host names, home folders and UUIDs in reports");
     auto* verbose = app.add_flag("-v,--verbose", options.verbose,
                                  "Show all evidence, results and properties, and log workers and the ledger");
@@ -95,9 +96,9 @@ void add_verify_options(CLI::App& app, Options& options) {
 /// Checks the options that belong to trace and verify.
 void check_program_options(const CLI::App& app, bool has_dashes, Options& options) {
     const bool verifies = options.command == "verify";
-    options.verifies_bundle =
-        verifies && !has_dashes && options.inputs.size() == 1 &&
-        (boost::iends_with(options.inputs.front(), ".zip") || system::is_folder(options.inputs.front()));
+    options.verifies_bundle = verifies && !has_dashes && options.inputs.size() == 1 &&
+                              (boost::iends_with(options.inputs.front(), ".zip") ||
+                               system::is_zip(options.inputs.front()) || system::is_folder(options.inputs.front()));
     if (verifies && (options.inputs.empty() || options.oclgrind)) {
         throw UsageError(options.oclgrind ? "verify uses Oclgrind by itself, so it takes no --oclgrind"
                                           : "verify needs a program or a bundle: cldoctor verify -- PROGRAM ARGS, or "
@@ -143,13 +144,13 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("verify", "Say whose fault a wrong result is: verify -- PROGRAM ARGS, or verify REPORT.zip")
         ->add_option("PROGRAM", options.inputs);
-    app.add_subcommand("render", "Render a saved report in another format: render REPORT.json -o FILE")
-        ->add_option("REPORT.json", options.inputs)
+    app.add_subcommand("render", "Render a saved report, as JSON or zip, in another format: render REPORT -o FILE")
+        ->add_option("REPORT", options.inputs)
         ->required()
         ->expected(1)
         ->allow_extra_args(false);
-    app.add_subcommand("compare", "Show what differs between saved reports: compare A.json B.json ...")
-        ->add_option("REPORT.json", options.inputs)
+    app.add_subcommand("compare", "Show what differs between saved reports: compare A.json B.zip ...")
+        ->add_option("REPORT", options.inputs)
         ->required();
     // All that follows "--" is a traced program's own.
     const Strings words(argv, argv + argc);

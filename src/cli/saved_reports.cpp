@@ -2,10 +2,14 @@
 
 #include <fstream>
 
+#include <fmt/core.h>
+
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "compare/grouping.hpp"
 #include "redaction/redaction.hpp"
+#include "system/archive.hpp"
+#include "system/files.hpp"
 #include "system/host.hpp"
 #include "json/reading.hpp"
 #include "json/writing.hpp"
@@ -22,28 +26,67 @@ std::string comparison_as(const std::string& format, const Comparison& compariso
                               : render_markdown(comparison);
 }
 
-} // namespace
+constexpr const char* report_in_bundle = "report.json";
 
-Report read_report(const std::string& file) {
+std::string text_of_report(const std::string& file) {
     errno = 0;
     std::ifstream stream(Path(file).c_str(), std::ios::binary);
     std::string text;
-    for (std::array<char, 65536> block{};
-         text.size() <= largest_report && stream.read(block.data(), block.size()).gcount() > 0;) {
-        text.append(block.data(), static_cast<std::size_t>(stream.gcount()));
+    for (std::array<char, 65536> block{}; stream.read(block.data(), block.size()).gcount() > 0;) {
+        const auto size = static_cast<std::size_t>(stream.gcount());
+        if (size > largest_report - text.size()) {
+            throw UnreadableReport(fmt::format("is larger than {} MiB", largest_report >> 20));
+        }
+        text.append(block.data(), size);
     }
+    if (!stream.is_open() || stream.bad()) {
+        throw UnreadableReport("cannot be read: " + std::generic_category().message(errno));
+    }
+    if (system::starts_like_zip(text)) {
+        throw UnreadableReport("is a zip, which must be given as a file of its own");
+    }
+    return text;
+}
+
+} // namespace
+
+Report read_report(const std::string& file) {
+    std::string name = file;
     try {
-        return stream.is_open() && !stream.bad()
-                   ? parse_report(text)
-                   : throw UnreadableReport("cannot be read: " + std::generic_category().message(errno));
+        if (system::is_zip(file)) {
+            const auto files = system::read_zip(file, report_in_bundle, largest_report);
+            if (!files.contains(report_in_bundle)) {
+                throw UnreadableReport(fmt::format("is a zip without a {}", report_in_bundle));
+            }
+            name = fmt::format("{} in {}", report_in_bundle, file);
+            return parse_report(files.at(report_in_bundle));
+        }
+        if (system::is_folder(file)) {
+            const std::string inside = file + (file.ends_with('/') ? "" : "/") + report_in_bundle;
+            if (!system::path_exists(inside)) {
+                throw UnreadableReport(fmt::format("cannot be read: Is a directory without a {}", report_in_bundle));
+            }
+            name = inside;
+        }
+        return parse_report(text_of_report(name));
     } catch (const UnreadableReport& flaw) {
-        throw UsageError(file + " " + flaw.what());
+        throw UsageError(name + " " + flaw.what());
+    } catch (const system::UnreadableArchive& flaw) {
+        throw UsageError(name + " " + flaw.what());
+    } catch (const std::bad_alloc&) {
+        throw UsageError(name + " " + too_large_for_memory);
     }
 }
 
 int render_command(const Options& options) {
     check_outputs(options);
-    Report report = read_report(options.inputs.at(0));
+    const std::string& input = options.inputs.at(0);
+    for (const std::string& path : options.outputs) {
+        if (system::is_zip(input) && system::real_path(path) == system::real_path(input)) {
+            throw UsageError(fmt::format("writing over {} would lose the launches in it; give -o another name", path));
+        }
+    }
+    Report report = read_report(input);
     remove_secrets(report);
     if (!options.no_redact && !report.redacted) {
         redact(report, system::private_texts());

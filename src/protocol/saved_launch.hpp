@@ -15,6 +15,15 @@ struct SavedAnswer {
     Strings outputs;
 };
 
+/// What a file was like when it was saved.
+struct StoredFile {
+    std::size_t size = 0;
+    std::uint32_t crc32 = 0;
+};
+
+/// Of a source, without the carriage returns and the byte order mark that an editor may add.
+StoredFile record_of(std::string_view contents, bool is_source);
+
 struct SavedLaunch {
     int format = 1;
     std::string device; ///< Where it went wrong.
@@ -25,7 +34,11 @@ struct SavedLaunch {
     Launch launch;
     std::vector<KernelParameter> parameters;
     std::vector<SavedAnswer> answers;
+    std::map<std::string, StoredFile> files; ///< By name. The first bundles have none.
+    bool is_edited = false; ///< `launch` is not as it was saved. The file has a checksum in place of this.
 };
+
+constexpr std::size_t largest_saved_launch = std::size_t{16} << 20;
 
 std::string json_text(const SavedLaunch& saved);
 

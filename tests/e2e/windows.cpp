@@ -131,6 +131,8 @@ TEST_CASE("windows: a kernel runs on the host's PoCL, and Wine's gaps are not he
         box.shell("unzip -qd bundle " SOURCE_FOLDER "/tests/stored/bundle-1.zip && cldoctor verify bundle");
     CHECK(replayed.status == 0);
     CHECK(contains(replayed.out, "Checked 1 of 1 kernel. No errors"));
+    CHECK(contains(box.shell("unzip -qd unpacked report.zip && cldoctor render unpacked").out, "wine-gap"));
+    CHECK(contains(box.shell("cldoctor render report.zip").err, "must be unpacked"));
     const Outcome traced = box.shell("cldoctor trace -- cmd /c exit");
     CHECK(contains(traced.err, "not-traced"));
     CHECK(contains(traced.err, "layers"));

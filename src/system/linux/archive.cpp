@@ -1,6 +1,7 @@
 #include "system/archive.hpp"
 
 #include <array>
+#include <filesystem>
 #include <memory>
 
 #include <fmt/core.h>
@@ -8,6 +9,9 @@
 
 namespace cldoctor::system {
 namespace {
+
+/// Deflate takes at least two bits for 258 bytes. A size that is wrong by more gets no memory.
+constexpr std::uint64_t best_compression = 1032;
 
 /// Calls `visit(name, size)` for each entry, while it is the current one.
 void for_each_entry(unzFile zip, const std::function<void(const std::string&, std::uint64_t)>& visit) {
@@ -33,7 +37,10 @@ void for_each_entry(unzFile zip, const std::function<void(const std::string&, st
 
 std::map<std::string, std::string> read_zip(const std::string& path, const std::string& prefix,
                                             std::size_t most_bytes) {
-    const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen64(path.c_str()), unzClose);
+    // Only a regular file has a size. Opening a FIFO would wait for its writer.
+    std::error_code irregular;
+    const std::uintmax_t packed_size = std::filesystem::file_size(path, irregular);
+    const std::unique_ptr<void, int (*)(unzFile)> zip(irregular ? nullptr : unzOpen64(path.c_str()), unzClose);
     if (!zip) {
         throw UnreadableArchive("is not a zip file, or is truncated");
     }
@@ -51,9 +58,10 @@ std::map<std::string, std::string> read_zip(const std::string& path, const std::
             return;
         }
         std::string& bytes = files[name];
-        bytes.resize(size);
+        const bool is_possible = size / best_compression <= packed_size;
+        bytes.resize(is_possible ? size : 0);
         // Closing checks the CRC.
-        if (unzOpenCurrentFile(zip.get()) != UNZ_OK ||
+        if (!is_possible || unzOpenCurrentFile(zip.get()) != UNZ_OK ||
             unzReadCurrentFile(zip.get(), bytes.data(), static_cast<unsigned>(size)) != static_cast<int>(size) ||
             unzCloseCurrentFile(zip.get()) != UNZ_OK) {
             throw UnreadableArchive(fmt::format("is damaged: {} cannot be unpacked", name));
