@@ -38,10 +38,15 @@ Verified verified_by(Harness& harness, const Options& options, const Scope& scop
         if (!system::path_exists(input)) {
             throw system::UnreadableArchive("does not exist");
         }
-        const std::vector<SavedLaunch> launches = verify::load_bundle(input);
+        Strings edited;
+        const std::vector<SavedLaunch> launches = verify::load_bundle(input, &edited);
         system::catch_interrupts();
         Verified verified = verify_bundle(harness, scope, launches, settings, options.against);
-        verified.report.verification.value().bundle = input;
+        Verification& verification = verified.report.verification.value();
+        verification.bundle = input;
+        if (!edited.empty()) {
+            verification.limits = "no saved answers for what has been edited: " + listed(edited);
+        }
         return verified;
     } catch (const system::ProgramUnavailable& error) {
         throw UsageError(fmt::format("cannot run {}: {}", input, error.what()));

@@ -8,6 +8,7 @@
 #include "diagnose/layers.hpp"
 #include "diagnose/listings.hpp"
 #include "diagnose/verdict.hpp"
+#include "harness/disk_space.hpp"
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
@@ -192,6 +193,9 @@ void count_limits_reached(Machine& machine) {
     for (Limit& limit : machine.limits) {
         const auto later = std::ranges::find(now, limit.name, &Limit::name);
         limit.times_reached = later != now.end() ? later->times_reached - limit.times_reached : 0;
+    }
+    if (const auto lack = lack_of_disk_space()) {
+        machine.limits.push_back(*lack);
     }
 }
 

@@ -96,7 +96,7 @@ Verified verify_program(Harness& harness, const Scope& scope, trace::Request req
     Witnesses witnesses(harness, facts.report, against);
     const system::GuardedFolder folder;
     if (folder.path().empty() || !write_packed(folder.path() / trace::capture_request_file, settings.capture)) {
-        throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
+        throw std::runtime_error("there is no writable temporary folder with free space; set TMPDIR to one");
     }
     request.capture_folder = folder.path().string();
     harness.report_progress("");
@@ -115,6 +115,7 @@ Verified verify_bundle(Harness& harness, const Scope& scope, const std::vector<S
     Facts facts = take_inventory_only(harness, scope);
     const Witnesses witnesses(harness, facts.report, against);
     facts.trace = std::make_shared<trace::Facts>();
+    facts.is_bundle_empty = launches.empty();
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
     verify::Docket docket(harness, facts.report, witnesses.all(), settings);
     docket.add_saved(launches);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "compiler/probe.hpp"
+#include "harness/disk_space.hpp"
 #include "harness/parallel.hpp"
 #include "harness/probe_run.hpp"
 #include "harness/queries.hpp"
@@ -146,10 +147,17 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
     }
     const std::string source = (scratch.path() / "repro.c").string();
     const std::string program = (scratch.path() / "repro.exe").string();
-    std::ofstream(scratch.path() / "repro.c", std::ios::binary) << reproducer.source;
-    for (const auto& [name, contents] : files) {
-        std::filesystem::create_directories((scratch.path() / name).parent_path());
-        std::ofstream(scratch.path() / name, std::ios::binary) << contents;
+    const auto write = [&](const std::string& name, const std::string& contents) {
+        std::error_code ignored;
+        std::filesystem::create_directories((scratch.path() / name).parent_path(), ignored);
+        return static_cast<bool>(std::ofstream(scratch.path() / name, std::ios::binary) << contents << std::flush);
+    };
+    // Without room a driver would fail it, whether or not it shows the fault.
+    if (!write("repro.c", reproducer.source) ||
+        !std::ranges::all_of(files, [&](const auto& file) { return write(file.first, file.second); }) ||
+        has_less_space(scratch.path(), space_for_a_build)) {
+        reproducer.remark = "the temporary folder lacks space";
+        return;
     }
     system::VariableChanges variables{{system::temporary_folder_variable(), scratch.path().string()}};
     Strings arguments{source, "-o", program, loader->path, "-pthread", "-Wl,-rpath," + folder_of(loader->path)};
@@ -225,6 +233,13 @@ std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& repor
     std::vector<Reproducer> all;
     for (auto& own : made) {
         std::ranges::move(own, std::back_inserter(all));
+    }
+    for (Reproducer& reproducer : all) {
+        if (reproducer.fails_here == false) {
+            reproducer.source.clear();
+            reproducer.output.clear();
+            reproducer.remark = "a program that makes the same calls passes here";
+        }
     }
     return all;
 }

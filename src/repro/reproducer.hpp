@@ -14,7 +14,7 @@ std::vector<Reproducer> make_reproducers(Harness& harness, const Report& report,
 void try_reproducer(const Report& report, const Driver& driver, double timeout, Reproducer& reproducer,
                     const std::map<std::string, std::string>& files = {});
 
-/// Those of each finding that a probe showed.
+/// Those of each finding that a probe showed. One that is seen to pass has no source.
 std::vector<Reproducer> reproduce_findings(Harness& harness, const Report& report,
                                            const std::vector<ProbeInfo>& probes);
 

@@ -98,10 +98,11 @@ std::string assemble_program(const std::vector<SourceLine>& lines, const Reprodu
                      : "// A launch that cldoctor verify saved. Run it in this folder, whose files it reads.\n") +
            comment("Claim", subject.probe.claim) + (is_probe ? comment("Section", subject.probe.rule) : "") +
            comment("Device", device.name) + comment("Driver", device.driver_version) +
-           comment("There", subject.outcome) +
-           "//\n// cc repro.c -lOpenCL && ./a.out [PART OF A DEVICE'S NAME]\n"
-           "// It exits with 0 if the driver is correct. Sizes that came from the device's limits are those of that "
-           "device.\n" +
+           comment("There", subject.outcome) + "//\n// cc repro.c -lOpenCL && ./a.out [PART OF A DEVICE'S NAME]\n" +
+           (is_probe
+                ? "// It exits with 0 if the driver is correct. Sizes that came from the device's limits are those "
+                  "of that device.\n"
+                : "// It exits with 0 if the claim holds. launch.json has the verdict on whose fault it is.\n") +
            prelude_for(program) + "\n" + program;
 }
 

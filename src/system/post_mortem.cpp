@@ -48,7 +48,7 @@ void examine_death(const CrashRecord& crash_record, Incident& incident) {
         return;
     }
     incident.output.assign(dump.abort_message.begin(), std::ranges::find(dump.abort_message, '\0'));
-    if (std::ranges::count(std::array{ENOMEM, EMFILE, EFBIG}, dump.last_error) > 0) {
+    if (std::ranges::count(std::array{ENOMEM, EMFILE, EFBIG, ENOSPC}, dump.last_error) > 0) {
         incident.last_error = std::generic_category().message(dump.last_error);
     }
     const ModuleMap modules(dump);

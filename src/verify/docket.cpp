@@ -5,10 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "harness/disk_space.hpp"
 #include "harness/parallel.hpp"
 #include "inventory/machine.hpp"
 #include "protocol/packing.hpp"
 #include "repro/reproducer.hpp"
+#include "system/archive.hpp"
 #include "system/terminal.hpp"
 #include "verify/secret_options.hpp"
 #include "verify/shrinking.hpp"
@@ -48,6 +50,16 @@ std::optional<Answer> answer_in_program(const std::string& file, const trace::Pr
         return std::nullopt;
     }
     return answer;
+}
+
+/// Why the reader of bundles would refuse this launch, if it would.
+std::string obstacle_to_loading(const Files& files) {
+    try {
+        load_launches(files);
+        return "";
+    } catch (const system::UnreadableArchive& error) {
+        return error.what();
+    }
 }
 
 Case case_of(const SavedLaunch& saved, const Implementation* own) {
@@ -141,6 +153,12 @@ void Docket::add_captured(const std::string& folder, const trace::Facts& traced)
             if (!launch || (answer && answer->counts() && !launch->has_outputs(answer->outcome.outputs))) {
                 return std::nullopt;
             }
+            // On a full disk the failure may be that of the driver's compiler, so only the replay counts. A kernel that
+            // may have faulted is still kept off a GPU.
+            if (answer && answer->symptom && (launch->kernel.empty() || own->is_safe()) && lack_of_disk_space()) {
+                answer->symptom.reset();
+                answer->abstention = "failed with a disk nearly full";
+            }
             if (answer && answer->incident && launch->kernel.empty()) {
                 answer->incident->call = launch->link_options ? "clCompileProgram" : "clBuildProgram";
             }
@@ -207,6 +225,35 @@ void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
     }
 }
 
+std::string Docket::keep_reproducer_if_it_fails(const Ruling& ruling, const Implementation& own, Files& files) const {
+    const auto without = [&](const std::string& cause) {
+        files.erase(reproducer_file);
+        return fmt::format("It has no reproducer in C, since {}; cldoctor verify replays the zip", cause);
+    };
+    if (!files.contains(reproducer_file)) {
+        return without("such a program can pass with the fault still there");
+    }
+    const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
+    if (!is_drivers && (ruling.symptom == Symptom::hang || (ruling.may_fault && !own.is_safe() && !settings_.risky))) {
+        return without("trying one might hang or fault the device");
+    }
+    // A driver's fault has been seen twice already. Any other may come and go.
+    for (int tries = is_drivers ? 1 : 2; tries > 0; --tries) {
+        Reproducer trial{.source = files.at(reproducer_file), .kernel = ruling.launch.source};
+        try_reproducer(report_, *own.driver, harness_.timeout(), trial, files);
+        // A reproducer has no guard zones.
+        const bool must_fail = is_drivers && (ruling.symptom != Symptom::crash || ruling.incident);
+        if (!trial.fails_here) {
+            return must_fail ? "Its reproducer was not tried: " + trial.remark
+                             : without("one could not be tried: " + trial.remark);
+        }
+        if (!*trial.fails_here) {
+            return without("the one that was tried passes here");
+        }
+    }
+    return "Its reproducer was built and run, and fails here";
+}
+
 void Docket::add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink) {
     Ruling& ruling = judged.ruling;
     const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
@@ -226,24 +273,25 @@ void Docket::add_to_bundle(Judged& judged, const Implementation& own, double sec
         ruling.remarks.push_back(fmt::format("It is not in the zip, which has room for {} MiB.", largest_bundle >> 20));
         return;
     }
-    const std::string folder = fmt::format("{}{}/", launches_folder, ++results_.summary.saved_launches);
+    const std::string folder = fmt::format("{}{}/", launches_folder, results_.summary.saved_launches + 1);
+    const std::string about_reproducer = keep_reproducer_if_it_fails(smallest, own, files);
+    Files placed;
+    for (auto& [name, contents] : files) {
+        placed[folder + name] = std::move(contents);
+    }
+    if (const std::string obstacle = obstacle_to_loading(placed); !obstacle.empty()) {
+        ruling.remarks.push_back(fmt::format("It is not in the zip, as a bundle with it {}.", obstacle));
+        return;
+    }
+    ++results_.summary.saved_launches;
+    results_.files.merge(placed);
     std::string remark = fmt::format("The zip has it in {}", folder);
     if (const std::size_t lines = split(smallest.launch.source, "\n").size(),
         at_first = split(ruling.launch.source, "\n").size();
         lines < at_first) {
         remark += fmt::format(", cut down from {} to {}", counted(at_first, "line"), lines);
     }
-    if (is_drivers) {
-        Reproducer trial{.source = files[reproducer_file], .kernel = smallest.launch.source};
-        try_reproducer(report_, *own.driver, harness_.timeout(), trial, files);
-        remark += !trial.fails_here   ? ". Its reproducer was not tried: " + trial.remark
-                  : *trial.fails_here ? ". Its reproducer was built and run, and fails here"
-                                      : ". Its reproducer was built and run, and passes here";
-    }
-    ruling.remarks.push_back(remark + ".");
-    for (auto& [name, contents] : files) {
-        results_.files[folder + name] = std::move(contents);
-    }
+    ruling.remarks.push_back(fmt::format("{}. {}.", remark, about_reproducer));
 }
 
 Results Docket::judge_all() {
@@ -273,6 +321,7 @@ Results Docket::judge_all() {
         ruling.launch = {};
         ruling.answers.clear();
     }
+    results_.lack_of_space = replayer_.lack_of_space();
     return std::move(results_);
 }
 

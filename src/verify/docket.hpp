@@ -34,7 +34,8 @@ struct Results {
     std::vector<Judged> judged; ///< In the program's order. Those that simply agree are left out.
     bool has_oclgrind = false;
     bool had_witness = false;
-    Files files; ///< For the bundle.
+    std::string lack_of_space; ///< As Replayer gives it.
+    Files files;               ///< For the bundle.
 };
 
 /// Judges launches on all cores, within the time limit.
@@ -64,6 +65,8 @@ private:
     std::size_t row_for(std::uint64_t identity, const std::string& name);
     void add(Entry entry);
     void judge_entry(Entry& entry, std::chrono::steady_clock::time_point deadline);
+    /// Returns a sentence on what became of it.
+    std::string keep_reproducer_if_it_fails(const Ruling& ruling, const Implementation& own, Files& files) const;
     void add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink);
 
     Harness& harness_;

@@ -5,6 +5,7 @@
 #include "../../probes/compiler/sample.hpp"
 #include "cl/entry_table.hpp"
 #include "cl/errors.hpp"
+#include "harness/disk_space.hpp"
 #include "harness/probe_run.hpp"
 #include "protocol/packing.hpp"
 #include "verify/variants.hpp"
@@ -16,6 +17,9 @@ namespace {
 constexpr double busy_timeouts = 12;
 constexpr double least_busy_seconds = 120;
 
+/// With less, Oclgrind's log may have lost the faults that it found.
+constexpr std::uint64_t space_for_a_log = std::uint64_t{1} << 20;
+
 std::string call_in(const Answer& answer) {
     return answer.incident ? answer.incident->call.value_or("") : answer.outcome.failed_call;
 }
@@ -25,6 +29,17 @@ bool has_right_shape(const Launch& launch, const LaunchOutcome& outcome) {
     return launch.has_outputs(outcome.outputs) && std::ranges::all_of(outcome.guard_hits, [&](const GuardHit& hit) {
                return hit.argument < launch.arguments.size();
            });
+}
+
+/// Whether a full disk, and not the driver or the kernel, may have decided how a run ended.
+bool lacked_space(const Path& folder, const Implementation& implementation, const WorkerRun& run,
+                  const std::optional<LaunchOutcome>& outcome) {
+    if (outcome && outcome->status == 0 && outcome->obstacle.empty()) {
+        return implementation.is_oclgrind() && has_less_space(folder, space_for_a_log);
+    }
+    return has_less_space(folder, space_for_a_build) ||
+           tells_of_full_disk(run.output + (run.incident ? run.incident->last_error : "") +
+                              (outcome ? outcome->log : ""));
 }
 
 } // namespace
@@ -87,7 +102,8 @@ WorkerSetup Replayer::setup_of(const Implementation& implementation, const Manne
     }
     // Replays share a cache of their own, since the user's may hold a stale kernel and must not gain any.
     const auto cache = scratch_.path() / plain_file_name("cache-" + implementation.device->id);
-    std::filesystem::create_directory(cache);
+    std::error_code no_space;
+    std::filesystem::create_directory(cache, no_space);
     for (const char* name : driver_cache_variables) {
         setup.variables[name] = cache.string();
         if (manner.cold_cache) {
@@ -97,13 +113,26 @@ WorkerSetup Replayer::setup_of(const Implementation& implementation, const Manne
     return setup;
 }
 
+Answer Replayer::without_space(const Implementation& implementation) {
+    const std::lock_guard lock(noting_space_);
+    if (lack_of_space_.empty()) {
+        lack_of_space_ = free_space_phrase(scratch_.path().parent_path());
+    }
+    return {.by = implementation.title(),
+            .family = implementation.family,
+            .implementation = &implementation,
+            .abstention = "lacked space in the temporary folder, with " + lack_of_space_};
+}
+
 Answer Replayer::run(const Implementation& implementation, const Launch& launch, const Manner& manner) {
     Answer answer{.by = implementation.title(), .family = implementation.family, .implementation = &implementation};
     const std::string file = new_file_name();
     WorkerSetup setup = setup_of(implementation, manner);
     setup.job.launch_file = file;
     if (!write_packed(file, fitted_to(launch, implementation))) {
-        throw std::runtime_error("cannot write to the temporary folder; set TMPDIR to one with more room");
+        Answer none = without_space(implementation);
+        std::filesystem::remove(Path(file));
+        return none;
     }
     // A GPU may serve only one process.
     std::unique_lock alone(one_gpu_launch_, std::defer_lock);
@@ -112,8 +141,12 @@ Answer Replayer::run(const Implementation& implementation, const Launch& launch,
     }
     const WorkerRun run = harness_.run(setup);
     auto outcome = read_packed<LaunchOutcome>(file + outcome_suffix);
+    const bool had_no_space = !run.interrupted && lacked_space(scratch_.path(), implementation, run, outcome);
     std::filesystem::remove(Path(file));
     std::filesystem::remove(Path(file + outcome_suffix));
+    if (had_no_space) {
+        return without_space(implementation);
+    }
     answer.printed = run.output;
     if (run.interrupted) {
         answer.abstention = "was interrupted";

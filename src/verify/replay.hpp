@@ -66,17 +66,23 @@ public:
     /// Those of these built-in functions that the probes of the compiler show this device to get wrong.
     Strings wrong_functions(const Implementation& implementation, const Strings& names);
 
+    /// "12 KiB free in /tmp", if a run has abstained for lack of space. For when all runs have ended.
+    [[nodiscard]] const std::string& lack_of_space() const { return lack_of_space_; }
+
     /// A path for a file that goes away with this object.
     std::string new_file_name();
     void show(const std::string& activity) const { harness_.report_progress(activity); }
 
 private:
     WorkerSetup setup_of(const Implementation& implementation, const Manner& manner) const;
+    Answer without_space(const Implementation& implementation);
 
     Harness& harness_;
     system::GuardedFolder scratch_;
     std::atomic<unsigned> files_{0};
     std::mutex one_gpu_launch_;
+    std::mutex noting_space_;
+    std::string lack_of_space_;
     std::mutex probing_;
     std::map<std::pair<const Device*, std::string>, Strings> probed_;
 };

@@ -12,8 +12,7 @@ constexpr double reproducer_timeout = 120;
 
 Strings output_checks(const Ruling& ruling, const SavedLaunch& named) {
     Strings lines;
-    const bool has_right_answer = !named.answers.empty() && ruling.outcome != KernelOutcome::application_fault;
-    for (std::size_t index = 0, output = 0; index < ruling.launch.arguments.size() && has_right_answer; ++index) {
+    for (std::size_t index = 0, output = 0; index < ruling.launch.arguments.size() && !named.answers.empty(); ++index) {
         const LaunchArgument& argument = ruling.launch.arguments[index];
         if (!argument.read_back) {
             continue;
@@ -36,31 +35,35 @@ std::string reproducer_for(const Ruling& ruling, const SavedLaunch& named, const
     statements.insert(statements.end(), checks.begin(), checks.end());
     std::vector<SourceLine> lines(statements.size());
     std::ranges::transform(statements, lines.begin(), [](const std::string& text) { return SourceLine{text}; });
-    const ProbeInfo about{.claim = ruling.launch.kernel.empty() ? "The program builds"
-                                   : checks.empty()             ? "The kernel runs"
+    const bool is_build = ruling.launch.kernel.empty();
+    const ProbeInfo about{.claim = is_build         ? "The program builds"
+                                   : checks.empty() ? "The kernel runs"
                                                     : "The kernel gives what " + named.answers.front().by + " gave"};
-    return assemble_program(lines, {about, own.driver->platform_of(*own.device), *own.device,
-                                    fmt::format("{} ({})", ruling.observation, named.verdict), reproducer_timeout});
+    const std::string outcome = fmt::format("The {} {}", is_build ? "build" : "kernel", ruling.observation);
+    return assemble_program(lines,
+                            {about, own.driver->platform_of(*own.device), *own.device, outcome, reproducer_timeout});
 }
 
 } // namespace
 
-void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::string&, const std::string&)>& visit) {
+void for_each_stored_text(SavedLaunch& saved,
+                          const std::function<void(std::string&, const std::string&, bool)>& visit) {
     Launch& launch = saved.launch;
     const char* const suffix = launch.form == ProgramForm::source ? "cl"
                                : launch.form == ProgramForm::il   ? "spv"
                                                                   : "bin";
-    visit(launch.source, fmt::format("program.{}", suffix));
+    const bool is_source = launch.form == ProgramForm::source;
+    visit(launch.source, fmt::format("program.{}", suffix), is_source);
     for (std::size_t index = 0; index < launch.other_units.size(); ++index) {
-        visit(launch.other_units[index].source, fmt::format("unit-{}.{}", index + 2, suffix));
+        visit(launch.other_units[index].source, fmt::format("unit-{}.{}", index + 2, suffix), is_source);
     }
     for (auto& [name, text] : launch.headers) {
-        visit(text, "headers/" + name);
+        visit(text, "headers/" + name, true);
     }
     std::vector<std::size_t> read_back;
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
         if (LaunchArgument& argument = launch.arguments[index]; !argument.bytes.empty()) {
-            visit(argument.bytes, fmt::format("argument-{}.bin", index));
+            visit(argument.bytes, fmt::format("argument-{}.bin", index), false);
             if (argument.read_back) {
                 read_back.push_back(index);
             }
@@ -69,8 +72,10 @@ void for_each_stored_text(SavedLaunch& saved, const std::function<void(std::stri
     for (std::size_t answer = 0; answer < saved.answers.size(); ++answer) {
         Strings& outputs = saved.answers[answer].outputs;
         for (std::size_t output = 0; output < outputs.size(); ++output) {
-            visit(outputs[output], fmt::format("answer-{}-argument-{}.bin", answer + 1,
-                                               output < read_back.size() ? read_back[output] : 0));
+            visit(
+                outputs[output],
+                fmt::format("answer-{}-argument-{}.bin", answer + 1, output < read_back.size() ? read_back[output] : 0),
+                false);
         }
     }
 }
@@ -86,17 +91,21 @@ Files files_of(const Ruling& ruling, const Implementation& own) {
         saved.answers.push_back({answer.by, answer.family, answer.is_independent(), answer.outcome.outputs});
     }
     Files files;
-    for_each_stored_text(saved, [&](std::string& text, const std::string& name) {
+    for_each_stored_text(saved, [&](std::string& text, const std::string& name, bool is_source) {
         // Answers that agree share a file. A header must keep its name.
         const auto same = std::ranges::find(files, text, &Files::value_type::second);
         const bool is_shared = name.starts_with("answer-") && same != files.end();
         if (!is_shared) {
+            saved.files[name] = record_of(text, is_source);
             files[name] = std::move(text);
         }
         text = is_shared ? same->first : name;
     });
     files[launch_file] = json_text(saved);
-    files[reproducer_file] = reproducer_for(ruling, saved, own);
+    // What a kernel with undefined behaviour does on a device proves nothing, whether it passes or fails.
+    if (ruling.outcome != KernelOutcome::application_fault || ruling.launch.kernel.empty()) {
+        files[reproducer_file] = reproducer_for(ruling, saved, own);
+    }
     return files;
 }
 

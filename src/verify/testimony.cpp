@@ -254,6 +254,7 @@ void Testimony::describe(Ruling& ruling, const std::optional<Mismatch>& place) c
             answers, [](const Answer& answer) { return answer.is_independent() && !answer.outcome.outputs.empty(); }) ||
         std::ranges::any_of(voters(), &Answer::is_independent) || !ruling.faults.empty();
     ruling.parameters = parameters;
+    ruling.may_fault = is_dangerous;
     if (ruling.is_faulty()) {
         ruling.launch = case_.launch;
         Answers kept = voters();

@@ -135,6 +135,152 @@ TEST_CASE("verify: a bundle is not trusted") {
     CHECK(box.run("verify empty.zip").problems() == Strings{"nothing-verified"});
 }
 
+TEST_CASE("verify: a launch past a stated limit is refused, in a short message") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const std::string megabyte(std::size_t{1} << 20, 'a');
+    const auto lengthened = [&](const std::string& start) { return edited_launch(start, start + megabyte); };
+    for (const auto& [files, cause] : std::vector<std::pair<verify::Files, std::string>>{
+             {lengthened(R"("type": ")"), "a type's name has 1048580 bytes, and the limit is 1024"},
+             {lengthened(R"("kernel": ")"), "the kernel's name has 1048580 bytes, and the limit is 4096"},
+             {lengthened(R"("name": ")"), "a parameter's name"},
+             {lengthened(R"("by": ")"), "a witness's name"},
+             {lengthened(R"("options": ")"), "its options"},
+             {lengthened(R"("source": ")"), "a file's name"},
+             {lengthened(R"("kind": ")"), "unknown value"},
+             {edited_launch(R"("global_size": [)", R"("global_size": [-64], "was": [)"), "not a whole number"},
+             {edited_launch(R"("global_size": [)", R"("global_size": [1e18], "was": [)"), "2^40 work-items"}}) {
+        box.write("long.zip", zip_archive(files));
+        const Outcome run = box.shell("cldoctor verify long.zip");
+        CAPTURE(cause, run.err.substr(0, 400));
+        CHECK(run.status == 2);
+        CHECK(contains(run.err, "launches/1/launch.json"));
+        CHECK(contains(run.err, cause));
+        CHECK(run.out.size() + run.err.size() < 400);
+    }
+}
+
+TEST_CASE("verify: a damaged file of a bundle is named, and nobody is accused") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    // The first two were saved without checksums, and the second has no answers either.
+    for (const auto& [bundle, damage, file] : std::vector<std::array<std::string, 3>>{
+             {"bundle-1.zip", "truncate -s 100", "argument-0.bin"},
+             {"bundle-1.zip", "truncate -s 100", "answer-1-argument-0.bin"},
+             {"bundle-1.zip", "rm", "launch.json"},
+             {"bundle-1-race.zip", "truncate -s 100", "argument-1.bin"},
+             {"bundle-1-race.zip", "truncate -s 0", "program.cl"},
+             {"bundle-1-checksums.zip", "rm repro.c; truncate -s 100", "argument-1.bin"},
+             {"bundle-1-checksums.zip", "printf x | dd conv=notrunc status=none of=", "argument-1.bin"},
+             {"bundle-1-checksums.zip", "truncate -s -20", "program.cl"}}) {
+        const Outcome run = box.shell("rm -rf unpacked; unzip -qd unpacked " SOURCE_FOLDER "/tests/stored/" + bundle +
+                                      " && (cd unpacked/launches/1; " + damage + (damage.ends_with('=') ? "" : " ") +
+                                      file + ") && cldoctor verify unpacked");
+        CAPTURE(bundle, damage, run.out, run.err);
+        CHECK(run.status == 2);
+        CHECK(contains(run.err, "since launches/1/" + file + " is "));
+    }
+}
+
+TEST_CASE("verify: a race gets no reproducer that passes, and its source can be mended in the unpacked bundle") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const Diagnosis run = verify_kernel(box, "-o report.zip", write_kernel(box, "out[0] = in[me];"));
+    CHECK(mentions(run.finding("data-race"), "It has no reproducer in C"));
+    REQUIRE(box.shell("unzip -qd unpacked report.zip").status == 0);
+    CHECK_FALSE(fs::exists(box.path("unpacked/launches/1/repro.c")));
+    CHECK(box.run("verify unpacked").problems() == Strings{"data-race"});
+
+    CHECK(box.shell("cp -r unpacked cut; truncate -s 100 cut/launches/1/argument-1.bin; cldoctor verify cut").status ==
+          2);
+    REQUIRE(box.shell("sed -i 's/out\\[0]/out[me]/' unpacked/launches/1/program.cl").status == 0);
+    const Diagnosis mended = box.run("verify unpacked");
+    CHECK(mended.problems() == Strings{});
+    CHECK(contains(mended.out, "edited: launches/1/program.cl"));
+}
+
+TEST_CASE("verify: saved answers outlast an editor's line endings, and not a change of the source") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    hide_oclgrind(box);
+    REQUIRE(box.shell("unzip -q " SOURCE_FOLDER "/tests/stored/bundle-1-checksums.zip && sed -i -e 's/$/\\r/' -e "
+                      "'1s/^/\\xef\\xbb\\xbf/' launches/1/program.cl launches/1/launch.json")
+                .status == 0);
+    CHECK_FALSE(verify::load_bundle(box.path("")).at(0).answers.empty());
+    CHECK(box.run("verify .").problems() == Strings{});
+
+    REQUIRE(box.shell("sed -i s/12345/777/ launches/1/program.cl").status == 0);
+    CHECK(box.run("verify .").problems() == Strings{"no-witness"});
+}
+
+TEST_CASE("verify: a reproducer of a build is written only if it fails") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    const Diagnosis refused = verify_kernel(box, "-o report.zip", write_kernel(box, "out[me] = missing;"));
+    CHECK(mentions(refused.finding("invalid-source"), "Its reproducer was built and run, and fails here"));
+    const Outcome tried =
+        box.shell("unzip -qo report.zip && cd launches/1 && head -9 repro.c && " + build_strictly + " && ./a.out");
+    CHECK(tried.status == 1);
+    CHECK(contains(tried.out, "\"The build returned CL_BUILD_PROGRAM_FAILURE (-11) in clBuildProgram\""));
+    CHECK_FALSE(contains(tried.out, "if the driver is correct"));
+
+    const Outcome untried =
+        box.shell("CC=no-such-cc cldoctor verify -o report.zip -- " + shell_word(fixture("run-kernel")) + " kernel.cl");
+    CHECK(untried.status == 1);
+    CHECK(box.shell("unzip -l report.zip | grep -o 'launch.json\\|repro.c'").out == "launch.json\n");
+
+    // This driver builds an invalid source.
+    fs::remove(box.path("vendors/pocl.icd"));
+    if (real_driver("PoCL 7.1").add_to(box)) {
+        const Diagnosis taken = verify_kernel(box, "-o report.zip", sample_kernel("generic-pointer"));
+        CHECK(mentions(taken.finding("invalid-source"), "the one that was tried passes here"));
+        CHECK(box.shell("unzip -l report.zip | grep -o 'launch.json\\|repro.c'").out == "launch.json\n");
+    }
+}
+
+TEST_CASE("bundles: a probe's reproducer that passes is left out") {
+    Sandbox box;
+    box.add_faulty("bad", "crash-on-mixed-marker");
+    box.variables["CC"] = box.write("cc", "#!/bin/sh\nprintf '#!/bin/sh\\nexit 0' > $3; chmod +x $3\n");
+    fs::permissions(box.path("cc"), fs::perms::owner_all);
+    CHECK(box.run("--bits 64 --probe marker.mixed-wait-list -o report.zip").report.reproducers.at(0).fails_here ==
+          false);
+    CHECK(box.shell("unzip -Z1 report.zip 'reproducers/*'").out == "reproducers/README.txt\n");
+}
+
+TEST_CASE("bundles: render, compare and a baseline take the zip or its folder, and verify points there") {
+    const Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    REQUIRE(box.run("list --bits 64 -o report.zip").status == 0);
+    REQUIRE(box.shell("mv report.json saved.json; unzip -qd unpacked report.zip; cp report.zip attachment").status ==
+            0);
+    const std::string shown = box.shell("cldoctor render -v saved.json").out;
+    for (const std::string name : {"report.zip", "unpacked", "unpacked/", "attachment"}) {
+        CAPTURE(name);
+        CHECK(box.shell("cldoctor render -v " + name).out == shown);
+        CHECK(box.shell("cldoctor compare -q saved.json " + name).out == "The two reports do not differ.\n");
+    }
+    CHECK(box.shell("cldoctor list --bits 64 --baseline report.zip").status == 0);
+    const Diagnosis verified = box.run("verify attachment");
+    CHECK(verified.status == 1);
+    CHECK(contains(verified.finding("nothing-verified").summary, "holds no launches"));
+    CHECK(contains(verified.finding("nothing-verified").fix.text, "cldoctor render"));
+
+    box.write("bad.zip", zip_archive({{"report.json", "{"}}));
+    for (const auto& [script, cause] : std::vector<std::pair<std::string, std::string>>{
+             {"cldoctor render " + stored_bundle, "is a zip without a report.json"},
+             {"cldoctor render bad.zip", "report.json in bad.zip is truncated"},
+             {"head -c 900 report.zip > cut.zip; cldoctor render cut.zip",
+              "cut.zip is not a zip file, or is truncated"},
+             {"cat report.zip | cldoctor render /dev/stdin", "is a zip"},
+             {"cldoctor render report.zip -o report.zip", "would lose the launches"}}) {
+        const Outcome run = box.shell(script);
+        CAPTURE(script, run.err);
+        CHECK(run.status == 2);
+        CHECK(contains(run.err, cause));
+    }
+}
+
 TEST_CASE("verify: a bundle with any byte changed is read or refused") {
     const Sandbox box;
     std::mt19937 random(1); // NOLINT(cert-msc51-cpp): the same cases every time

@@ -163,7 +163,11 @@ PROGRAM_RULE(
 PROGRAM_RULE("nothing-verified", Rank::symptom, Severity::error, Blame::undetermined,
              "cldoctor verify checked no launch and no build, so it says nothing of the results. The evidence says why "
              "each kernel was left out.") {
-    if (facts.verified && !has_checked_any(facts.verified->summary) && !facts.report.interrupted) {
+    if (facts.is_bundle_empty) {
+        drafts.add("verified", "The bundle holds no launches, so there is nothing to replay.").remedies = {
+            {"Give it to cldoctor render, which shows the report in it. A bundle holds launches only if cldoctor "
+             "verify found fault with them."}};
+    } else if (facts.verified && !has_checked_any(facts.verified->summary) && !facts.report.interrupted) {
         const Strings lines = unchecked_lines(facts.verified->summary);
         Draft& draft =
             drafts.add("verified", !lines.empty()         ? "No kernel could be checked."
@@ -172,8 +176,7 @@ PROGRAM_RULE("nothing-verified", Rank::symptom, Severity::error, Blame::undeterm
         draft.finding.evidence = lines;
         draft.remedies = {{!lines.empty()         ? "Remove what the evidence names."
                            : facts.report.program ? "Give the program an input that makes it use OpenCL."
-                                                  : "Check --device and --kernel. A bundle holds launches only if "
-                                                    "cldoctor verify found fault with them."}};
+                                                  : "Check --device and --kernel."}};
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "diagnose/evidence.hpp"
 #include "diagnose/rule.hpp"
+#include "harness/disk_space.hpp"
 
 namespace cldoctor {
 namespace {
@@ -29,7 +30,8 @@ Strings signs_of(const Limit& limit) {
                                                {"processes", of_threads},
                                                {"tasks", of_threads},
                                                {"processor seconds", {"SIGXCPU", "SIGKILL"}},
-                                               {"memory", {"SIGKILL"}}};
+                                               {"memory", {"SIGKILL"}},
+                                               {disk_space, signs_of_full_disk()}};
     return signs.contains(limit.name) ? signs.at(limit.name) : Strings();
 }
 
@@ -59,12 +61,18 @@ std::deque<Draft> drafts_of_other_rules(const Facts& facts) {
 }
 
 std::string limit_phrase(const Limit& limit) {
+    if (limit.name == disk_space) {
+        return "a lack of disk space, with " + limit.value;
+    }
     return fmt::format("the limit on {}, {} ({})", limit.name, limit.value,
                        limit.ulimit.empty() ? limit.service_setting + " of its control group"
                                             : "ulimit " + limit.ulimit);
 }
 
-Remedy raising(const Limit& limit) { return {"Raise the limit.", {{RemedyStep::Kind::raise_limit, limit.name}}}; }
+Remedy raising(const Limit& limit) {
+    return limit.name == disk_space ? Remedy{disk_space_advice}
+                                    : Remedy{"Raise the limit.", {{RemedyStep::Kind::raise_limit, limit.name}}};
+}
 
 /// A driver that does not work is tried without the limit, whatever its symptoms.
 void draft_trials(const Facts& facts, Drafts& drafts, const Limit& limit) {
@@ -124,7 +132,8 @@ void draft_signs(Drafts& drafts, const Limit& limit, const std::deque<Draft>& ot
 RULE(
     "process-limit", Rank::limit, Severity::warning, Blame::installation,
     "A limit on the process or on its control group stops a driver: address space, data, stack, file size, open files, "
-    "threads, processor time or memory. Either the driver works once the limit is raised, or it fails with the very "
+    "threads, processor time, memory or disk space. Either the driver works once the limit is raised, or it fails with "
+    "the very "
     "error that the limit causes. Compilers need a lot of memory, and GPU drivers reserve many gigabytes of address "
     "space.") {
     std::vector<Limit> limits = facts.report.machine.limits;

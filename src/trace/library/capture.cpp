@@ -105,7 +105,12 @@ std::string Capture::save(TracedCall& call, cl_device_id device, Captured captur
     captured.site = recorder_.site_of(call);
     recorder_.record.sites[captured.site].has_capture = 1;
     const std::string file = captured_file(folder_, ++directory_.captures);
-    return write_packed(file + launch_suffix, launch) && write_packed(file, captured) ? file : "";
+    if (write_packed(file + launch_suffix, launch) && write_packed(file, captured)) {
+        return file;
+    }
+    // The part that was written has filled the disk, which the program may need.
+    remove_capture(file);
+    return "";
 }
 
 /// It is saved first, since the compiler may crash.
@@ -234,7 +239,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
             launch.arguments = snapshot->read_arguments(call.wait_list(), unwritten_);
             file = save(call, device, {.kernel = kernel.name, .identity = identity, .number = number}, launch);
             if (file.empty()) {
-                throw Uncapturable{"it could not be written to the temporary folder"};
+                throw Uncapturable{"it could not be written to the temporary folder, which lacks the space"};
             }
             call.demand_event();
         } catch (const Uncapturable& uncapturable) {
