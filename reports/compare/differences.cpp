@@ -2,26 +2,44 @@
 
 #include <array>
 
-#include "compare/matching.hpp"
+#include "compare/findings.hpp"
 
 namespace cldoctor {
 namespace {
 
-std::map<std::string, Status> statuses_on(const Report& report, const DeviceInDriver& placed) {
-    std::map<std::string, Status> statuses;
+std::map<std::string, const Result*> results_on(const Report& report, const DeviceInDriver& placed) {
+    std::map<std::string, const Result*> results;
     for (const Result& result : report.results) {
         if (result.device == placed.device->id && result.bits == placed.driver->bits) {
-            statuses[result.probe] = result.status;
+            results[result.probe] = &result;
         }
     }
-    return statuses;
+    return results;
 }
 
 Effect effect_of(Status before, Status after) {
-    if (before == Status::pass && (is_failure(after) || after == Status::unsupported)) {
+    if ((before == Status::pass && (is_failure(after) || after == Status::unsupported)) ||
+        (before == Status::fail && (after == Status::crash || after == Status::hang))) {
         return Effect::worse;
     }
     return is_failure(before) && after == Status::pass ? Effect::better : Effect::changed;
+}
+
+/// One probe of the compiler tries many constructs, so it can get worse while it goes on failing.
+Strings newly_wrong_constructs(const Result& before, const Result& after) {
+    // Random kernels differ from run to run.
+    if (before.kernels.empty() || before.kernels.front().seed) {
+        return {};
+    }
+    Strings constructs = after.unconfirmed;
+    std::ranges::for_each(after.kernels, [&](const KernelFailure& kernel) { add_once(constructs, kernel.construct); });
+    // Older reports have the unconfirmed ones only in the reason.
+    std::erase_if(constructs, [&](const std::string& construct) {
+        return std::ranges::count(before.kernels, construct, &KernelFailure::construct) > 0 ||
+               (before.unconfirmed.empty() ? contains(before.reason, construct)
+                                           : includes(before.unconfirmed, construct));
+    });
+    return constructs;
 }
 
 std::string items_only_in(const PropertyValue& list, const PropertyValue& other) {
@@ -40,7 +58,8 @@ public:
         for (const DevicePair& pair : pairs_) {
             add_device(pair);
         }
-        add_findings();
+        add_program();
+        std::ranges::move(differences_in_findings(before_, after_, pairs_, failing_), std::back_inserter(found_));
         std::ranges::stable_sort(found_, {},
                                  [](const Difference& each) { return std::pair(each.effect, each.aspect); });
         return found_;
@@ -98,13 +117,18 @@ private:
         note(Effect::changed, Aspect::driver, "driver version", before.driver_version, after.driver_version);
         note(Effect::changed, Aspect::driver, "library", pair.before.driver->library, pair.after.driver->library);
         note(Effect::changed, Aspect::device, "name", before.name, after.name);
-        const auto earlier = statuses_on(before_, pair.before);
-        for (const auto& [probe, status] : statuses_on(after_, pair.after)) {
-            if (const auto old = earlier.find(probe); old != earlier.end()) {
-                note(effect_of(old->second, status), Aspect::result, probe, name_of(old->second), name_of(status));
-            } else {
-                note(Effect::added, Aspect::result, probe, "", name_of(status));
+        const auto earlier = results_on(before_, pair.before);
+        for (const auto& [probe, result] : results_on(after_, pair.after)) {
+            const std::string status = name_of(result->status);
+            const auto old = earlier.find(probe);
+            if (old == earlier.end()) {
+                note(Effect::added, Aspect::result, probe, "", status);
+                continue;
             }
+            const Strings constructs = newly_wrong_constructs(*old->second, *result);
+            note(constructs.empty() ? effect_of(old->second->status, result->status) : Effect::worse, Aspect::result,
+                 probe, name_of(old->second->status),
+                 constructs.empty() ? status : status + ", now also for " + listed(constructs));
         }
         std::map<std::string, std::array<PropertyValue, 2>> properties;
         for (const std::size_t side : {0U, 1U}) {
@@ -126,62 +150,13 @@ private:
         }
     }
 
-    [[nodiscard]] bool is_same_driver(const Finding& earlier, const Finding& later) const {
-        const auto pairs_them = [&](const DevicePair& pair) {
-            return pair.before.driver != nullptr && pair.after.driver != nullptr &&
-                   pair.before.driver->id == earlier.driver && pair.after.driver->id == later.driver;
-        };
-        const auto is_paired = [&](const DevicePair& pair) {
-            return pair.before.driver != nullptr && pair.after.driver != nullptr &&
-                   pair.after.driver->id == later.driver;
-        };
-        return std::ranges::any_of(pairs_, is_paired) ? std::ranges::any_of(pairs_, pairs_them)
-                                                      : earlier.driver == later.driver;
-    }
-
-    /// Summaries hold paths and counts that change from run to run, so they play no part. A probe that a driver
-    /// still fails is the same defect, even if a crash has become an error code.
-    [[nodiscard]] bool is_same(const Finding& earlier, const Finding& later) const {
-        const bool same_probe = std::ranges::any_of(
-            later.probes, [&](const std::string& probe) { return includes(earlier.probes, probe); });
-        const bool same_call = earlier.call == later.call && (earlier.probes.empty() || later.probes.empty());
-        return is_same_driver(earlier, later) && (same_probe || (earlier.id == later.id && same_call)) &&
-               (later.driver ||
-                file_name(earlier.registration.value_or("")) == file_name(later.registration.value_or("")));
-    }
-
-    /// A finding whose probes did not run again is not known to be gone.
-    [[nodiscard]] bool was_looked_for(const Finding& finding) const {
-        return !finding.probe || std::ranges::any_of(after_.results, [&](const Result& result) {
-            return result.probe == finding.probe && result.status != Status::skipped;
-        });
-    }
-
-    /// A fault that only new probes show may have been there all along.
-    [[nodiscard]] bool could_have_been_found(const Finding& later) const {
-        return later.probes.empty() || std::ranges::any_of(before_.results, [&](const Result& result) {
-                   return includes(later.probes, result.probe);
-               });
-    }
-
-    void add_findings() {
-        const auto line = [](const Finding& finding) { return name_of(finding.severity) + ": " + finding.summary; };
-        for (const Finding& later : after_.findings) {
-            if (std::ranges::none_of(before_.findings, [&](const Finding& earlier) {
-                    return is_same(earlier, later) && earlier.severity >= later.severity;
-                })) {
-                const bool worse = failing_ && later.severity >= *failing_ && could_have_been_found(later);
-                add({worse ? Effect::worse : Effect::added, Aspect::finding, later.driver.value_or(""),
-                     later.bits.value_or(0), later.id, "", line(later)});
-            }
+    void add_program() {
+        if (!before_.program || !after_.program || before_.interrupted || after_.interrupted) {
+            return;
         }
-        for (const Finding& earlier : before_.findings) {
-            if (was_looked_for(earlier) &&
-                std::ranges::none_of(after_.findings, [&](const Finding& later) { return is_same(earlier, later); })) {
-                add({Effect::better, Aspect::finding, earlier.driver.value_or(""), earlier.bits.value_or(0), earlier.id,
-                     line(earlier), ""});
-            }
-        }
+        const auto outcome = [](const Report& report) { return report.program->failed() ? "fails" : "succeeds"; };
+        add({after_.program->failed() ? Effect::worse : Effect::better, Aspect::program, "", 0, "program",
+             outcome(before_), outcome(after_)});
     }
 
     const Report& before_;
@@ -201,10 +176,13 @@ std::vector<Difference> differences_between(const Report& before, const Report& 
 Baseline judge_against(const Report& baseline, const Report& report, std::optional<Severity> failing,
                        const std::function<bool(const Device&)>& in_scope) {
     const auto& sizes = report.machine.word_sizes;
-    Baseline judged{.differences = differences_between(baseline, report, failing)};
+    Baseline judged{.differences = differences_between(baseline, report, failing),
+                    .not_repeated = not_repeated(baseline, report)};
     std::erase_if(judged.differences, [&](const Difference& difference) {
-        const bool unexamined =
-            difference.bits != 0 && std::ranges::find(sizes, difference.bits, &WordSize::bits) == sizes.end();
+        // A traced program may be of a word size that was not asked for.
+        const bool is_new_finding = difference.aspect == Aspect::finding && !difference.after.empty();
+        const bool unexamined = !is_new_finding && difference.bits != 0 &&
+                                std::ranges::find(sizes, difference.bits, &WordSize::bits) == sizes.end();
         const bool vanished = difference.aspect == Aspect::device && difference.effect == Effect::worse;
         return difference.aspect == Aspect::property || difference.aspect == Aspect::machine || unexamined ||
                (vanished && !in_scope(*baseline.device(difference.device, difference.bits).second));

@@ -5,13 +5,17 @@
 #include <fmt/core.h>
 
 #include "compare/differences.hpp"
+#include "compare/findings.hpp"
+#include "compare/identities.hpp"
+#include "render/coverage.hpp"
 
 namespace cldoctor {
 namespace {
 
 /// What makes machines alike. Paths, addresses and memory sizes differ between twins, and are left out.
 std::string fingerprint_of(const Report& report) {
-    Strings parts{report.machine.system, report.machine.kernel, report.machine.architecture};
+    Strings parts{report.machine.system, report.machine.kernel, report.machine.architecture,
+                  report.interrupted ? "interrupted" : ""};
     for (const Loader& loader : report.loaders) {
         parts.push_back(loader.in_use && loader.load_error.empty() ? fmt::format("{} {}", loader.bits, loader.title())
                                                                    : "");
@@ -26,9 +30,15 @@ std::string fingerprint_of(const Report& report) {
     for (const Result& result : report.results) {
         parts.push_back(
             fmt::format("{} {} {}", names[{result.device, result.bits}], result.probe, name_of(result.status)));
+        for (const KernelFailure& kernel : result.kernels) {
+            parts.push_back(kernel.seed ? ""
+                                        : fmt::format("{} {}", names[{result.device, result.bits}], kernel.construct));
+        }
     }
     for (const Finding& finding : report.findings) {
-        parts.push_back(fmt::format("{} {} {}", finding.id, name_of(finding.severity), finding.call.value_or("")));
+        for (const Identity& identity : identities_of(finding)) {
+            parts.push_back(name_of(finding.severity) + " " + identity_text(identity));
+        }
     }
     std::erase(parts, "");
     std::ranges::sort(parts);
@@ -47,9 +57,11 @@ std::string description_of(const Report& report) {
     for (const auto& [device, count] : devices) {
         parts.push_back(count > 1 ? fmt::format("{} x {}", count, device) : device);
     }
-    return fmt::format("{}; {}, {}", parts.empty() ? "no device" : listed(parts),
+    const Strings unexamined = unexamined_in(report);
+    return fmt::format("{}; {}, {}{}{}", parts.empty() ? "no device" : listed(parts),
                        counted(report.count(Severity::error), "error"),
-                       counted(report.count(Severity::warning), "warning"));
+                       counted(report.count(Severity::warning), "warning"), report.interrupted ? "; interrupted" : "",
+                       unexamined.empty() ? "" : "; not examined: " + join(unexamined, "; "));
 }
 
 std::string verdict_on_two(const std::vector<Difference>& differences) {
@@ -63,6 +75,12 @@ std::string verdict_on_two(const std::vector<Difference>& differences) {
     Strings parts = gone > 0 ? Strings{counted(gone, "device") + " gone"} : Strings();
     if (gone == 0 || worse + fixed > 0) {
         parts.push_back(fmt::format("{} worse, {} fixed", counted(worse, "result"), counted(fixed, "result")));
+    }
+    if (const std::size_t faults = count(Aspect::finding, Effect::worse); gone == 0 && faults > 0) {
+        parts.push_back(counted(faults, "new fault"));
+    }
+    if (count(Aspect::program, Effect::worse) > 0) {
+        parts.emplace_back("the program now fails");
     }
     return differences.empty() ? "The two reports do not differ."
                                : fmt::format("{}: {}.", counted(differences.size(), "difference"), join(parts, ", "));
@@ -82,12 +100,17 @@ Comparison compare_reports(const Strings& files, const std::function<Report(cons
     std::ranges::stable_sort(comparison.groups, std::greater{}, [](const Group& group) { return group.files.size(); });
     const Report usual = read(comparison.groups.front().files.front());
     comparison.groups.front().description = description_of(usual);
+    std::size_t interrupted = usual.interrupted ? comparison.groups.front().files.size() : 0;
+    Strings left_out;
     for (Group& group : std::span(comparison.groups).subspan(1)) {
         const Report report = read(group.files.front());
         group.description = description_of(report);
         group.differences = differences_between(usual, report, Severity::warning);
+        interrupted += report.interrupted ? group.files.size() : 0;
         if (files.size() > 2) {
             std::erase_if(group.differences, [](const Difference& each) { return each.aspect == Aspect::property; });
+        } else {
+            left_out = not_repeated(usual, report);
         }
     }
     const std::size_t largest = comparison.groups.front().files.size();
@@ -98,6 +121,13 @@ Comparison compare_reports(const Strings& files, const std::function<Report(cons
             : fmt::format("{} reports in {} groups: the largest has {}, and {} from it.", files.size(),
                           comparison.groups.size(), largest,
                           files.size() - largest == 1 ? "1 differs" : fmt::format("{} differ", files.size() - largest));
+    if (interrupted > 0) {
+        comparison.verdict = fmt::format("{} of the runs {} interrupted. {}", interrupted,
+                                         interrupted == 1 ? "was" : "were", comparison.verdict);
+    }
+    if (!left_out.empty()) {
+        comparison.verdict += fmt::format(" Not examined in the second: {}.", join(left_out, "; "));
+    }
     return comparison;
 }
 

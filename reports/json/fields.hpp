@@ -18,7 +18,7 @@ template <class T>
 using FieldsOf = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
 
 BOOST_DESCRIBE_STRUCT(Difference, (), (effect, aspect, device, bits, subject, before, after))
-BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences))
+BOOST_DESCRIBE_STRUCT(Baseline, (), (file, differences, not_repeated))
 BOOST_DESCRIBE_STRUCT(Group, (), (files, description, differences))
 BOOST_DESCRIBE_STRUCT(Comparison, (), (schema, command, verdict, groups))
 BOOST_DESCRIBE_STRUCT(GraphStep, (), (what, queue, list, variant, copies, blocking))
@@ -63,7 +63,7 @@ BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, cal
 BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
                       (devices, builds, failed_builds, build_seconds, launches, guardable_launches, peak_memory))
 BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity))
-BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason))
+BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason, skipped))
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
@@ -75,16 +75,17 @@ BOOST_DESCRIBE_STRUCT(KernelFailure, (),
                        log, incident, cures, cures_tried, seed, lines_at_first, like_kernels, statements))
 BOOST_DESCRIBE_STRUCT(Result, (),
                       (probe, device, bits, status, reason, known, tier, seconds, tally, failure, incident, other_join,
-                       events, counterexample, kernels, delay_seconds))
+                       events, counterexample, kernels, delay_seconds, unconfirmed))
 BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
+BOOST_DESCRIBE_STRUCT(Identity, (), (id, kernel, call, function, argument, error, place, is_folded))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
-                       evidence, fix))
+                       evidence, fix, identities))
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
                        loaders, registrations, layers, drivers, results, findings, reproducers, baseline, program,
-                       verification, process))
+                       verification, process, probes_left_out, unexamined))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

@@ -8,7 +8,7 @@ namespace cldoctor {
 
 /// `added` is for what the earlier report lacks, and is no worse for it.
 NAMED_ENUM(Effect, worse, better, added, changed)
-NAMED_ENUM(Aspect, machine, loader, driver, device, finding, result, property)
+NAMED_ENUM(Aspect, machine, loader, driver, device, finding, result, property, program)
 
 struct Difference {
     Effect effect = Effect::changed;
@@ -23,6 +23,7 @@ struct Difference {
 struct Baseline {
     std::string file;
     std::vector<Difference> differences;
+    Strings not_repeated; ///< What its run examined and this one did not.
 
     [[nodiscard]] std::size_t count(Effect effect) const {
         return static_cast<std::size_t>(std::ranges::count(differences, effect, &Difference::effect));

@@ -4,6 +4,8 @@
 
 namespace cldoctor {
 
+std::string plain_function(const std::string& function) { return function.substr(0, function.find_first_of("(.", 1)); }
+
 std::string Loader::title() const {
     const std::string number = version.empty() ? "" : " " + version;
     switch (family) {
@@ -68,6 +70,15 @@ std::vector<const Finding*> Report::findings_of(const Driver& driver) const {
 
 std::size_t Report::count(Severity severity) const {
     return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
+}
+
+bool Report::fails_by(const Finding& finding) const {
+    // A gate never passes by examining nothing, and no baseline excuses what a trace did not get to see.
+    if (finding.id == "no-device-matches" || finding.id == "nothing-verified") {
+        return true;
+    }
+    return fail_on && (baseline ? finding.id == "not-traced" || finding.id == too_many_faults_finding
+                                : finding.severity >= *fail_on);
 }
 
 } // namespace cldoctor

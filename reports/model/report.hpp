@@ -16,6 +16,27 @@ struct Fix {
     bool verified = false;
 };
 
+/// What tells one fault from another, however lines and addresses move. A part that does not apply is empty, and
+/// a fault between two calls has "one and other" for a part.
+struct Identity {
+    std::string id; ///< Of the kind of finding.
+    std::string kernel;
+    std::string call;
+    std::string function; ///< That makes the call.
+    std::string argument;
+    std::string error;
+    std::string place;      ///< Tells like faults apart within one report. It is never held against another report's.
+    bool is_folded = false; ///< The finding stands for this fault without telling of it.
+
+    bool operator==(const Identity&) const = default;
+};
+
+/// A frame's function, without its parameters or the suffix that an optimiser gives to a copy.
+std::string plain_function(const std::string& function);
+
+/// The finding that says that a limit on findings was reached.
+constexpr const char* too_many_faults_finding = "too-many-faults";
+
 struct Finding {
     std::string id;
     Severity severity = Severity::error;
@@ -31,6 +52,8 @@ struct Finding {
     Strings probes;            ///< Every probe that this one cause broke.
     Strings evidence;
     Fix fix;
+    std::vector<Identity>
+        identities; ///< One for each fault that it stands for, its own first. Older reports have none.
 };
 
 struct Reproducer {
@@ -67,6 +90,8 @@ struct Report {
     std::optional<ProgramRun> program;
     std::optional<Verification> verification;
     std::optional<ExaminedProcess> process;
+    std::size_t probes_left_out = 0; ///< Of those that run by default.
+    Strings unexamined;              ///< As the verdict lists it. Older reports lack it.
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }
@@ -76,6 +101,8 @@ struct Report {
     [[nodiscard]] std::vector<const Result*> results_of(const Driver& driver) const;
     [[nodiscard]] std::vector<const Finding*> findings_of(const Driver& driver) const;
     [[nodiscard]] std::size_t count(Severity severity) const;
+    /// Whether it gives exit status 1, whatever the baseline has.
+    [[nodiscard]] bool fails_by(const Finding& finding) const;
 };
 
 } // namespace cldoctor

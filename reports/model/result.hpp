@@ -71,6 +71,7 @@ struct Result {
     std::optional<Counterexample> counterexample;
     std::vector<KernelFailure> kernels;  ///< Of a probe of the compiler: one for each construct that goes wrong.
     std::optional<double> delay_seconds; ///< Of a probe that times the driver: how long its command or callback took.
+    Strings unconfirmed;                 ///< Further constructs that went wrong, and were not run again.
 
     [[nodiscard]] bool failed() const { return is_failure(status); }
 

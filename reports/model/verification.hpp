@@ -9,6 +9,10 @@ namespace cldoctor {
 /// From the best to the worst, once a kernel has been checked.
 NAMED_ENUM(KernelOutcome, not_checked, agrees, differs_lawfully, undetermined, application_fault, driver_fault)
 
+/// A check that was not made on a launch. `undefined_behaviour` is all of Oclgrind's checks, and `work_groups` those
+/// checks on some of the work-groups. `witness` is the comparison with another implementation.
+NAMED_ENUM(SkippedCheck, undefined_behaviour, races, unset_memory, work_groups, witness)
+
 /// What `verify` did with one kernel on one device. It holds none of the user's source or data.
 struct KernelCheck {
     std::string name; ///< Empty for a program that did not build.
@@ -17,7 +21,8 @@ struct KernelCheck {
     std::uint64_t checked = 0;
     KernelOutcome outcome = KernelOutcome::not_checked;
     std::string how;
-    std::string reason; ///< Why launches that were asked for were not checked.
+    std::string reason;                ///< Why launches that were asked for were not checked.
+    std::vector<SkippedCheck> skipped; ///< On any of the launches that were checked.
 };
 
 struct Verification {

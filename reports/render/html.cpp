@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "render/coverage.hpp"
 #include "render/overview.hpp"
 #include "render/render.hpp"
 #include "text/embedded.hpp"
@@ -182,20 +183,22 @@ std::string render_html(const Report& report, const Style& /*style*/) {
                              family);
     }
     const std::string headline = headline_of(report);
+    const std::string verdict = verdict_to_show(report);
     const std::string all_clear = all_clear_of(report);
-    const char* const tone = report.count(Severity::error) > 0                          ? "error"
-                             : report.count(Severity::warning) > 0 && all_clear.empty() ? "warning"
-                                                                                        : "sound";
+    const char* const tone = report.count(Severity::error) > 0 ? "error"
+                             : (report.count(Severity::warning) > 0 && all_clear.empty()) || is_partial(report)
+                                 ? "warning"
+                                 : "sound";
     return "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>cldoctor "
            "report</title>\n" +
            element("style", "\n" + rules) + "\n</head>\n<body>\n" +
            element("header",
-                   element("h1", html_text(headline.empty() ? report.verdict : headline)) +
+                   element("h1", html_text(headline.empty() ? verdict : headline)) +
                        choices("theme", {"Auto", "Light", "Dark"}),
                    fmt::format("class=\"{}\"", tone)) +
-           "\n" + (headline.empty() ? "" : element("p", html_text(report.verdict + " " + all_clear))) +
+           "\n" + (headline.empty() ? "" : element("p", html_text(verdict + " " + all_clear))) +
            plain_table(identity_of(report)) + section("baseline", "Against the baseline", baseline_tables(report)) +
            section("chains", "From loader to device", chain_picture(report)) +
            section("findings", "Findings", finding_cards(report)) + section("events", "Events", timelines(report)) +

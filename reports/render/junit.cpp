@@ -6,6 +6,7 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <fmt/core.h>
 
+#include "render/coverage.hpp"
 #include "render/render.hpp"
 #include "render/summary.hpp"
 
@@ -62,10 +63,6 @@ bool is_worse(const Report& report, const std::function<bool(const Difference&)>
                                [&](const Difference& each) { return each.effect == Effect::worse && concerns(each); });
 }
 
-bool reaches_threshold(const Report& report, const Finding& finding) {
-    return report.fail_on && finding.severity >= *report.fail_on;
-}
-
 bool is_shown_by(const Finding& finding, const Result& result) {
     return result.failed() && (includes(finding.probes, result.probe) || finding.probe == result.probe) &&
            result.device.starts_with(finding.driver.value_or("") + "/");
@@ -73,7 +70,7 @@ bool is_shown_by(const Finding& finding, const Result& result) {
 
 void add_result(const Report& report, const Result& result, Suite& suite) {
     const bool is_severe = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-        return is_shown_by(finding, result) && reaches_threshold(report, finding);
+        return is_shown_by(finding, result) && report.fails_by(finding);
     });
     const bool fails = !report.baseline ? is_severe : is_worse(report, [&](const Difference& each) {
         return each.subject == result.probe && each.device == result.device && each.bits == result.bits;
@@ -102,9 +99,9 @@ void add_findings(const Report& report, Suite& suite) {
     std::map<std::string, int> seen;
     for (const Finding& finding : report.findings) {
         const bool fails =
-            !report.baseline ? reaches_threshold(report, finding) : is_worse(report, [&](const Difference& each) {
-                return each.subject == finding.id && each.after.ends_with(finding.summary);
-            });
+            report.fails_by(finding) || (report.baseline && is_worse(report, [&](const Difference& each) {
+                                             return each.subject == finding.id && each.after.ends_with(finding.summary);
+                                         }));
         Strings details{fmt::format("{} ({}): {}", name_of(finding.severity), name_of(finding.blame), finding.summary)};
         details.insert(details.end(), finding.evidence.begin(), finding.evidence.end());
         details.push_back("Fix: " + finding.fix.text);
@@ -112,7 +109,10 @@ void add_findings(const Report& report, Suite& suite) {
         // GitLab keeps only one of the cases that share a name.
         const std::string name =
             join(split(finding.id + " " + finding.driver.value_or("") + " " + finding.call.value_or(""), " "), " ");
-        suite.add(++seen[name] == 1 ? name : fmt::format("{} {}", name, seen[name]), 0, fails ? "failure" : "",
+        suite.add(++seen[name] == 1 ? name : fmt::format("{} {}", name, seen[name]), 0,
+                  fails                               ? "failure"
+                  : finding.severity > Severity::note ? "skipped"
+                                                      : "",
                   finding.summary, details);
     }
     for (const Difference& each : report.baseline ? report.baseline->differences : std::vector<Difference>()) {
@@ -121,9 +121,13 @@ void add_findings(const Report& report, Suite& suite) {
                       each.before + " has vanished", {});
         }
     }
+    const bool failed = report.interrupted || (report.program && report.program->failed());
+    const std::string verdict = verdict_to_show(report);
     suite.add("examination", report.seconds,
-              report.interrupted || (report.program && report.program->failed()) ? "failure" : "", report.verdict,
-              {report.verdict});
+              failed               ? "failure"
+              : is_partial(report) ? "skipped"
+                                   : "",
+              verdict, {verdict});
 }
 
 } // namespace
@@ -132,9 +136,6 @@ std::string render_junit(const Report& report, const Style& /*style*/) {
     ptree document;
     ptree& suites = document.add("testsuites", "");
     suites.put("<xmlattr>.name", "cldoctor");
-    Suite findings("findings");
-    add_findings(report, findings);
-    findings.write(suites);
     std::map<std::string, Suite> devices;
     for (const Result& result : report.results) {
         const std::string name = fmt::format("{} {}-bit", result.device, result.bits);
@@ -143,6 +144,9 @@ std::string render_junit(const Report& report, const Style& /*style*/) {
     for (auto& [name, suite] : devices) {
         suite.write(suites);
     }
+    Suite findings("findings");
+    add_findings(report, findings);
+    findings.write(suites);
     std::ostringstream text;
     write_xml(text, document, boost::property_tree::xml_writer_make_settings<std::string>(' ', 2));
     return text.str();

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "render/coverage.hpp"
 #include "render/markdown_page.hpp"
 #include "render/overview.hpp"
 #include "render/render.hpp"
@@ -62,7 +63,8 @@ std::string render_markdown(const Report& report, const Style& /*style*/) {
     return fitted_markdown([&](MarkdownPage& page, std::size_t most_items) {
         page.heading(2, "cldoctor report");
         const std::string headline = headline_of(report);
-        page.paragraph(headline.empty() ? report.verdict : headline, headline.empty() ? "" : report.verdict);
+        const std::string verdict = verdict_to_show(report);
+        page.paragraph(headline.empty() ? verdict : headline, headline.empty() ? "" : verdict);
         page.paragraph("", environment_of(report).front().second + "; " + report.started);
         write_environment(report, page);
         if (report.baseline) {

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "render/coverage.hpp"
+
 namespace cldoctor {
 namespace {
 
-/// Those that programs get, and whose driver has no error.
-std::vector<const Device*> working_devices(const Report& report) {
+/// Those that programs get, and whose driver has no error: either those that were probed, or the others.
+std::vector<const Device*> sound_devices(const Report& report, bool probed) {
     const Loader* const loader = report.loader_in_use(report.main_bits());
     std::vector<const Device*> devices;
     if (loader == nullptr || loader->listing.died() ||
@@ -17,7 +19,8 @@ std::vector<const Device*> working_devices(const Report& report) {
         const bool sound = driver.bits == report.main_bits() &&
                            std::ranges::count(report.findings_of(driver), Severity::error, &Finding::severity) == 0;
         for (const Device& device : driver.devices) {
-            if (sound && std::ranges::count(loader->listing.devices, device.name, &Device::name) > 0) {
+            if (sound && was_probed(report, driver, device) == probed &&
+                std::ranges::count(loader->listing.devices, device.name, &Device::name) > 0) {
                 devices.push_back(&device);
             }
         }
@@ -32,7 +35,8 @@ std::string headline_of(const Report& report) {
     if (report.command != "check" || report.interrupted || report.baseline) {
         return "";
     }
-    const std::vector<const Device*> devices = working_devices(report);
+    const std::vector<const Device*> devices = sound_devices(report, true);
+    const std::vector<const Device*> unprobed = sound_devices(report, false);
     Strings accelerators;
     for (const Device* device : devices) {
         if (device->type != "cpu") {
@@ -40,13 +44,21 @@ std::string headline_of(const Report& report) {
         }
     }
     const std::string subject = report.process ? "For " + file_name(report.process->program) + ", OpenCL" : "OpenCL";
+    if (devices.empty() && !unprobed.empty()) {
+        return subject + (report.results.empty() ? " was not tried on any device."
+                                                 : " does not work properly on the devices that were probed.");
+    }
     if (devices.empty()) {
         const Loader* const loader = report.loader_in_use(report.main_bits());
         const bool has_device = loader != nullptr && !loader->listing.devices.empty();
         return subject + (has_device ? " does not work properly." : " does not work.");
     }
-    return accelerators.empty() ? subject + " works, but only on the CPU: no GPU is usable."
-                                : fmt::format("{} works, on {}.", subject, listed(accelerators, 3));
+    const bool has_unprobed_gpu =
+        std::ranges::any_of(unprobed, [](const Device* device) { return device->type != "cpu"; });
+    const std::string where = !accelerators.empty() ? ", on " + listed(accelerators, 3)
+                              : has_unprobed_gpu    ? " on the CPU"
+                                                    : ", but only on the CPU: no GPU is usable";
+    return fmt::format("{} works{}.{}", subject, where, is_partial(report) ? " It was examined only in part." : "");
 }
 
 bool is_known_departure(const Report& report, const Finding& finding) {
@@ -70,7 +82,7 @@ std::string all_clear_of(const Report& report) {
         return finding.severity == Severity::error ||
                (finding.severity == Severity::warning && finding.blame != Blame::driver);
     });
-    return needs_action || headline_of(report).empty() || report.process
+    return needs_action || headline_of(report).empty() || report.process || is_partial(report)
                ? ""
                : "The installation needs no fix. If a program fails: cldoctor trace -- PROGRAM";
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "render/coverage.hpp"
 #include "render/overview.hpp"
 #include "render/page.hpp"
 
@@ -181,10 +182,10 @@ std::string render_text(const Report& report, const Style& style) {
     Page page(style);
     const std::string headline = headline_of(report);
     if (style.quiet || headline.empty()) {
-        page.line({{report.verdict, Tone::strong}});
+        page.line({{verdict_to_show(report), Tone::strong}});
     } else {
         page.paragraph(headline, 0, Tone::strong);
-        page.paragraph(report.verdict);
+        page.paragraph(verdict_to_show(report));
     }
     if (style.quiet) {
         return page.text();

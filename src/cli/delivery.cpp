@@ -10,6 +10,7 @@
 #include "diagnose/facts.hpp"
 #include "inventory/machine.hpp"
 #include "redaction/redaction.hpp"
+#include "render/coverage.hpp"
 #include "system/host.hpp"
 #include "system/process.hpp"
 #include "system/terminal.hpp"
@@ -57,9 +58,8 @@ Report Delivery::finished(Report report) const {
         report.baseline = judge_against(both[0], both[1], report.fail_on,
                                         [&](const Device& device) { return scope.is_selected(device); });
         report.baseline->file = *options_.baseline;
-        const std::size_t worse = report.baseline->count(Effect::worse);
-        report.verdict = fmt::format("{} than the baseline. {}", worse > 0 ? "Worse" : "No worse", report.verdict);
     }
+    complete_verdict(report);
     if (!options_.no_redact) {
         redact(report, secrets);
     }
@@ -82,11 +82,7 @@ int Delivery::deliver(Report fresh, std::FILE* stream, const Attachments& attach
     if (report.interrupted) {
         return exit_signal_base + system::interruption();
     }
-    const auto fails = [&](const Finding& finding) {
-        // A gate never passes by examining nothing.
-        return finding.id == "no-device-matches" || finding.id == "nothing-verified" ||
-               (!report.baseline && report.fail_on && finding.severity >= *report.fail_on);
-    };
+    const auto fails = [&](const Finding& finding) { return report.fails_by(finding); };
     return std::ranges::any_of(report.findings, fails) || (report.baseline && report.baseline->count(Effect::worse) > 0)
                ? exit_findings
                : exit_clean;

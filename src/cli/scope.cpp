@@ -18,9 +18,8 @@ std::string stress_probe(const Options& options) {
 }
 
 /// The one probe that `repro` is asked for.
-std::vector<ProbeInfo> probe_to_reproduce(const Options& options) {
+std::vector<ProbeInfo> probe_to_reproduce(std::vector<ProbeInfo> probes, const Options& options) {
     const std::string id = options.topic == "stress" ? stress_probe(options) : options.topic;
-    std::vector<ProbeInfo> probes = all_probes();
     std::erase_if(probes, [&](const ProbeInfo& probe) { return probe.id != id; });
     if (probes.empty()) {
         throw UsageError(fmt::format("no probe is called {}; `cldoctor probes` lists them", shell_word(id)));
@@ -53,8 +52,12 @@ Scope scope_of(const Options& options) {
             std::erase_if(scope.probes, std::not_fn(is_named));
         }
     } else if (!scope.list_only) {
+        const std::vector<ProbeInfo> all = all_probes();
         scope.probes =
-            options.command == "repro" ? probe_to_reproduce(options) : select_probes(all_probes(), options, true);
+            options.command == "repro" ? probe_to_reproduce(all, options) : select_probes(all, options, true);
+        scope.probes_left_out =
+            static_cast<std::size_t>(std::ranges::count(all, Tier::standard, &ProbeInfo::tier) -
+                                     std::ranges::count(scope.probes, Tier::standard, &ProbeInfo::tier));
     }
     const auto is_about = [&](const std::string& probe) {
         return (options.command == "stress" || options.command == "repro") && scope.probes.front().id == probe;

@@ -228,6 +228,7 @@ private:
             result.status = Status::observed;
         }
         if (!confirmation.left_out.empty()) {
+            result.unconfirmed = confirmation.left_out;
             result.reason = "also wrong, but not run again: " + listed(confirmation.left_out, 100);
         }
     }

@@ -206,6 +206,7 @@ Facts take_inventory_only(Harness& harness, const Scope& scope) {
 Report examine_machine(Harness& harness, const Scope& scope) {
     Facts facts = gather_facts(harness, scope, Repeat::all_but_hangs);
     Report& report = facts.report;
+    report.probes_left_out = scope.probes_left_out;
     facts.only_lost_devices = scope.only_lost_devices;
     Experimenter experimenter;
     if (!scope.list_only) {

@@ -18,6 +18,7 @@ struct Scope {
     bool only_lost_devices = false; ///< As in Facts.
     std::optional<ExaminedProcess> process;
     std::optional<Strings> allowed_devices; ///< As in Facts.
+    std::size_t probes_left_out = 0;        ///< Of those that run by default.
 };
 
 constexpr int own_bits = sizeof(void*) * 8;

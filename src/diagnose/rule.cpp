@@ -13,6 +13,7 @@ std::vector<Rule>& declared_rules() {
 Draft& Drafts::add(std::string subject, std::string summary) {
     Draft& draft = drafts_.emplace_back();
     draft.finding = {.id = rule_.id, .severity = rule_.severity, .blame = rule_.blame, .summary = std::move(summary)};
+    draft.finding.identities.emplace_back();
     draft.subjects = {std::move(subject)};
     return draft;
 }

@@ -40,6 +40,9 @@ struct Draft {
     /// Such a guess also stands if a remedy brings back a device that then has a fault of its own.
     bool half_a_cure_counts = false;
     bool costs_device = false; ///< Becomes an error if the machine is left with no device.
+
+    /// Of the fault that the summary tells of. An id, a call or a function that is left empty is the finding's.
+    Identity& identity() { return finding.identities.front(); }
 };
 
 struct Rule;

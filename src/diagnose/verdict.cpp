@@ -3,6 +3,7 @@
 #include "diagnose/evidence.hpp"
 #include "diagnose/remedy_wording.hpp"
 #include "harness/parallel.hpp"
+#include "render/coverage.hpp"
 #include "trace/facts.hpp"
 
 namespace cldoctor {
@@ -55,6 +56,31 @@ bool is_out_of_scope(const Facts& facts, const Finding& finding) {
     });
 }
 
+void complete_identities(Finding& finding) {
+    finding.identities.resize(std::max<std::size_t>(finding.identities.size(), 1));
+    for (Identity& identity : finding.identities) {
+        identity.id = finding.id;
+        if (identity.call.empty()) {
+            identity.call = finding.call.value_or("");
+            identity.function = finding.site ? plain_function(finding.site->function) : "";
+        }
+    }
+}
+
+/// A fault that gets no finding of its own must still be new to a baseline that lacks it.
+void fold_into(Finding& kept, const Finding& dropped) {
+    for (Identity identity : dropped.identities) {
+        const auto is_same = [&](const Identity& other) {
+            identity.is_folded = other.is_folded;
+            return identity == other;
+        };
+        if (std::ranges::none_of(kept.identities, is_same)) {
+            identity.is_folded = true;
+            kept.identities.push_back(std::move(identity));
+        }
+    }
+}
+
 bool works(const Report& report, const Driver& driver) {
     return driver.state == State::ok && std::ranges::none_of(report.findings_of(driver), [](const Finding* finding) {
                return finding->severity == Severity::error;
@@ -64,19 +90,25 @@ bool works(const Report& report, const Driver& driver) {
 Strings machine_sentences(const Facts& facts) {
     const Report& report = facts.report;
     Strings sentences;
-    if (report.interrupted) {
-        sentences.emplace_back("Interrupted: this report is partial.");
-    } else if (!facts.has_usable_device() || !facts.loader().load_error.empty()) {
+    if (!facts.has_usable_device() || !facts.loader().load_error.empty()) {
         sentences.emplace_back("Programs find no OpenCL device here.");
     } else if (facts.broken_layers) {
         sentences.emplace_back("A layer breaks every OpenCL program here.");
     } else if (facts.loader().listing.died() || facts.loader_would_hang) {
         sentences.emplace_back("OpenCL programs crash or hang at start-up here.");
     }
-    const auto total = report.drivers.size();
-    const auto working = static_cast<std::size_t>(
-        std::ranges::count_if(report.drivers, [&](const Driver& driver) { return works(report, driver); }));
-    if (total > 0 && (sentences.empty() || (working > 0 && !report.interrupted))) {
+    // One that shows no fault because it was never probed counts on neither side.
+    std::size_t total = 0;
+    std::size_t working = 0;
+    for (const Driver& driver : report.drivers) {
+        const bool is_known =
+            report.command == "list" || std::ranges::any_of(driver.devices, [&](const Device& device) {
+                return was_probed(report, driver, device);
+            });
+        total += is_known || !works(report, driver) ? 1 : 0;
+        working += is_known && works(report, driver) ? 1 : 0;
+    }
+    if (total > 0 && (sentences.empty() || working > 0)) {
         const bool singular = working == 1 || total == 1;
         const char* verb =
             report.command == "list" ? (singular ? "has a device" : "have devices") : (singular ? "works" : "work");
@@ -120,6 +152,7 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
     const bool stranded = !facts.has_usable_device() && !facts.report.interrupted;
     std::vector<Finding> findings;
     Strings explained;
+    std::map<std::string, std::size_t> explained_by;
     if (facts.program_view) {
         findings = facts.program_view->findings;
     }
@@ -132,6 +165,12 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
         Drafts drafts(rule, facts);
         rule.apply(facts, drafts);
         for (Draft& draft : drafts.all()) {
+            complete_identities(draft.finding);
+            // Two drafts about one part of the machine are rival explanations; about a program, they may be two faults.
+            if (const auto kept = explained_by.find(draft.subjects.front());
+                kept != explained_by.end() && rule.about_program && draft.finding.severity > Severity::note) {
+                fold_into(findings[kept->second], draft.finding);
+            }
             if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
                 // Where one limit has shown in several ways, they are all explained.
                 append(explained, rule.rank == Rank::limit && !draft.only_if_verified ? draft.subjects : Strings());
@@ -155,6 +194,9 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
                 explained.emplace_back(no_device_subject);
             }
             explained.insert(explained.end(), draft.subjects.begin(), draft.subjects.end());
+            for (const std::string& subject : draft.subjects) {
+                explained_by.emplace(subject, findings.size());
+            }
             append(draft.finding.evidence, draft.trailing_evidence);
             findings.push_back(std::move(draft.finding));
         }
@@ -167,9 +209,9 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
 
 std::string verdict_of(const Facts& facts) {
     const Report& report = facts.report;
-    Strings sentences = report.program        ? Strings{program_sentence(*report.program)}
-                        : report.verification ? Strings()
-                                              : machine_sentences(facts);
+    Strings sentences = report.program                              ? Strings{program_sentence(*report.program)}
+                        : report.verification || report.interrupted ? Strings()
+                                                                    : machine_sentences(facts);
     if (const auto& run = report.program;
         run && run->bounds && run->activity && run->activity->launches > 0 && run->activity->guardable_launches == 0) {
         sentences.emplace_back("--bounds could guard none of its launches.");
@@ -177,13 +219,6 @@ std::string verdict_of(const Facts& facts) {
     if (report.verification) {
         sentences.push_back(verification_sentence(*report.verification));
     }
-    Strings counts;
-    for (const Severity severity : {Severity::error, Severity::warning}) {
-        if (report.count(severity) > 0) {
-            counts.push_back(counted(report.count(severity), name_of(severity)));
-        }
-    }
-    sentences.push_back(counts.empty() ? "No errors or warnings." : join(counts, ", ") + ".");
     return join(sentences, " ");
 }
 

@@ -10,7 +10,7 @@ using Experimenter = std::function<bool(const Trial&)>;
 /// Applies every rule, keeps one finding for each cause, and gives each its best remedy. Worst first.
 std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experimenter);
 
-/// The sentences that a report leads with.
+/// What was seen, in the sentences that a report leads with. `complete_verdict` adds what was found and left out.
 std::string verdict_of(const Facts& facts);
 
 } // namespace cldoctor

@@ -28,6 +28,8 @@ struct Observation {
     std::string details;
     std::optional<History> object;
     bool in_last_call = false; ///< The process's last call did it.
+    std::string kernel;
+    std::string other_kernel;
 };
 
 struct Waiter {
@@ -44,6 +46,9 @@ struct UnsetGate {
     History history;
     bool is_awaited = false; ///< Commands have waited on user events from its site.
 };
+
+/// Fewer objects than this from one site are no leak.
+constexpr std::uint32_t least_leaked = 16;
 
 struct Leftover {
     SiteId site = 0;
@@ -91,6 +96,8 @@ struct Process {
     Strings last_calls;
     std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
     std::string watched_launch;
+    std::string last_kernel;  ///< Of the last of `open_launches`.
+    bool lost_faults = false; ///< There was no room for them.
     Strings blind_spots;
     ProgramActivity activity;
     std::vector<Repetition> repetitions;
@@ -136,6 +143,7 @@ struct Facts {
     bool offered_stand_in = false;
     std::vector<Absence> absences;
     std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
+    bool lost_kernel_faults = false;        ///< Oclgrind stopped reporting them.
     std::uint32_t captures = 0;
 
     /// The last that had this id, or null.

@@ -1,5 +1,7 @@
 #include "trace/reading.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "system/binary.hpp"
@@ -80,8 +82,10 @@ private:
             wanted(note.other_site);
             wanted(note.object_site);
             process_.observations.push_back({note, text(note.subject), text(note.details), history(note.object),
-                                             note.last_call == record_.calls.calls});
+                                             note.last_call == record_.calls.calls, text(note.kernel),
+                                             text(note.other_kernel)});
         }
+        process_.lost_faults = record_.note_count >= record_.notes.size() || record_.site_count >= record_.sites.size();
     }
 
     void read_waits(std::uint64_t now) {
@@ -98,11 +102,12 @@ private:
     }
 
     void read_objects() {
+        std::set<std::string> makers;
         for (const History& each : histories_) {
             const bool awaited = std::ranges::any_of(
                 process_.waiters, [&](const Waiter& waiter) { return std::ranges::count(waiter.gates, each.id) > 0; });
             if (each.kind == "user event" && !each.finished &&
-                (awaited || process_.unset_gates.size() < most_leftovers)) {
+                (makers.insert(each.entries.front().reason).second || awaited)) {
                 const SiteId site = site_in(each.entries.front().reason);
                 process_.unset_gates.push_back(
                     {site, history(each.id).value_or(each), record_.sites[site % record_.sites.size()].awaited != 0});
@@ -115,6 +120,8 @@ private:
             }
         }
         std::ranges::stable_sort(process_.leftovers, std::greater{}, &Leftover::alive);
+        process_.lost_faults = process_.lost_faults || (process_.leftovers.size() > most_leftovers &&
+                                                        process_.leftovers[most_leftovers].alive >= least_leaked);
         process_.leftovers.resize(std::min(process_.leftovers.size(), most_leftovers));
         for (Leftover& leftover : process_.leftovers) {
             leftover.example = history(sites[wanted(leftover.site)].oldest);
@@ -222,6 +229,7 @@ private:
             const auto sizes = [&](const auto& along) {
                 return join(decimals(used_part(along, launch.dimensions)), " x ");
             };
+            process_.last_kernel = text(launch.kernel);
             process_.open_launches.emplace_back(
                 wanted(launch.site),
                 fmt::format("kernel \"{}\", global size {}{}", text(launch.kernel), sizes(launch.global),

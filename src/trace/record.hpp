@@ -81,6 +81,8 @@ enum class NoteKind : std::uint32_t {
 /// What the specification makes of a call that failed.
 enum class Standing : std::uint32_t { unknown, breaks_rule, breaks_no_rule };
 
+constexpr std::uint32_t no_argument = UINT32_MAX;
+
 /// Something that went wrong, counted once for each place.
 struct alignas(8) Note {
     NoteKind kind;
@@ -96,6 +98,9 @@ struct alignas(8) Note {
     Standing standing;
     std::uint32_t parameter; ///< What a query asked for.
     std::uint32_t follows_launch;
+    TextId kernel;          ///< Of an overrun, or of the later side of a hazard.
+    TextId other_kernel;    ///< Of the earlier side.
+    std::uint32_t argument; ///< Of the kernel, for an overrun or a failed call. The latter may have `no_argument`.
 };
 
 /// A thread that is in a call which waits, or is polling.

@@ -218,6 +218,8 @@ Facts run_traced(const Request& request, const Report& report) {
         const std::filesystem::path folder = scratch.emplace().path();
         std::ofstream(folder / "oclgrind.icd") << *request.oclgrind << '\n';
         variables.insert({{"OCL_ICD_VENDORS", (folder / "").string()}, {"OCL_ICD_FILENAMES", std::nullopt}});
+        // Its limit is for the whole program, so one kernel's errors could hide the next one's.
+        variables["OCLGRIND_MAX_ERRORS"] = system::variable("OCLGRIND_MAX_ERRORS").value_or("10000");
         variables.merge(oclgrind_checks((folder / "log").string()));
     }
     system::TracedProcess program(request.program, request.arguments, variables);
@@ -249,7 +251,10 @@ Facts run_traced(const Request& request, const Report& report) {
     facts.captures = records.captures();
     facts.processes_without_room = records.without_room();
     if (scratch) {
-        facts.kernel_faults = parse_oclgrind_log(system::read_start(scratch->path() / "log"));
+        constexpr std::size_t longest_log = std::size_t{64} << 20;
+        const std::string log = system::read_start(scratch->path() / "log", longest_log);
+        facts.kernel_faults = parse_oclgrind_log(log);
+        facts.lost_kernel_faults = log.size() == longest_log || contains(log, "suppressing further errors");
         drop_unreliable_faults(facts);
         std::ranges::for_each(facts.processes, excuse_newer_calls);
     }

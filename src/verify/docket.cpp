@@ -202,6 +202,7 @@ void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
         row.reason = faults >= std::ptrdiff_t{most_faults_kept}
                          ? "too many other kernels went wrong; --kernel narrows them"
                          : "the time ran out; --seconds gives more";
+        results_.lost_faults = faults >= std::ptrdiff_t{most_faults_kept};
         return;
     }
     replayer_.show(
@@ -217,6 +218,11 @@ void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
     ++row.checked;
     row.how = ruling.outcome > row.outcome ? ruling.how : row.how;
     row.outcome = std::max(row.outcome, ruling.outcome);
+    for (const SkippedCheck check : ruling.skipped) {
+        if (std::ranges::count(row.skipped, check) == 0) {
+            row.skipped.insert(std::ranges::upper_bound(row.skipped, check), check);
+        }
+    }
     results_.had_witness = results_.had_witness || ruling.had_witness;
     if (ruling.outcome != KernelOutcome::agrees || !ruling.faults.empty()) {
         const bool ended_program = given->in_program && given->in_program->incident;

@@ -35,6 +35,7 @@ struct Results {
     bool has_oclgrind = false;
     bool had_witness = false;
     std::string lack_of_space; ///< As Replayer gives it.
+    bool lost_faults = false;  ///< Launches were left out because too many kernels went wrong.
     Files files;               ///< For the bundle.
 };
 

@@ -6,6 +6,25 @@
 #include "verify/variants.hpp"
 
 namespace cldoctor::verify {
+namespace {
+
+std::vector<SkippedCheck> checks_left_out(const std::optional<Inspection>& inspection) {
+    if (!inspection || (!inspection->answer.counts() && !inspection->found_undefined())) {
+        return {SkippedCheck::undefined_behaviour};
+    }
+    std::vector<SkippedCheck> skipped;
+    for (const auto& [is_left_out, check] :
+         {std::pair{!inspection->saw_races, SkippedCheck::races},
+          {includes(inspection->left_out, "unset memory"), SkippedCheck::unset_memory},
+          {inspection->answer.is_partial, SkippedCheck::work_groups}}) {
+        if (is_left_out) {
+            skipped.push_back(check);
+        }
+    }
+    return skipped;
+}
+
+} // namespace
 
 Ruling Hearing::rule() {
     if (seen_.inspection && seen_.inspection->found_undefined()) {
@@ -53,6 +72,11 @@ Ruling Hearing::rule() {
 
 Ruling Hearing::conclude(Ruling ruling) const {
     seen_.describe(ruling, place_);
+    // A saved launch that has one result was cleared when it was saved.
+    ruling.skipped = case_.has_one_result ? std::vector<SkippedCheck>() : checks_left_out(seen_.inspection);
+    if (!ruling.had_witness) {
+        ruling.skipped.push_back(SkippedCheck::witness);
+    }
     if (place_ && ruling.observation.empty()) {
         ruling.observation = fmt::format("gives {} at element {} of {}, where {} gives {}",
                                          value_text(launch_, seen_.parameters, *place_, seen_.own()), place_->index,
@@ -104,6 +128,7 @@ std::optional<Ruling> Hearing::rule_on_part(const std::function<bool(const Launc
                         join(decimals(part.global_size), " x "), join(decimals(part.offset), " x "));
         Ruling ruling = hear(std::move(part), {narrowing_.is_strict, true});
         ruling.remarks.push_back(remark);
+        ruling.skipped.push_back(SkippedCheck::work_groups);
         // A kernel that asks for the launch's size may do in a part what it never does in the whole.
         const bool is_artefact = ruling.outcome == application_fault && seen_.traits.uses_launch_size;
         return is_artefact ? std::nullopt : std::optional(std::move(ruling));
@@ -128,6 +153,7 @@ Ruling Hearing::rule_on_agreement() const {
         } else if (part && contains(part->how, "Oclgrind")) {
             ruling.how += ", and a part of it on Oclgrind";
             ruling.had_witness = true;
+            ruling.skipped = part->skipped;
         }
     }
     if (ruling.outcome == not_checked) {

@@ -45,6 +45,7 @@ struct Ruling {
     std::string how; ///< What it was replayed on.
     bool had_witness = false;
     bool may_fault = false; ///< Running it again could reset a GPU.
+    std::vector<SkippedCheck> skipped;
 
     // What the verdict rests on. It may be a smaller or a stricter launch than the program's.
     Launch launch;

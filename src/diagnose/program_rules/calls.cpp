@@ -78,6 +78,7 @@ PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application
                 "Before the launch, call clCreateCommandQueueWithProperties with CL_QUEUE_PROPERTIES set to "
                 "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, and keep "
                 "that queue.");
+            draft.identity().kernel = seen->subject;
             for (const Result& result : facts.report.results) {
                 if (result.probe == "device-enqueue.child-runs") {
                     const char* const outcome = result.status == Status::pass

@@ -176,6 +176,8 @@ PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
                                               seen->subject, lines.front(), times_phrase(*seen)),
                                   index_advice);
             draft.subjects.front() += seen->subject;
+            draft.identity().kernel = seen->kernel;
+            draft.identity().argument = fmt::format("argument {}", seen->note.argument);
             append(draft.finding.evidence, {lines.begin() + 1, lines.end() - (lines.size() > 1 ? 1 : 0)});
         }
     }
@@ -195,6 +197,8 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
                                    first.subject, error_name(first.note.status), process.place(first.note.site).text()),
                        index_advice);
             draft.subjects.front() += " fails";
+            draft.identity().kernel = first.subject;
+            draft.identity().error = error_name(first.note.status);
             append(draft.finding.evidence, split("Launch: " + first.details, "\n"));
             Strings later;
             for (const Observation* seen : process.of_kind(NoteKind::failed_call)) {
@@ -218,6 +222,8 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
                                                ? ""
                                                : " Trace again with --bounds for the very launch and its arguments."));
             draft.subjects = {end_of(process)};
+            draft.identity().kernel = process.last_kernel;
+            draft.identity().error = process.crash->signal.value_or("");
             append(draft.finding.evidence,
                    process.watched_launch.empty() ? Strings() : split("Launch: " + process.watched_launch, "\n"));
             append(draft.finding.evidence, incident_evidence(*process.crash));
@@ -247,6 +253,7 @@ PROGRAM_RULE("program-crash", Rank::symptom, Severity::error, Blame::undetermine
         finding.site = place.caller();
         finding.call = crash.call;
         finding.bits = process.summary.bits;
+        draft.identity().error = crash.signal.value_or("");
         if (driver != nullptr) {
             finding.driver = driver->id;
             finding.library = driver->library;

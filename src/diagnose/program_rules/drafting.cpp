@@ -7,6 +7,8 @@ Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process,
     const trace::Place& place = process.place(site);
     // Processes that run the same code share a finding.
     Draft& draft = drafts.add(fmt::format("{} {}", process.summary.program, place.text()), std::move(summary));
+    draft.subjects.front() += " " + draft.finding.id;
+    draft.identity() = identity_at(place);
     draft.finding.site = place.caller();
     draft.finding.bits = process.summary.bits;
     if (!place.call.empty()) {
@@ -20,6 +22,26 @@ Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process,
         place.frames.empty() ? Strings() : stack_evidence({{.name = "the call", .frames = place.frames}});
     draft.remedies = {{std::move(advice)}};
     return draft;
+}
+
+Identity identity_at(const trace::Place& place) {
+    return {.call = place.call,
+            .function = plain_function(place.caller().value_or(Frame()).function),
+            .place = trace::Place{"", place.frames}.text()};
+}
+
+Identity identity_between(const trace::Process& process, const trace::Observation& seen) {
+    Identity one = identity_at(process.place(seen.note.site));
+    Identity other = identity_at(process.place(seen.note.other_site));
+    one.kernel = seen.kernel;
+    other.kernel = seen.other_kernel;
+    for (const auto part : {&Identity::kernel, &Identity::call, &Identity::function, &Identity::place}) {
+        Strings sides{std::min(one.*part, other.*part)};
+        add_once(sides, std::max(one.*part, other.*part));
+        std::erase(sides, "");
+        one.*part = join(sides, " and ");
+    }
+    return one;
 }
 
 std::string end_of(const trace::Process& process) { return fmt::format("end of {}", process.summary.id); }

@@ -9,9 +9,15 @@
 namespace cldoctor {
 
 /// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
-/// one finding at most.
+/// one finding of a kind at most.
 Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
               std::string summary, std::string advice);
+
+/// Of a fault in the call that is made there.
+Identity identity_at(const trace::Place& place);
+
+/// Of a fault between two calls, whichever of them came first.
+Identity identity_between(const trace::Process& process, const trace::Observation& seen);
 
 /// The subject of drafts about why a process crashed or is stuck.
 std::string end_of(const trace::Process& process);

@@ -77,6 +77,25 @@ std::vector<FailureTree> failures_by_cause(const Process& process) {
     return trees;
 }
 
+/// The root's comes first.
+std::vector<Identity> identities_in(const Process& process, FailureTree tree) {
+    tree.consequences.insert(tree.consequences.begin(), tree.root);
+    std::vector<Identity> identities;
+    for (const Observation* seen : tree.consequences) {
+        Identity identity = identity_at(process.place(seen->note.site));
+        identity.kernel = seen->subject;
+        identity.error = error_name(seen->note.status);
+        identity.argument = seen->note.parameter != 0 ? property_name(seen->note.parameter)
+                            : seen->note.argument != trace::no_argument
+                                ? fmt::format("argument {}", seen->note.argument)
+                                : "";
+        if (std::ranges::count(identities, identity) == 0) {
+            identities.push_back(std::move(identity));
+        }
+    }
+    return identities;
+}
+
 struct FailureVerdict {
     Blame blame;
     std::string reason;
@@ -128,11 +147,24 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
              "Otherwise a release of NULL is only a note.") {
     for (const Process& process : facts.trace->processes) {
         const std::vector<FailureTree> trees = failures_by_cause(process);
-        Draft* draft = nullptr;
+        std::map<Severity, Draft*> last_drafts;
         std::size_t told = 0;
-        for (const auto& [root, consequences] : trees) {
-            if (++told > most_failures_told) {
+        for (const FailureTree& tree : trees) {
+            const auto& [root, consequences] = tree;
+            const std::vector<Identity> identities = identities_in(process, tree);
+            const Severity severity = facts.trace->run.failed()            ? Severity::error
+                                      : is_release_of_null(process, *root) ? Severity::note
+                                                                           : Severity::warning;
+            // Past the limit, a failure is listed under the last finding that is as severe.
+            Draft*& draft = last_drafts[severity];
+            if (++told > most_failures_told && draft != nullptr) {
                 draft->finding.evidence.push_back("Also: " + failure_line(process, *root));
+                for (Identity identity : identities) {
+                    if (std::ranges::count(draft->finding.identities, identity) == 0) {
+                        identity.is_folded = identity != identities.front();
+                        draft->finding.identities.push_back(std::move(identity));
+                    }
+                }
                 continue;
             }
             const trace::Note& note = root->note;
@@ -147,9 +179,8 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
             draft->remedies.front().steps = {fmt::format("cldoctor explain {}", note.status)};
             Finding& finding = draft->finding;
             finding.blame = verdict.blame;
-            finding.severity = facts.trace->run.failed()            ? Severity::error
-                               : is_release_of_null(process, *root) ? Severity::note
-                                                                    : Severity::warning;
+            finding.severity = severity;
+            finding.identities = identities;
             append(finding.evidence, verdict.reason.empty() ? Strings() : Strings{verdict.reason});
             const Strings remarks = split(root->details, "\n");
             const bool has_rule = note.standing == Standing::breaks_rule && !remarks.empty();

@@ -54,6 +54,7 @@ void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteK
             const auto [summary, advice] =
                 words(conflict, fmt::format("{} {}", seen->subject.starts_with("buffer") ? "a" : "an", seen->subject));
             Draft& draft = add_at(drafts, facts, process, seen->note.site, summary, advice);
+            draft.identity() = identity_between(process, *seen);
             // In a loop, each of two commands is in turn the earlier.
             draft.subjects = {fmt::format("{} {} {} {}", process.summary.program, static_cast<int>(certain),
                                           std::min(conflict.earlier, conflict.later),
@@ -148,6 +149,7 @@ PROGRAM_RULE(
                             seen->subject, seen->details, process.place(seen->note.site).text(), times_phrase(*seen)),
                 "Make the write blocking, or wait for its event before you change or free that memory.");
             draft.subjects.front() += " loses its data";
+            draft.identity().error = seen->subject;
             weigh(draft, process);
         }
     }
@@ -171,6 +173,8 @@ PROGRAM_RULE(
                 "Give each thread a kernel object of its own, or hold one lock from the first clSetKernelArg to the "
                 "launch.");
             draft.subjects = {process.summary.program + " shares " + seen->subject};
+            // Which thread and which call are caught at it is a matter of timing.
+            draft.identity() = {.kernel = seen->subject, .call = "clSetKernelArg"};
         }
     }
 }

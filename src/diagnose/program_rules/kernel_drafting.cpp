@@ -21,6 +21,8 @@ std::string subject_phrase(const verify::Judged& judged) {
 Draft& add_about(Drafts& drafts, const Facts& facts, const verify::Judged& judged, std::string summary) {
     Draft& draft = drafts.add(fmt::format("{} {} {}", judged.device->id, judged.origin.identity, summary), summary);
     Finding& finding = draft.finding;
+    draft.identity().kernel = judged.origin.kernel;
+    draft.identity().error = judged.ruling.is_faulty() ? name_of(judged.ruling.symptom) : "";
     finding.driver = judged.driver->id;
     finding.library = judged.driver->library;
     finding.bits = judged.driver->bits;

@@ -41,6 +41,16 @@ void fill_in(Draft& draft, const KernelFault& fault, const std::string& advice) 
     draft.remedies = {{advice}};
 }
 
+Identity identity_of_fault(const KernelFault& fault) {
+    const bool is_overrun = fault.kind == KernelFaultKind::out_of_bounds;
+    return {.kernel = fault.kernel,
+            .argument = fault.argument.substr(0, fault.argument.find(',')),
+            .error = !is_overrun                     ? ""
+                     : contains(fault.what, "write") ? "write"
+                                                     : "read",
+            .place = fault.steps.empty() ? "" : line_phrase(fault.steps.front())};
+}
+
 /// One mistake often shows at many lines, so each kernel gets one finding of a kind, and the other lines are evidence.
 void draft_faults_in(const std::vector<KernelFault>& faults, KernelFaultKind kind, const std::string& advice,
                      const std::function<Draft&(const KernelFault&)>& add) {
@@ -51,7 +61,9 @@ void draft_faults_in(const std::vector<KernelFault>& faults, KernelFaultKind kin
         }
         if (Draft*& draft = by_kernel[fault.kernel]; draft == nullptr) {
             fill_in(*(draft = &add(fault)), fault, advice);
+            draft->identity() = identity_of_fault(fault);
         } else {
+            draft->finding.identities.push_back(identity_of_fault(fault));
             draft->finding.evidence.push_back("Also: " + fault_summary(fault, "it"));
         }
     }

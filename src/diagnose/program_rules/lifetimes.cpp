@@ -19,6 +19,7 @@ void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std:
                                    process.place(seen->note.site).text(), deed, seen->subject == "event" ? "an" : "a",
                                    seen->subject, times_phrase(*seen), process.place(seen->note.other_site).text()),
                        advice);
+            draft.identity().argument = seen->subject;
             draft.finding.evidence = seen->object ? history_lines(*seen->object) : Strings();
             if (seen->subject.ends_with("event") && !process.crash) {
                 draft.finding.evidence.emplace_back(
@@ -31,7 +32,7 @@ void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std:
 
 /// A pool is made in one go, or stops growing. These kept coming, with work in between.
 bool grows_steadily(const Process& process, const Leftover& leftover) {
-    const std::uint32_t least = process.exited ? 16 : 1000;
+    const std::uint32_t least = process.exited ? trace::least_leaked : 1000;
     return leftover.alive >= least && (leftover.rounds >= least || (process.exited && leftover.alive >= 100));
 }
 

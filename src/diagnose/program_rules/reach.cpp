@@ -1,6 +1,6 @@
 // What the program did not get, and what the trace did not see.
 
-#include "diagnose/program_rules/drafting.hpp"
+#include "diagnose/program_rules/kernel_drafting.hpp"
 #include "system/traced_process.hpp"
 
 namespace cldoctor {
@@ -82,6 +82,24 @@ PROGRAM_RULE(
     draft.remedies = {{traced.offered_stand_in || facts.is_windows()
                            ? "Check that the program gets as far as using OpenCL, and keeps its environment."
                            : "If the program does use OpenCL, trace it again with --via loader."}};
+}
+
+PROGRAM_RULE(too_many_faults_finding, Rank::symptom, Severity::warning, Blame::undetermined,
+             "So much went wrong that a limit on faults was reached, and any further fault went unseen. Against a "
+             "baseline this gives exit status 1, since the unseen ones may be new.") {
+    Strings limits;
+    if (std::ranges::any_of(facts.trace->processes, &trace::Process::lost_faults)) {
+        limits.emplace_back("The trace had no room for more faulty calls or leaks.");
+    }
+    if (facts.trace->lost_kernel_faults) {
+        limits.emplace_back("Oclgrind stopped reporting errors; OCLGRIND_MAX_ERRORS says after how many.");
+    }
+    if (facts.verified && facts.verified->lost_faults) {
+        limits.emplace_back("Checking stopped after too many kernels went wrong; --kernel narrows them.");
+    }
+    if (!limits.empty()) {
+        drafts.add("too many faults", join(limits, " ")).remedies = {{"Correct what was found, and run it again."}};
+    }
 }
 
 PROGRAM_RULE("trace-incomplete", Rank::last, Severity::note, Blame::undetermined,

@@ -151,6 +151,7 @@ Draft& draft_refusal(Drafts& drafts, const Application& application, const RuleC
         device.empty() ? fmt::format("{} chooses to {}.", application.name, first.what)
                        : fmt::format("{} does not use {}: it chooses to {}.", application.name, device, first.what));
     draft.subjects.insert(draft.subjects.end(), {refusal_subject, "untraced"});
+    draft.identity().argument = device;
     Strings ways;
     for (const Refusal* refusal : refusals) {
         append(draft.finding.evidence,

@@ -39,6 +39,7 @@ void draft_ignored(const Facts& facts, Drafts& drafts, const std::string& name, 
     const std::string summary = fmt::format("{} is set, but {} {}{}.", name, loader_phrase(facts.loader()), why,
                                             lost.empty() ? "" : ", so programs do not see " + listed(names));
     Draft& draft = lost.empty() ? drafts.add("variable " + name, summary) : drafts.add(*lost.front(), summary);
+    draft.identity().argument = name;
     draft.finding.severity = lost.empty() ? Severity::note : Severity::warning;
     draft.finding.evidence = {name + "=" + *facts.variable(name),
                               "This loader reads " + listed(facts.loader().variables, 8) + "."};
@@ -116,6 +117,7 @@ RULE("variable-points-nowhere", Rank::cause, Severity::warning, Blame::installat
     };
     const auto draft_for = [&](const std::string& name, const std::string& what, Goal goal) -> Draft& {
         Draft& draft = drafts.add("variable " + name, fmt::format("{} {}.", name, what));
+        draft.identity().argument = name;
         draft.finding.evidence = {name + "=" + facts.variable(name).value_or("")};
         draft.remedies = {change_variables("Unset it.", {{name, std::nullopt}}, goal, bits),
                           {"Correct the variable, or unset it.", {{RemedyStep::Kind::set_variable, name}}}};

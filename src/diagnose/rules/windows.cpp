@@ -46,6 +46,7 @@ RULE("variable-ignored-when-elevated", Rank::cause, Severity::warning, Blame::in
             facts.loader().family != LoaderFamily::wine) {
             Draft& draft = drafts.add("variable " + name,
                                       name + " is set, and the loader ignores it, since this process is elevated.");
+            draft.identity().argument = name;
             draft.costs_device = true;
             draft.remedies = {{"Run the program from an ordinary prompt, or register the driver in the registry."}};
         }

@@ -246,7 +246,11 @@ void Bounds::ask_about_kernel_instead(TracedCall& call) {
 void Bounds::note_overruns(TracedCall& call, const GuardedLaunch& guarded) {
     for (const GuardedCopy& copy : guarded.copies) {
         for (const Overrun& overrun : copy.overruns()) {
-            recorder_.note(call, {NoteKind::guard_overwritten, guarded.site},
+            recorder_.note(call,
+                           {.kind = NoteKind::guard_overwritten,
+                            .site = guarded.site,
+                            .kernel = recorder_.text(guarded.kernel),
+                            .argument = static_cast<std::uint32_t>(overrun.argument.index)},
                            fmt::format("{} argument {} of kernel \"{}\"",
                                        overrun.past_end ? "past the end of" : "before the start of",
                                        overrun.argument.index, guarded.kernel),

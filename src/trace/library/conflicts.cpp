@@ -24,6 +24,12 @@ bool is_certain(const MemoryUse& one, const MemoryUse& other) {
 
 bool remove_gate(Ticks& gates, Tick event) { return std::erase(gates, event) > 0; }
 
+/// One pair of calls may launch many kernels. Where the conflict is certain, each is a fault of its own.
+auto conflict_key(NoteKind kind, const OpenUse& earlier, const OpenUse& later) {
+    const bool is_sure = kind == NoteKind::unordered || kind == NoteKind::used_while_mapped;
+    return std::tuple(kind, later.site, earlier.site, is_sure ? later.kernel : 0, is_sure ? earlier.kernel : 0);
+}
+
 } // namespace
 
 void Conflicts::add(Storage& storage, const OpenUse& use, const OrderPoint& point, std::vector<Found>& found) {
@@ -33,7 +39,7 @@ void Conflicts::add(Storage& storage, const OpenUse& use, const OrderPoint& poin
         const bool is_ordered = order_.precedes(earlier.command, point);
         if (!is_ordered && may_conflict(earlier, use)) {
             const NoteKind kind = is_certain(earlier, use) ? NoteKind::unordered : NoteKind::perhaps_unordered;
-            if (!reported_.contains({kind, use.site, earlier.site})) {
+            if (!reported_.contains(conflict_key(kind, earlier, use))) {
                 found.push_back({kind, earlier, use, storage.kind, storage.size, storage.site});
             }
         }
@@ -77,9 +83,14 @@ void Conflicts::report(TracedCall& call, Found conflict) {
         if (held_back_.size() < most_held_back) {
             held_back_.push_back(std::move(conflict));
         }
-    } else if (reported_.emplace(kind, later.site, earlier.site).second) {
+    } else if (reported_.insert(conflict_key(kind, earlier, later)).second) {
         recorder_.note(call,
-                       {.kind = kind, .site = later.site, .other_site = earlier.site, .object_site = storage_site},
+                       {.kind = kind,
+                        .site = later.site,
+                        .other_site = earlier.site,
+                        .object_site = storage_site,
+                        .kernel = later.kernel,
+                        .other_kernel = earlier.kernel},
                        fmt::format("{} of {} bytes", storage_kind, storage_size),
                        fmt::format("{}\n{}\n{}\n{}", action_of(earlier, storage_size), action_of(later, storage_size),
                                    earlier.has_event ? "event" : "no event",

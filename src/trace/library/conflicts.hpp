@@ -36,7 +36,7 @@ private:
     Recorder& recorder_;
     const CommandOrder& order_;
     std::vector<Found> held_back_;
-    std::set<std::tuple<NoteKind, SiteId, SiteId>> reported_;
+    std::set<std::tuple<NoteKind, SiteId, SiteId, TextId, TextId>> reported_;
 };
 
 } // namespace cldoctor::trace

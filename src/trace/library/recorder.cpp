@@ -17,7 +17,8 @@ constexpr std::uint32_t most_extra_script_lookups = 4096;
 
 auto key_of(const Note& note, const std::string& subject) {
     const bool is_of_two = note.kind >= NoteKind::unordered;
-    return std::tuple(note.kind, note.site, is_of_two ? note.other_site : 0, note.status, note.parameter, subject);
+    return std::tuple(note.kind, note.site, is_of_two ? note.other_site : 0, note.status, note.parameter, subject,
+                      note.kernel, note.other_kernel, note.argument);
 }
 
 } // namespace
@@ -149,7 +150,8 @@ SiteId Recorder::add_site(Entry entry, const system::CallStack& stack) {
 Note* Recorder::add_note(Note note, const std::string& subject, const std::string& details) {
     const auto key = key_of(note, subject);
     // Queries may fail by the thousand, and must leave room for what matters.
-    const bool is_minor = note.kind == NoteKind::failed_query || note.kind == NoteKind::perhaps_unordered;
+    const bool is_minor = (note.kind == NoteKind::failed_query && note.standing != Standing::breaks_rule) ||
+                          note.kind == NoteKind::perhaps_unordered;
     if (!notes_.contains(key) && record.note_count < record.notes.size() / (is_minor ? 2 : 1)) {
         note.subject = stored(subject);
         note.details = stored(details.substr(0, longest_details));

@@ -49,7 +49,10 @@ private:
     std::unordered_map<std::uint64_t, std::vector<std::pair<system::CallStack, SiteId>>> recent_stacks_;
     std::map<std::pair<Entry, std::array<std::uintptr_t, system::CallStack::capacity>>, SiteId> sites_;
     std::vector<Ledger::Text> labels_;
-    std::map<std::tuple<NoteKind, SiteId, SiteId, std::int32_t, std::uint32_t, std::string>, Note*> notes_;
+    std::map<
+        std::tuple<NoteKind, SiteId, SiteId, std::int32_t, std::uint32_t, std::string, TextId, TextId, std::uint32_t>,
+        Note*>
+        notes_;
     bool runs_python_;
     std::vector<std::uint32_t> script_lookups_; ///< For each site.
     std::uint32_t extra_script_lookups_ = 0;

@@ -148,6 +148,8 @@ void Tracer::note_failure(TracedCall& call) {
               .follows_launch = recorder_.record.activity.launches > 0 ? 1U : 0U};
     const bool is_of_kernel = call.info.action == Action::launch || call.entry == Entry::clSetKernelArg;
     const std::string kernel = is_of_kernel ? launches_.kernel_of(call).name : "";
+    const auto set = call.as<api::clSetKernelArg>();
+    note.argument = set && !kernel.empty() ? set->arg_index : no_argument;
     std::string details;
     if (!recorder_.has_note(note, kernel)) {
         const Explanation explanation(call, recorder_, objects_, launches_);
