@@ -12,11 +12,12 @@ cldoctor_objects(cldoctor_system ${system_sources} src/inventory/*.cpp src/inven
   src/stress/*.cpp src/repro/*.cpp)
 cldoctor_objects(cldoctor_compiler src/compiler/*.cpp src/compiler/random/*.cpp probes/compiler/*.cpp)
 cldoctor_objects(cldoctor_diagnose src/diagnose/*.cpp src/diagnose/*/*.cpp src/trace/*.cpp)
+cldoctor_objects(cldoctor_kernel_model src/kernel_model/*.cpp)
 cldoctor_objects(cldoctor_verify src/verify/*.cpp)
 cldoctor_objects(cldoctor_reports reports/render/*.cpp reports/compare/*.cpp reports/redaction/*.cpp)
-cldoctor_embed(embedded_texts src/repro/prelude*.c reports/render/*.css)
+cldoctor_embed(embedded_texts src/repro/prelude*.c reports/render/*.css kernels/replay/*.cl)
 target_sources(cldoctor_reports PRIVATE ${embedded_texts})
-set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_compiler cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_ledger)
+set(cldoctor_front base${own_bits} protocol${own_bits} cldoctor_system cldoctor_compiler cldoctor_kernel_model cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_ledger)
 
 if(NOT WIN32)
   # Static where there is a choice, so that the package needs nothing but the C library.
@@ -33,7 +34,7 @@ file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
 add_library(cldoctor_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
 target_link_libraries(cldoctor_precompiled PRIVATE cldoctor_settings)
 target_precompile_headers(cldoctor_precompiled PRIVATE cmake/precompiled.hpp)
-foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_compiler cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_cli)
+foreach(target protocol${own_bits} worker${own_bits} cldoctor_system cldoctor_compiler cldoctor_kernel_model cldoctor_verify cldoctor_diagnose cldoctor_reports cldoctor_cli)
   target_precompile_headers(${target} REUSE_FROM cldoctor_precompiled)
 endforeach()
 

@@ -40,5 +40,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 # No loader and no driver: installing the doctor must not change the patient.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${c_library_version})")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS clang)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-i386, binutils, opencl-clhpp-headers")
 include(CPack)

@@ -137,12 +137,6 @@ bool host_is_accurate([[maybe_unused]] std::string_view name, [[maybe_unused]] R
 #endif
 }
 
-std::string further_results(std::string_view code, Scalar type, std::size_t width) {
-    return contains(code, "&part")    ? type_name(type, width) + " part;"
-           : contains(code, "&count") ? type_name(Scalar::i32, width) + " count;"
-                                      : "";
-}
-
 Use maths_use(const DeviceClaims& claims, const MathsFunction& function, Scalar type, std::size_t width) {
     std::vector<Operand> parameters;
     for (const char kind : std::string_view(function.parameters)) {

@@ -1,27 +1,8 @@
-#include "sample.hpp"
-
 #include <algorithm>
 
 #include "uses.hpp"
 
 namespace cldoctor::compiler {
-
-Tests tests_of_functions(const DeviceClaims& claims, const Strings& names) {
-    constexpr std::size_t uses_in_a_kernel = 60;
-    Uses chosen;
-    for (const auto table : {integer_uses, conversion_uses, relational_uses, common_uses, geometric_uses, maths_uses}) {
-        for (Use& use : names.empty() ? Uses() : table(claims)) {
-            if (includes(names, use.name) && (use.parameters.front().width == 1 || table == geometric_uses)) {
-                chosen.push_back(std::move(use));
-            }
-        }
-    }
-    Tests tests = chosen.empty() ? Tests() : tests_of(claims, chosen, uses_in_a_kernel);
-    if (std::ranges::any_of(names, [](const std::string& name) { return name.starts_with("get_"); })) {
-        tests.push_back(find_compiler_probe("builtin.work-item")->make(claims).front());
-    }
-    return tests;
-}
 
 // The functions that programs use most, and those that drivers are reported to get wrong. They share one kernel.
 COMPILER_PROBE("builtin.sample", Tier::standard, "A sample of the most used built-in functions gives the right values",

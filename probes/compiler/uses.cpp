@@ -61,8 +61,8 @@ std::string place_text(const UseWithInputs& entry, const Origin& origin) {
                                 : fmt::format(fmt::runtime(texts.size() > 1 ? "{} = ({})({})" : "{} = ({}){}"),
                                               parameter_names.at(index), operand_type(parameter), join(texts, ", ")));
     }
-    return fmt::format("{}{} with {}", use.result.width > 1 ? fmt::format("element {} of ", origin.lane) : "", use.code,
-                       listed(arguments));
+    return fmt::format("{}{}{}{}", use.result.width > 1 ? fmt::format("element {} of ", origin.lane) : "", use.code,
+                       arguments.empty() ? "" : " with ", listed(arguments));
 }
 
 /// Appends the use's data to the launch and its block to the source.
@@ -116,6 +116,8 @@ KernelTest test_of_uses(std::vector<UseWithInputs> given) {
         add_once(names, (*entries)[number].use.name);
     }
     test.launch.source += "}\n";
+    // No buffer may be empty.
+    test.launch.arguments[1].bytes.resize(std::max<std::size_t>(test.launch.arguments[1].bytes.size(), 1));
     if (contains(test.launch.source, "double")) {
         test.launch.source.insert(0, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
     }
@@ -147,8 +149,7 @@ std::vector<Scalar> usable(const DeviceClaims& claims, std::vector<Scalar> types
 
 Use lanewise(std::string name, std::string code, std::vector<Operand> parameters, Operand result,
              LaneReference reference, std::function<void(Values&)> tame) {
-    const auto each_lane = [width = result.width,
-                            reference = std::move(reference)](const std::vector<Values>& arguments) {
+    const auto each_lane = [width = result.width, reference](const std::vector<Values>& arguments) {
         std::vector<Allowed> allowed(width);
         Values of_lane(arguments.size());
         for (std::size_t lane = 0; lane < width; ++lane) {
@@ -159,11 +160,18 @@ Use lanewise(std::string name, std::string code, std::vector<Operand> parameters
         }
         return allowed;
     };
-    return {std::move(name), std::move(code), std::move(parameters), result, each_lane, std::move(tame)};
+    return {std::move(name),     std::move(code), std::move(parameters), result, each_lane, std::move(tame), "",
+            std::move(reference)};
 }
 
 std::string call_of(const std::string& name, std::size_t arity) {
     return fmt::format("{}({})", name, join({parameter_names.begin(), parameter_names.begin() + arity}, ", "));
+}
+
+std::string further_results(std::string_view code, Scalar type, std::size_t width) {
+    return contains(code, "&part")    ? type_name(type, width) + " part;"
+           : contains(code, "&count") ? type_name(Scalar::i32, width) + " count;"
+                                      : "";
 }
 
 std::size_t vector_width(std::size_t turn) { return std::array<std::size_t, 5>{4, 3, 2, 8, 16}.at(turn % 5); }
@@ -179,6 +187,10 @@ std::vector<Scalar> all_types(const DeviceClaims& claims) {
     std::vector<Scalar> types = integer_types(claims);
     std::ranges::copy(real_types(claims), std::back_inserter(types));
     return types;
+}
+
+KernelTest test_of_use(Use use, std::vector<std::vector<Values>> inputs) {
+    return test_of_uses({{std::move(use), std::move(inputs)}});
 }
 
 Tests tests_of(const DeviceClaims& claims, Uses uses, std::size_t per_kernel) {

@@ -4,11 +4,12 @@
 
 #include <span>
 
+#include "compiler/call.hpp"
 #include "compiler/probe.hpp"
 
 namespace cldoctor::compiler {
 
-using Values = std::vector<Value>;
+using LaneReference = std::function<Allowed(const Values&)>;
 
 struct Operand {
     Scalar type = Scalar::u32;
@@ -27,10 +28,10 @@ struct Use {
     /// Moves one lane's arguments into the function's domain.
     std::function<void(Values&)> tame;
     std::string declarations;
+    LaneReference lane; ///< Only if it is lanewise.
 };
 
 using Uses = std::vector<Use>;
-using LaneReference = std::function<Allowed(const Values&)>;
 
 /// A use in which each lane of the result depends on that lane of the arguments. A scalar stands for all lanes.
 Use lanewise(std::string name, std::string code, std::vector<Operand> parameters, Operand result,
@@ -38,6 +39,9 @@ Use lanewise(std::string name, std::string code, std::vector<Operand> parameters
 
 /// "name(x, y)".
 std::string call_of(const std::string& name, std::size_t arity);
+
+/// Declares `part` or `count`, if the code takes a second result there.
+std::string further_results(std::string_view code, Scalar type, std::size_t width);
 
 /// A width that changes with `turn`, so that a table covers all of them without trying each function at each.
 std::size_t vector_width(std::size_t turn);
@@ -60,6 +64,9 @@ std::vector<std::vector<Values>> inputs_for(const DeviceClaims& claims, const Us
 
 /// As few kernels as hold them, with at most `per_kernel` in each. Vectors compile slowly, and count three times.
 Tests tests_of(const DeviceClaims& claims, Uses uses, std::size_t per_kernel);
+
+/// One work-item for each of these inputs.
+KernelTest test_of_use(Use use, std::vector<std::vector<Values>> inputs);
 
 // The tables that more than one probe draws on.
 Uses integer_uses(const DeviceClaims& claims);

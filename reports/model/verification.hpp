@@ -7,11 +7,13 @@
 namespace cldoctor {
 
 /// From the best to the worst, once a kernel has been checked.
-NAMED_ENUM(KernelOutcome, not_checked, agrees, differs_lawfully, undetermined, application_fault, driver_fault)
+NAMED_ENUM(KernelOutcome, not_checked, agrees, differs_lawfully, within_rounding, undetermined, limit_reached,
+           application_fault, driver_fault)
 
 /// A check that was not made on a launch. `undefined_behaviour` is all of Oclgrind's checks, and `work_groups` those
-/// checks on some of the work-groups. `witness` is the comparison with another implementation.
-NAMED_ENUM(SkippedCheck, undefined_behaviour, races, unset_memory, work_groups, witness)
+/// checks on some of the work-groups. `witness` is the comparison with another implementation, and
+/// `built_in_functions` the check of their values, which needs a model of the kernel.
+NAMED_ENUM(SkippedCheck, undefined_behaviour, races, unset_memory, work_groups, witness, built_in_functions)
 
 /// What `verify` did with one kernel on one device. It holds none of the user's source or data.
 struct KernelCheck {

@@ -62,8 +62,12 @@ void add_gaps_in_program(const Report& report, Strings& gaps) {
 }
 
 void add_gaps_in_kernels(const Verification& verification, Strings& gaps) {
-    constexpr std::array checks{"undefined behaviour in", "races in", "reads of unset memory in",
-                                "undefined behaviour in most work-groups of", "another implementation's results for"};
+    constexpr std::array checks{"undefined behaviour in",
+                                "races in",
+                                "reads of unset memory in",
+                                "undefined behaviour in most work-groups of",
+                                "another implementation's results for",
+                                "the built-in functions of"};
     std::size_t kernels = 0;
     std::uint64_t launches = 0;
     std::map<SkippedCheck, std::size_t> skipped;

@@ -38,7 +38,8 @@ LabelledLines activity_lines(const ProgramActivity& activity, bool bounds) {
 
 /// A line for each group of kernels that fared alike.
 LabelledLines verification_lines(const Verification& verification) {
-    constexpr std::array labels{"Not checked", "Agree", "Differ lawfully", "Unsettled", "Kernel wrong", "Driver wrong"};
+    constexpr std::array labels{"Not checked", "Agree",        "May differ",   "Nearly agree",
+                                "Unsettled",   "Over a limit", "Kernel wrong", "Driver wrong"};
     constexpr std::size_t most_names = 12;
     struct Alike {
         Strings names;

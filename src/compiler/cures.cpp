@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "harness/parallel.hpp"
+#include "text/tokens.hpp"
 
 namespace cldoctor::compiler {
 namespace {
@@ -34,6 +35,12 @@ constexpr std::array<std::pair<const char*, const char*>, 4> option_variables{
      {"AMD Accelerated", "AMD_OCL_BUILD_OPTIONS_APPEND"},
      {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
      {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"}}};
+
+/// A header or another unit may hold them, and a binary may hold anything.
+bool may_have_barriers(const Launch& launch) {
+    return launch.form != ProgramForm::source || !launch.headers.empty() || !launch.other_units.empty() ||
+           has_token(launch.source, "barrier") || has_token(launch.source, "work_group_barrier");
+}
 
 void add_option_candidates(const Platform& target, const Launch& launch, const std::string& option,
                            const std::string& cost, std::vector<CureCandidate>& candidates) {
@@ -82,7 +89,7 @@ std::vector<CureCandidate> cure_candidates(const Platform& platform, const Devic
     }
     for (const DriverSwitch& each : driver_switches) {
         if (platform.name.starts_with(each.platform) && symptom != Symptom::refusal &&
-            (!each.only_with_barriers || contains(launch.source, "barrier("))) {
+            (!each.only_with_barriers || may_have_barriers(launch))) {
             candidates.push_back({fmt::format("{}={}", each.variable, each.value),
                                   {fmt::format("{}.", each.effect), {{each.variable, each.value}}, true},
                                   launch.options});

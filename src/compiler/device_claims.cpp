@@ -42,6 +42,7 @@ DeviceClaims claims_of(const Device& device) {
                         .infinities = includes(single, "CL_FP_INF_NAN"),
                         .rounds_to_nearest = includes(single, "CL_FP_ROUND_TO_NEAREST"),
                         .exact_division = includes(single, "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT"),
+                        .address_bits = value("CL_DEVICE_ADDRESS_BITS").text() == "32" ? 32 : 64,
                         .language = std::min(language, 12),
                         .newest_language = language >= 20 ? 20 : 0,
                         .features = value("CL_DEVICE_EXTENSIONS").items,

@@ -17,6 +17,7 @@ struct DeviceClaims {
     bool infinities = true;
     bool rounds_to_nearest = true;
     bool exact_division = false;
+    int address_bits = 64;
     int language = 12;       ///< The version of OpenCL C that applies with no -cl-std.
     int newest_language = 0; ///< 20 or 30, if it has one of those.
     Strings features;        ///< Its extensions and optional features of the language.

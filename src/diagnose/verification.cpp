@@ -103,9 +103,9 @@ Verified verify_program(Harness& harness, const Scope& scope, trace::Request req
     trace_program(harness, facts, request);
     witnesses.add_those_of(*facts.trace);
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
-    verify::Docket docket(harness, facts.report, witnesses.all(), settings);
-    docket.add_captured(*request.capture_folder, *facts.trace);
-    verify::Results results = docket.judge_all();
+    verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
+    verifier.add_captured(*request.capture_folder, *facts.trace);
+    verify::Results results = verifier.judge_all();
     results.summary.limits = limits_text(settings);
     return concluded(facts, witnesses, std::move(results));
 }
@@ -117,9 +117,9 @@ Verified verify_bundle(Harness& harness, const Scope& scope, const std::vector<S
     facts.trace = std::make_shared<trace::Facts>();
     facts.is_bundle_empty = launches.empty();
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
-    verify::Docket docket(harness, facts.report, witnesses.all(), settings);
-    docket.add_saved(launches);
-    return concluded(facts, witnesses, docket.judge_all());
+    verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
+    verifier.add_saved(launches);
+    return concluded(facts, witnesses, verifier.judge_all());
 }
 
 } // namespace cldoctor

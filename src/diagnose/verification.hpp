@@ -2,7 +2,7 @@
 
 #include "diagnose/examination.hpp"
 #include "trace/running.hpp"
-#include "verify/docket.hpp"
+#include "verify/verifier.hpp"
 
 namespace cldoctor {
 

@@ -68,7 +68,8 @@ public:
             .variables = furnish(scratch_, setup),
             .shared_handle = memory_.handle(),
             .output_limit = setup.output_limit,
-            .lifted_limits = setup.lifted_limits};
+            .lifted_limits = setup.lifted_limits,
+            .stack_size = setup.stack_size};
         try {
             child_.emplace(command);
         } catch (const std::system_error& error) {

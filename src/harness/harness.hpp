@@ -31,6 +31,7 @@ struct WorkerSetup {
     std::size_t output_limit = 4096;
     std::optional<std::vector<VendorFile>> system_layers; ///< In place of the system's .lay files.
     Strings lifted_limits;                                ///< By name.
+    std::uint64_t stack_size = 0;
 };
 
 struct WorkerRun {

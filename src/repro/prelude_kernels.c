@@ -124,19 +124,18 @@ cl_program load_binary(cl_context context, const char* name) {
 }
 
 //@ expect_output
-// Of floating-point values ('f'), zeros of either sign are equal, and so are NaNs. In vectors of three, every fourth
-// element is padding.
-void expect_output(int argument, const void* actual, const void* expected, size_t size, size_t width, char kind,
-                   int in_threes) {
+// Compares one field of each element. Of floating-point values ('f'), zeros of either sign are equal, and so are NaNs.
+void expect_output(int argument, const void* actual, const void* expected, size_t size, size_t stride, size_t offset,
+                   size_t width, char kind) {
     const uint64_t magnitude = ((uint64_t)1 << (8 * width - 1)) - 1;
     const uint64_t infinity = width == 2 ? 0x7c00 : width == 4 ? 0x7f800000 : 0x7ff0000000000000;
-    for (size_t index = 0; index < size / width; ++index) {
+    for (size_t index = 0; index * stride + offset + width <= size; ++index) {
         uint64_t got = 0, right = 0;
-        memcpy(&got, (const char*)actual + index * width, width);
-        memcpy(&right, (const char*)expected + index * width, width);
+        memcpy(&got, (const char*)actual + index * stride + offset, width);
+        memcpy(&right, (const char*)expected + index * stride + offset, width);
         const int alike = kind == 'f' && (((got | right) & magnitude) == 0 ||
                                           ((got & magnitude) > infinity && (right & magnitude) > infinity));
-        if (got != right && !alike && !(in_threes && index % 4 == 3)) {
+        if (got != right && !alike) {
             fail("the bits %#llx at element %lu of argument %d, got %#llx", (unsigned long long)right,
                  (unsigned long)index, argument, (unsigned long long)got);
         }

@@ -42,6 +42,7 @@ struct Command {
     std::size_t output_limit = 4096;            ///< Only this much of the end of the output is kept.
     std::string folder;                         ///< To work in, if not the parent's.
     Strings lifted_limits;
+    std::uint64_t stack_size = 0;  ///< In place of the usual limit, as far as this process may raise that.
     bool dies_with_caller = false; ///< It is killed when the thread that started it ends.
 };
 

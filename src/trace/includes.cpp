@@ -1,6 +1,7 @@
 #include "trace/includes.hpp"
 
 #include "system/files.hpp"
+#include "text/tokens.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -13,17 +14,10 @@ constexpr std::size_t largest_header = std::size_t{16} << 20;
 /// What follows each "#include", up to the end of its line.
 std::vector<std::string_view> included_in(std::string_view text) {
     std::vector<std::string_view> operands;
-    const auto skip = [](std::string_view& line, std::string_view word) {
-        line.remove_prefix(std::min(line.find_first_not_of(" \t\xef\xbb\xbf"), line.size()));
-        const bool found = line.starts_with(word);
-        line.remove_prefix(found ? word.size() : 0);
-        return found;
-    };
-    while (!text.empty()) {
-        std::string_view line = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-        if (skip(line, "#") && skip(line, "include") && skip(line, "") && !line.empty()) {
-            operands.push_back(line);
+    for (const Tokens& line : contains(text, "include") ? token_lines(text) : std::vector<Tokens>()) {
+        if (directive_of(line) == "include" && line.size() > 2) {
+            const std::string_view rest(line[2].data(), text.data() + text.size());
+            operands.push_back(rest.substr(0, rest.find('\n')));
         }
     }
     return operands;
@@ -107,8 +101,6 @@ Strings option_words(std::string_view options) {
     std::erase(words, "");
     return words;
 }
-
-bool has_computed_include(std::string_view text) { return !std::ranges::all_of(included_in(text), is_literal); }
 
 CompilationUnit gather_headers(const CompilationUnit& unit, const std::map<std::string, std::string>& given,
                                std::map<std::string, std::string>& headers) {

@@ -15,7 +15,4 @@ Strings option_words(std::string_view options);
 CompilationUnit gather_headers(const CompilationUnit& unit, const std::map<std::string, std::string>& given,
                                std::map<std::string, std::string>& headers);
 
-/// Whether a macro names a file that this text includes.
-bool has_computed_include(std::string_view text);
-
 } // namespace cldoctor::trace

@@ -7,56 +7,20 @@
 #include <utility>
 
 #include "text/text.hpp"
+#include "text/tokens.hpp"
 
 namespace cldoctor::trace {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
 /// For each name, the functions and macros that mention it.
 using Mentions = std::multimap<std::string_view, std::string_view>;
-
-bool is_word_byte(char byte) { return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_'; }
-
-std::size_t token_length(std::string_view rest) {
-    if (rest.starts_with("//") || rest.starts_with("/*")) {
-        const std::size_t end = rest.find(rest[1] == '/' ? "\n" : "*/", 2);
-        return end == std::string_view::npos ? rest.size() : end + (rest[1] == '/' ? 0 : 2);
-    }
-    std::size_t length = 1;
-    if (rest[0] == '"' || rest[0] == '\'') {
-        for (; length < rest.size() && rest[length] != rest[0] && rest[length] != '\n';
-             length += rest[length] == '\\' ? 2 : 1) {
-        }
-        return std::min(length + 1, rest.size());
-    }
-    if (rest[0] == '\\') {
-        return rest.starts_with("\\\r\n") ? 3 : rest.starts_with("\\\n") ? 2 : 1;
-    }
-    while (is_word_byte(rest[0]) && length < rest.size() && is_word_byte(rest[length])) {
-        ++length;
-    }
-    return length;
-}
-
-std::vector<Tokens> lines_of(std::string_view source) {
-    std::vector<Tokens> lines(1);
-    for (std::size_t length = 0; !source.empty(); source.remove_prefix(length)) {
-        const std::string_view token = source.substr(0, length = token_length(source));
-        if (token == "\n") {
-            lines.emplace_back();
-        } else if (is_word_byte(token[0]) || (length == 1 && token[0] > ' ')) {
-            lines.back().push_back(token);
-        }
-    }
-    return lines;
-}
 
 /// The code that may be compiled. Macros go to `mentions`.
 Tokens code_in(const std::vector<Tokens>& lines, Mentions& mentions) {
     Tokens code;
     int skipping = 0;
     for (const Tokens& line : lines) {
-        const std::string_view directive = line.size() > 1 && line[0] == "#" ? line[1] : "";
+        const std::string_view directive = directive_of(line);
         if (directive.starts_with("if")) {
             skipping += skipping > 0 || line == Tokens{"#", "if", "0"} ? 1 : 0;
         } else if (skipping > 0) {
@@ -104,9 +68,9 @@ DeclaredParameter parameter_of(const Tokens& tokens) {
 std::vector<DeclaredParameter> declared_parameters(std::string_view source, std::string_view kernel) {
     Tokens code;
     Tokens macros;
-    for (const Tokens& line : lines_of(source)) {
+    for (const Tokens& line : token_lines(source)) {
         code.insert(code.end(), line.begin(), line.end());
-        if (line.size() > 2 && line[0] == "#" && line[1] == "define") {
+        if (line.size() > 2 && directive_of(line) == "define") {
             macros.push_back(line[2]);
         }
     }
@@ -119,8 +83,7 @@ std::vector<DeclaredParameter> declared_parameters(std::string_view source, std:
     Tokens tokens;
     for (auto token = found.end(); token != code.end(); ++token) {
         const bool ends = *token == "," || *token == ")";
-        if (ends ? tokens.size() < 2
-                 : (!is_word_byte(token->front()) && *token != "*") || std::ranges::count(macros, *token) > 0) {
+        if (ends ? tokens.size() < 2 : (!is_name(*token) && *token != "*") || std::ranges::count(macros, *token) > 0) {
             return {};
         }
         if (!ends) {
@@ -135,26 +98,12 @@ std::vector<DeclaredParameter> declared_parameters(std::string_view source, std:
     return {};
 }
 
-std::vector<Tokens> tokens_by_line(std::string_view source) { return lines_of(source); }
-
-std::set<std::string> functions_named_in(std::string_view source) {
-    std::set<std::string> names;
-    for (const Tokens& line : lines_of(source)) {
-        for (std::size_t position = 1; position < line.size(); ++position) {
-            if (line[position] == "(" && is_word_byte(line[position - 1][0])) {
-                names.emplace(line[position - 1]);
-            }
-        }
-    }
-    return names;
-}
-
 std::set<std::string> functions_that_enqueue(std::string_view source) {
     if (source.find("enqueue_kernel") == std::string_view::npos) {
         return {};
     }
     Mentions mentions;
-    const Tokens code = code_in(lines_of(source), mentions);
+    const Tokens code = code_in(token_lines(source), mentions);
     std::string_view function;
     int braces = 0;
     int brackets = 0;

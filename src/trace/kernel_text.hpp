@@ -1,5 +1,7 @@
 #pragma once
 
+// What the tracer reads from a kernel's source. It lives in the user's program, which must not run Clang.
+
 #include <set>
 #include <string>
 #include <vector>
@@ -19,11 +21,5 @@ struct DeclaredParameter {
 
 /// The parameters of a kernel. There are none if it is not found, is declared twice, or has a directive among them.
 std::vector<DeclaredParameter> declared_parameters(std::string_view source, std::string_view kernel);
-
-/// The words and single signs of each line, without comments and literals in quotes. A continued line is one line.
-std::vector<std::vector<std::string_view>> tokens_by_line(std::string_view source);
-
-/// Every name that a bracket follows.
-std::set<std::string> functions_named_in(std::string_view source);
 
 } // namespace cldoctor::trace

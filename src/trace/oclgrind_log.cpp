@@ -107,6 +107,14 @@ bool barrier_would_help(const std::vector<KernelFault>& races) {
 
 } // namespace
 
+std::pair<std::uint64_t, std::int64_t> buffer_at(std::uint64_t address, int bits) {
+    const int offset_bits = bits == 64 ? 48 : 24;
+    const std::uint64_t number = (address + (std::uint64_t{1} << (offset_bits - 1))) >> offset_bits;
+    return {number, static_cast<std::int64_t>(address - (number << offset_bits))};
+}
+
+bool stopped_reporting(std::string_view log) { return contains(log, "suppressing further errors"); }
+
 system::VariableChanges oclgrind_checks(const std::string& log_file) {
     // An optimiser removes much undefined behaviour before Oclgrind can see it.
     return {{"OCLGRIND_LOG", log_file},
@@ -124,7 +132,9 @@ std::vector<KernelFault> parse_oclgrind_log(std::string_view log) {
             const KernelFault& other = others.front();
             return std::tie(other.kind, other.kernel, other.memory) ==
                        std::tie(fault.kind, fault.kernel, fault.memory) &&
-                   (fault.kind != out_of_bounds || other.what.substr(0, 10) == fault.what.substr(0, 10)) &&
+                   (fault.kind != out_of_bounds ||
+                    (other.what.substr(0, 10) == fault.what.substr(0, 10) &&
+                     buffer_at(other.address, 64).first == buffer_at(fault.address, 64).first)) &&
                    lines_of(other) == lines_of(fault);
         });
         (group != groups.end() ? *group : groups.emplace_back()).push_back(std::move(fault));

@@ -41,11 +41,18 @@ struct KernelFault {
     std::string memory;            ///< "global", "local" and so on, where there is an address.
     std::uint64_t address = 0;
     Strings details;
-    std::string argument; ///< "argument 1, `int* in`, at byte 256 of 256", where that is known.
-    std::size_t count = 1;
+    std::string argument;  ///< "argument 1, `int* in`, at byte 256 of 256", where that is known.
+    std::size_t count = 1; ///< Of Oclgrind's reports.
 
     [[nodiscard]] bool is_undefined() const { return kind < KernelFaultKind::copied_padding; }
 };
+
+/// Oclgrind numbers buffers from 1 as they are made, and keeps the number in the top bits of an address. Returns that
+/// number, and the offset from the buffer's start.
+std::pair<std::uint64_t, std::int64_t> buffer_at(std::uint64_t address, int bits);
+
+/// Whether Oclgrind reached its limit on errors.
+bool stopped_reporting(std::string_view log);
 
 /// The variables that switch on all of Oclgrind's checks, and send what they find to a file.
 system::VariableChanges oclgrind_checks(const std::string& log_file);

@@ -254,7 +254,7 @@ Facts run_traced(const Request& request, const Report& report) {
         constexpr std::size_t longest_log = std::size_t{64} << 20;
         const std::string log = system::read_start(scratch->path() / "log", longest_log);
         facts.kernel_faults = parse_oclgrind_log(log);
-        facts.lost_kernel_faults = log.size() == longest_log || contains(log, "suppressing further errors");
+        facts.lost_kernel_faults = log.size() == longest_log || stopped_reporting(log);
         drop_unreliable_faults(facts);
         std::ranges::for_each(facts.processes, excuse_newer_calls);
     }

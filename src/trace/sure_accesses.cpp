@@ -1,10 +1,9 @@
 #include "trace/sure_accesses.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
-#include "trace/kernel_text.hpp"
+#include "text/tokens.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -15,10 +14,6 @@ bool is_among(std::string_view token, Spellings words) { return std::ranges::fin
 
 bool starts_with_any(std::string_view token, Spellings starts) {
     return std::ranges::any_of(starts, [&](std::string_view start) { return token.starts_with(start); });
-}
-
-bool is_identifier(std::string_view token) {
-    return !token.empty() && (std::isalpha(static_cast<unsigned char>(token[0])) != 0 || token[0] == '_');
 }
 
 bool is_type_word(std::string_view token) {
@@ -43,7 +38,7 @@ public:
     bool read_parameters() {
         do {
             const std::size_t first = at_;
-            while (is_identifier(token()) || token() == "*") {
+            while (is_name(token()) || token() == "*") {
                 ++at_;
             }
             if (at_ < first + 2) {
@@ -153,8 +148,8 @@ private:
             const bool is_declared = declares && depth == 0 && (is_type_word(token(-1)) || token(-1) == ",");
             depth += is_among(token(), {"(", "["}) ? 1 : is_among(token(), {")", "]"}) ? -1 : 0;
             // What follows these may not be evaluated, or only for its address.
-            if (is_among(token(), {"", "#", "{", "}", "?", "&", "|"}) || (is_declared && !is_identifier(token())) ||
-                (is_identifier(token()) && !is_type_word(token()) && !pass_name(is_declared))) {
+            if (is_among(token(), {"", "#", "{", "}", "?", "&", "|"}) || (is_declared && !is_name(token())) ||
+                (is_name(token()) && !is_type_word(token()) && !pass_name(is_declared))) {
                 return false;
             }
         }
@@ -174,7 +169,7 @@ private:
 
 std::map<std::string, SureAccesses> sure_accesses(std::string_view source) {
     std::vector<std::string_view> code;
-    for (const auto& line : tokens_by_line(source)) {
+    for (const auto& line : token_lines(source)) {
         // Of a directive, only its "#" is kept.
         code.insert(code.end(), line.begin(), !line.empty() && line[0] == "#" ? line.begin() + 1 : line.end());
     }

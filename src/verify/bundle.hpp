@@ -3,7 +3,7 @@
 // The launches in a bundle. Each has a folder under launches/, with a launch.json that names its other files.
 
 #include "protocol/saved_launch.hpp"
-#include "verify/ruling.hpp"
+#include "verify/conclusion.hpp"
 
 namespace cldoctor::verify {
 
@@ -17,7 +17,7 @@ constexpr const char* reproducer_file = "repro.c";
 constexpr std::size_t largest_bundle = std::size_t{1} << 30;
 
 /// The files of one launch's folder. The C reproducer is among them if it has something to check.
-Files files_of(const Ruling& ruling, const Implementation& own);
+Files files_of(const Conclusion& conclusion, const Implementation& own);
 
 /// From a zip or the folder that it was unpacked to, with their contents in place. A launch whose source has been
 /// edited loses its answers, and the file is added to `edited`. Throws system::UnreadableArchive.

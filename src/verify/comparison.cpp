@@ -2,28 +2,19 @@
 
 #include <cmath>
 
-#include <CL/cl.h>
-#include <fmt/core.h>
-
-#include "text/pattern.hpp"
-
 namespace cldoctor::verify {
 namespace {
 
 using compiler::Real;
 using compiler::Scalar;
 using compiler::Value;
+using kernel_model::Layout;
 
 constexpr std::size_t most_sampled = 65536;
+constexpr std::size_t compared_block = 4096;
 
-Scalar channel_scalar(std::uint32_t channel_type) {
-    using enum Scalar;
-    static const std::map<std::uint32_t, Scalar> scalars{
-        {CL_SNORM_INT8, i8},   {CL_SIGNED_INT8, i8},     {CL_SNORM_INT16, i16},  {CL_SIGNED_INT16, i16},
-        {CL_UNORM_INT16, u16}, {CL_UNSIGNED_INT16, u16}, {CL_SIGNED_INT32, i32}, {CL_UNSIGNED_INT32, u32},
-        {CL_HALF_FLOAT, f16},  {CL_FLOAT, f32}};
-    return scalars.contains(channel_type) ? scalars.at(channel_type) : u8;
-}
+/// The share of a value's own size that rounding may account for: some 800 ulps, or 4 of a half.
+Real rounding_share(Scalar type) { return type == Scalar::f16 ? 4e-3L : type == Scalar::f64 ? 2e-13L : 1e-4L; }
 
 /// One output as two runs left it.
 struct OutputPair {
@@ -32,10 +23,19 @@ struct OutputPair {
     const std::string& other;
     bool one_is_partial;
     bool other_is_partial;
+    const std::vector<bool>& ignored;
+    bool has_reals;
 
-    [[nodiscard]] bool differs_at(std::size_t byte) const {
-        return one[byte] != other[byte] && !(one_is_partial && one[byte] == before[byte]) &&
-               !(other_is_partial && other[byte] == before[byte]);
+    [[nodiscard]] bool differs_in(std::size_t start, std::size_t size) const {
+        bool differs = false;
+        for (std::size_t byte = start; byte < start + size; ++byte) {
+            if (!ignored.empty() && ignored[byte]) {
+                return false;
+            }
+            differs = differs || (one[byte] != other[byte] && !(one_is_partial && one[byte] == before[byte]) &&
+                                  !(other_is_partial && other[byte] == before[byte]));
+        }
+        return differs;
     }
 };
 
@@ -45,58 +45,74 @@ bool is_nan(Value value, bool is_declared) {
     return std::isnan(value.real()) && (is_declared || fraction == 0 || (fraction & (fraction + 1)) == 0);
 }
 
-Real largest_written(const OutputPair& pair, Scalar type) {
-    const std::size_t size = size_of(type);
-    const std::size_t total = pair.one.size() / size;
+/// The largest value that the kernel wrote in one field of the elements.
+Real largest_written(const OutputPair& pair, std::size_t stride, const Layout::Field& field) {
+    const std::size_t size = size_of(field.type);
+    const std::size_t step = stride * (pair.one.size() / stride / most_sampled + 1);
     Real largest = 0;
-    for (std::size_t index = 0; index < total; index += total / most_sampled + 1) {
-        if (pair.one.compare(index * size, size, pair.before, index * size, size) != 0) {
-            const Real value = std::abs(Value::read(type, pair.one, index * size).real());
+    for (std::size_t at = field.offset; at + size <= pair.one.size(); at += step) {
+        if (pair.one.compare(at, size, pair.before, at, size) != 0) {
+            const Real value = std::abs(Value::read(field.type, pair.one, at).real());
             largest = std::isfinite(value) ? std::max(largest, value) : largest;
         }
     }
     return largest;
 }
 
-Mismatch compare_as(const OutputPair& pair, const Elements& elements, bool is_declared) {
-    const Scalar type = elements.type;
-    const std::size_t size = size_of(type);
-    Mismatch mismatch{.total = pair.one.size() / size};
-    Real scale = largest_written(pair, type);
-    Real widest = 0;
-    // Beside its own size, a value's error depends on that of the terms which cancelled in it.
-    const Real of_own_size = type == Scalar::f16 ? 4e-3L : 1e-4L;
-    const Real least = std::max(scale * of_own_size / 50, is_real(type) ? smallest_normal(type) : 1.0L);
-    mismatch.is_slight = true;
-    for (std::size_t byte = 0; byte < mismatch.total * size; ++byte) {
-        const std::size_t index = byte / size;
-        if (!pair.differs_at(byte) || (elements.in_threes && index % 4 == 3)) {
-            continue;
+/// A guessed type is not `declared`.
+Mismatch compare_as(const OutputPair& pair, const Layout& layout, bool is_declared) {
+    Mismatch mismatch{.total = (pair.one.size() + layout.size - 1) / layout.size * layout.fields.size(),
+                      .is_slight = true};
+    std::vector<std::optional<Real>> scales(layout.fields.size());
+    const auto compare_field = [&](std::size_t start, std::size_t number) {
+        const auto [offset, type] = layout.fields[number];
+        if (start + offset + size_of(type) > pair.one.size() || !pair.differs_in(start + offset, size_of(type))) {
+            return;
         }
-        byte = (index + 1) * size - 1;
-        const Value one = Value::read(type, pair.one, index * size);
-        const Value other = Value::read(type, pair.other, index * size);
+        const Value one = Value::read(type, pair.one, start + offset);
+        const Value other = Value::read(type, pair.other, start + offset);
         if (is_real(type) && (one.real() == other.real() || (is_nan(one, is_declared) && is_nan(other, is_declared)))) {
-            continue;
+            return;
         }
-        mismatch.index = mismatch.count++ == 0 ? index : mismatch.index;
+        // Beside its own size, a value's error depends on that of the terms which cancelled in it.
+        const Real scale =
+            *(scales[number] =
+                  scales[number] ? scales[number] : largest_written(pair, layout.size, layout.fields[number]));
+        const Real least = !is_real(type) ? 1 : is_declared ? smallest_normal(type) : 0;
         const Real gap = std::abs(one.real() - other.real());
-        mismatch.is_slight =
-            mismatch.is_slight && std::isfinite(gap) && gap <= std::max(least, of_own_size * std::abs(one.real()));
-        widest = std::isfinite(gap) ? std::max(widest, gap) : INFINITY;
-        scale = std::isfinite(gap) ? std::max({scale, std::abs(one.real()), std::abs(other.real())}) : scale;
+        const bool is_slight =
+            std::isfinite(gap) && (is_real(type) || pair.has_reals) &&
+            gap <= std::max({least, rounding_share(type) * scale / 50, rounding_share(type) * std::abs(one.real())});
+        if (mismatch.count++ == 0 || (mismatch.is_slight && !is_slight)) {
+            mismatch.offset = start + offset;
+            mismatch.type = type;
+            mismatch.index = start / layout.size;
+        }
+        mismatch.is_slight = mismatch.is_slight && is_slight;
+        const Real share =
+            std::isfinite(gap) ? gap / std::max({scale, std::abs(one.real()), std::abs(other.real())}) : 1;
+        mismatch.largest = std::max(mismatch.largest, static_cast<double>(share));
+    };
+    const std::size_t block = (compared_block / layout.size + 1) * layout.size;
+    for (std::size_t first = 0; first < pair.one.size(); first += block) {
+        const bool is_same = pair.one.compare(first, block, pair.other, first, block) == 0;
+        for (std::size_t start = first; !is_same && start < std::min(first + block, pair.one.size());
+             start += layout.size) {
+            for (std::size_t number = 0; number < layout.fields.size(); ++number) {
+                compare_field(start, number);
+            }
+        }
     }
-    mismatch.largest = scale > 0 && std::isfinite(widest) ? static_cast<double>(widest / scale) : 1;
     return mismatch;
 }
 
 Mismatch compare_output(const OutputPair& pair, const Elements& elements) {
-    Mismatch mismatch = compare_as(pair, elements, true);
-    // Kernels also keep floating-point values in structs, and behind pointers to bytes.
+    Mismatch mismatch = compare_as(pair, elements.layout, true);
+    // Kernels also keep floating-point values in memory of no known type, and behind pointers to bytes.
     for (const Scalar real : {Scalar::f32, Scalar::f64}) {
-        if (!mismatch.is_slight && (!elements.is_known || size_of(elements.type) == 1) &&
-            pair.one.size() % size_of(real) == 0) {
-            if (const Mismatch as_real = compare_as(pair, {real}, false); as_real.is_slight) {
+        if (mismatch.count > 0 && !mismatch.is_slight && (!elements.is_known || elements.layout.size == 1) &&
+            pair.has_reals && pair.one.size() % size_of(real) == 0) {
+            if (const Mismatch as_real = compare_as(pair, {size_of(real), {{0, real}}}, false); as_real.is_slight) {
                 mismatch.is_slight = true;
                 mismatch.largest = as_real.largest;
             }
@@ -107,40 +123,46 @@ Mismatch compare_output(const OutputPair& pair, const Elements& elements) {
 
 } // namespace
 
-Elements elements_of(const Launch& launch, const Parameters& parameters, std::size_t argument) {
-    static const Pattern pointer(R"(([a-z]+)(\d*) *\*)");
-    const LaunchArgument& given = launch.arguments[argument];
-    if (given.kind == ArgumentKind::image) {
-        return {channel_scalar(given.image.channel_type)};
-    }
-    const Strings parts = pointer.match(argument < parameters.size() ? parameters[argument].type : "");
-    for (std::uint8_t number = 0; number <= static_cast<std::uint8_t>(Scalar::f64) && !parts.empty(); ++number) {
-        const auto type = static_cast<Scalar>(number);
-        if (compiler::type_name(type) == parts[1] && given.bytes.size() % size_of(type) == 0) {
-            return {type, parts[2] == "3"};
+void mark_changes(const Answer& one, const Answer& other, ByteMask& mask) {
+    mask.resize(one.outcome.outputs.size());
+    for (std::size_t output = 0; output < mask.size(); ++output) {
+        const std::string& first = one.outcome.outputs[output];
+        const std::string& second = other.outcome.outputs.at(output);
+        mask[output].resize(first.size());
+        for (std::size_t byte = first == second ? first.size() : 0; byte < first.size(); ++byte) {
+            mask[output][byte] = mask[output][byte] || first[byte] != second[byte];
         }
     }
-    return {given.bytes.size() % 4 == 0 ? Scalar::u32 : Scalar::u8, false, false};
 }
 
-std::string argument_phrase(const Parameters& parameters, std::size_t argument) {
-    const bool is_named = argument < parameters.size() && !parameters[argument].name.empty();
-    return fmt::format("argument {}{}", argument,
-                       is_named ? fmt::format(", `{} {}`", parameters[argument].type, parameters[argument].name) : "");
+Comparison Comparison::without(ByteMask mask) const {
+    Comparison comparison = *this;
+    for (std::size_t output = 0; output < ignored_.size(); ++output) {
+        std::transform(mask.at(output).begin(), mask[output].end(), ignored_[output].begin(), mask[output].begin(),
+                       std::logical_or{});
+    }
+    comparison.ignored_ = std::move(mask);
+    return comparison;
 }
 
-std::optional<Mismatch> mismatch_between(const Launch& launch, const Parameters& parameters, const Answer& one,
-                                         const Answer& other) {
+std::optional<Mismatch> Comparison::between(const Launch& launch, const Answer& one, const Answer& other) const {
+    const std::vector<bool> nothing;
     std::optional<Mismatch> worst;
     std::size_t output = 0;
     for (std::size_t argument = 0; argument < launch.arguments.size(); ++argument) {
         if (!launch.arguments[argument].read_back) {
             continue;
         }
-        const OutputPair pair{launch.arguments[argument].bytes, one.outcome.outputs.at(output),
-                              other.outcome.outputs.at(output), one.is_partial, other.is_partial};
+        const OutputPair pair{launch.arguments[argument].bytes,
+                              one.outcome.outputs.at(output),
+                              other.outcome.outputs.at(output),
+                              one.is_partial,
+                              other.is_partial,
+                              ignored_.empty() ? nothing : ignored_.at(output),
+                              has_reals_};
+        const Elements& elements = elements_of(argument);
         if (Mismatch found =
-                pair.one == pair.other ? Mismatch() : compare_output(pair, elements_of(launch, parameters, argument));
+                elements.layout.fields.empty() || pair.one == pair.other ? Mismatch() : compare_output(pair, elements);
             found.count > 0 && (!worst || (worst->is_slight && !found.is_slight))) {
             found.argument = argument;
             found.output = output;
@@ -151,10 +173,8 @@ std::optional<Mismatch> mismatch_between(const Launch& launch, const Parameters&
     return worst;
 }
 
-std::string value_text(const Launch& launch, const Parameters& parameters, const Mismatch& mismatch,
-                       const Answer& answer) {
-    const Scalar type = elements_of(launch, parameters, mismatch.argument).type;
-    return Value::read(type, answer.outcome.outputs.at(mismatch.output), mismatch.index * size_of(type)).text();
+std::string value_text(const Mismatch& mismatch, const Answer& answer) {
+    return Value::read(mismatch.type, answer.outcome.outputs.at(mismatch.output), mismatch.offset).text();
 }
 
 } // namespace cldoctor::verify

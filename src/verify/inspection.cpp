@@ -11,9 +11,13 @@ namespace {
 using trace::KernelFault;
 using trace::KernelFaultKind;
 
+/// Options under which Oclgrind fills a variable that has no initialiser with a pattern, where it would clear it.
+constexpr const char* patterned_variables = "-cl-opt-disable -ftrivial-auto-var-init=pattern";
+
 constexpr double longest_inspection = 10;
 /// All work-groups are run if the first and the last promise that they take no longer.
 constexpr double longest_whole_run = 4;
+constexpr std::size_t largest_log = std::size_t{16} << 20;
 constexpr std::size_t items_worth_no_trial = 512;
 /// The race detector keeps 48 bytes for each byte of memory.
 constexpr std::size_t most_bytes_for_races = std::size_t{24} << 20;
@@ -31,28 +35,34 @@ Launch with_named_units(Launch launch) {
     for (std::size_t index = 0; index < launch.other_units.size(); ++index) {
         std::string& source = launch.other_units[index].source;
         source.replace(0, source.starts_with("\xef\xbb\xbf") ? 3 : 0,
-                       fmt::format("#line 1 \"unit-{}.cl\"\n", index + 2));
+                       fmt::format("#line 1 \"{}\"\n", kernel_model::unit_name(index + 1)));
     }
     return launch;
 }
 
-Strings instructions_in(const std::string& printed) {
-    static const Pattern counted_line(R"( +\d+ - (.*))");
-    Strings executed;
-    for (const std::string& line :
-         split(printed.substr(std::min(printed.rfind("Instructions executed for kernel"), printed.size())), "\r\n")) {
-        if (const Strings parts = counted_line.match(line.substr(0, 300)); !parts.empty()) {
-            executed.push_back(parts[1]);
-        }
-    }
-    return executed;
+/// Oclgrind counts calls in lines such as "64 - call _Z3maxDv2_ii()", where Dv marks a vector.
+bool has_vector_function(const std::string& printed) {
+    static const Pattern call(R"( +\d+ - call _Z\d+([a-z_0-9]+)Dv.*)");
+    return std::ranges::any_of(split(printed, "\r\n"), [](const std::string& line) {
+        const Strings parts = call.match(line.substr(0, 300));
+        return !parts.empty() && kernel_model::kind_of_function(parts[1]) <= kernel_model::FunctionKind::inexact;
+    });
 }
 
-/// Oclgrind numbers buffers from 1 as they are made, and keeps the number in the top bits of an address.
+/// Oclgrind quotes the line of the text that it built, which is another after rewriting.
+void quote_given_line(const Launch& given, trace::KernelStep& step) {
+    if (step.file != kernel_model::unit_name(0) || step.line < 1) {
+        return;
+    }
+    std::string_view rest = given.source;
+    for (int line = 1; line < step.line && !rest.empty(); ++line) {
+        rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
+    }
+    step.text = rest.substr(0, rest.find('\n'));
+}
+
 std::string argument_at(const Launch& launch, const Parameters& parameters, const KernelFault& fault, int bits) {
-    const int offset_bits = bits == 64 ? 48 : 24;
-    const std::uint64_t number = (fault.address + (std::uint64_t{1} << (offset_bits - 1))) >> offset_bits;
-    const auto offset = static_cast<std::int64_t>(fault.address - (number << offset_bits));
+    const auto [number, offset] = trace::buffer_at(fault.address, bits);
     std::uint64_t made = 0;
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
         const LaunchArgument& argument = launch.arguments[index];
@@ -112,6 +122,7 @@ std::string changed_read_only_arguments(const Launch& launch, const LaunchOutcom
 }
 
 void name_arguments(const Launch& launch, const Parameters& parameters, int bits, KernelFault& fault) {
+    quote_given_line(launch, fault.steps.front());
     const bool is_global = fault.memory == "global" || fault.memory == "constant";
     fault.argument =
         is_global ? argument_at(launch, parameters, fault, bits) : argument_named(launch, parameters, fault);
@@ -120,21 +131,24 @@ void name_arguments(const Launch& launch, const Parameters& parameters, int bits
         fault.details.push_back(fmt::format("Before the launch, nothing had written all of {}.", unwritten));
     }
     for (trace::KernelStep& step : fault.steps) {
-        // The source is private, and a header has a number before its name.
+        // The source is private.
         step.text.clear();
-        static const Pattern numbered(R"((u\d+-)*\d+-(given_)?)");
-        step.file = launch.headers.contains(step.file) ? step.file.substr(numbered.search(step.file + "0-")[0].size())
-                                                       : step.file;
+        step.file = given_file_name(launch, step.file);
     }
 }
 
 } // namespace
 
-Inspection Inspector::attempt(const Launch& launch, system::VariableChanges changes) {
+std::string given_file_name(const Launch& launch, const std::string& file) {
+    static const Pattern numbered(R"((u\d+-)*\d+-(given_)?)");
+    return launch.headers.contains(file) ? file.substr(numbered.search(file + "0-")[0].size()) : file;
+}
+
+Inspection Inspector::attempt(const Launch& launch, const Launch& given, system::VariableChanges changes) const {
     const std::string log = replayer_.new_file_name();
     system::VariableChanges usual = trace::oclgrind_checks(log);
     usual.insert({{"OCLGRIND_INST_COUNTS", "1"},
-                  {"OCLGRIND_MAX_ERRORS", "300"},
+                  {"OCLGRIND_MAX_ERRORS", "10000"},
                   {"OCLGRIND_QUICK", std::nullopt},
                   {"OCLGRIND_INTERACTIVE", std::nullopt},
                   {"OCLGRIND_UNIFORM_WRITES", std::nullopt},
@@ -148,11 +162,16 @@ Inspection Inspector::attempt(const Launch& launch, system::VariableChanges chan
     Inspection inspection{replayer_.run(oclgrind_, with_named_units(with_fixed_groups(portable(launch, own_))),
                                         {.variables = changes, .seconds = longest_inspection})};
     inspection.answer.role = Role::oclgrind;
-    inspection.executed = instructions_in(inspection.answer.printed);
-    inspection.faults = trace::parse_oclgrind_log(system::read_start(log));
+    inspection.ran_vector_function = has_vector_function(inspection.answer.printed);
+    const std::string messages = system::read_start(log, largest_log);
+    inspection.faults = trace::parse_oclgrind_log(messages);
+    inspection.lost_faults = trace::stopped_reporting(messages) || messages.size() == largest_log;
     std::filesystem::remove(Path(log));
+    std::erase_if(inspection.faults, [](const KernelFault& fault) {
+        return fault.kind == KernelFaultKind::uninitialised && fault.steps.front().file == kernel_model::generated_file;
+    });
     for (KernelFault& fault : inspection.faults) {
-        name_arguments(launch, inspection.answer.outcome.parameters, oclgrind_.driver->bits, fault);
+        name_arguments(given, inspection.answer.outcome.parameters, oclgrind_.driver->bits, fault);
         if (fault.kind == KernelFaultKind::read_only_write && fault.argument.empty() && inspection.answer.counts()) {
             fault.argument = changed_read_only_arguments(launch, inspection.answer.outcome);
         }
@@ -163,14 +182,16 @@ Inspection Inspector::attempt(const Launch& launch, system::VariableChanges chan
     return inspection;
 }
 
-void Inspector::vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection) {
+void Inspector::vary_unset_variables(const Launch& launch, system::VariableChanges changes,
+                                     Inspection& inspection) const {
     changes["OCLGRIND_DATA_RACES"] = std::nullopt;
     changes["OCLGRIND_BUILD_OPTIONS"] = patterned_variables;
-    const Answer other = attempt(launch, changes).answer;
+    const Answer other = attempt(launch, launch, changes).answer;
     const Parameters& parameters = inspection.answer.outcome.parameters;
-    const auto changed = other.counts() ? mismatch_between(launch, parameters, inspection.answer, other) : std::nullopt;
+    const Comparison comparison(launch, parameters, nullptr, false);
+    const auto changed = other.counts() ? comparison.between(launch, inspection.answer, other) : std::nullopt;
     if (changed) {
-        const bool may_be_padding = !elements_of(launch, parameters, changed->argument).is_known;
+        const bool may_be_padding = comparison.elements_of(changed->argument).may_hide_padding;
         inspection.faults.push_back(
             {.kind = may_be_padding ? KernelFaultKind::copied_padding : KernelFaultKind::uninitialised,
              .what = "A read of a variable that nothing has set",
@@ -181,7 +202,7 @@ void Inspector::vary_unset_variables(const Launch& launch, system::VariableChang
     }
 }
 
-Inspection Inspector::check(const Launch& launch, bool only_ends) {
+Inspection Inspector::check(const Launch& launch, const Launch& given, bool only_ends) const {
     system::VariableChanges changes;
     if (only_ends) {
         changes["OCLGRIND_QUICK"] = "1";
@@ -193,71 +214,47 @@ Inspection Inspector::check(const Launch& launch, bool only_ends) {
     // The check for unset values knows fewer instructions than Oclgrind itself, and takes what is read from an image
     // to be unset at random.
     const bool has_images = std::ranges::count(launch.arguments, ArgumentKind::image, &LaunchArgument::kind) > 0;
-    Inspection inspection = has_images ? Inspection() : attempt(launch, changes);
+    Inspection inspection = has_images ? Inspection() : attempt(launch, given, changes);
     if (has_images || inspection.answer.symptom == Symptom::crash || !inspection.answer.abstention.empty()) {
         changes["OCLGRIND_UNINITIALIZED"] = std::nullopt;
-        inspection = attempt(launch, changes);
-        inspection.left_out.emplace_back("unset memory");
+        inspection = attempt(launch, given, changes);
+        inspection.saw_unset_memory = false;
         if (inspection.answer.counts() && !inspection.found_undefined()) {
             vary_unset_variables(launch, changes, inspection);
         }
     }
-    if (!sees_races) {
-        inspection.saw_races = false;
-        inspection.left_out.emplace_back("races");
-    }
+    inspection.saw_races = sees_races;
     inspection.answer.is_partial = only_ends;
     return inspection;
 }
 
-Inspection Inspector::inspect_whole(const Launch& launch) { return check(launch, false); }
-
-Inspection Inspector::inspect(const Launch& launch) {
+Inspection Inspector::inspect(const Launch& launch, const Launch& given) const {
     const Launch sizes = with_fixed_groups({.global_size = launch.global_size, .local_size = launch.local_size});
     const std::size_t groups = group_count(sizes);
     std::size_t items = 1;
     std::ranges::for_each(sizes.global_size, [&](std::size_t along) { items *= along; });
     if (groups <= 2 || items <= items_worth_no_trial) {
-        return inspect_whole(launch);
+        return check(launch, given, false);
     }
-    Inspection ends = check(launch, true);
+    Inspection ends = check(launch, given, true);
     if (!ends.answer.counts() || ends.found_undefined() ||
         ends.answer.outcome.kernel_seconds * static_cast<double>(groups) / 2 > longest_whole_run) {
         return ends;
     }
-    Inspection whole = inspect_whole(launch);
+    Inspection whole = check(launch, given, false);
     return whole.answer.counts() || whole.found_undefined() ? whole : ends;
 }
 
-Answer Inspector::run(const Launch& launch, const std::string& options) {
-    return attempt(launch, {{"OCLGRIND_DATA_RACES", std::nullopt},
-                            {"OCLGRIND_UNINITIALIZED", std::nullopt},
-                            {"OCLGRIND_BUILD_OPTIONS", options}})
-        .answer;
-}
-
-std::optional<KernelFault> Inspector::undefined_arithmetic(const Launch& launch) {
-    // Oclgrind hands options to Clang, whose checks then call a trap that Oclgrind lacks. Given an empty one, it stops
-    // at the unreachable instruction behind the call. The check of signed overflow needs more that cannot be given.
-    const std::string checks = "float-cast-overflow,integer-divide-by-zero";
-    Launch checked = launch;
-    checked.source +=
-        "\nvoid cldoctor_trap(char kind) __asm__(\"llvm.ubsantrap\");\nvoid cldoctor_trap(char kind) {}\n";
-    const Inspection inspection = attempt(
-        checked, {{"OCLGRIND_DATA_RACES", std::nullopt},
-                  {"OCLGRIND_UNINITIALIZED", std::nullopt},
-                  {"OCLGRIND_BUILD_OPTIONS", fmt::format("-cl-opt-disable -disable-llvm-verifier -disable-llvm-passes "
-                                                         "-fsanitize={0} -fsanitize-trap={0}",
-                                                         checks)}});
-    for (KernelFault fault : inspection.faults) {
-        if (contains(fault.steps.front().instruction, "!nosanitize")) {
-            fault.kind = KernelFaultKind::other;
-            fault.what = "A conversion to an integer type that cannot hold the value, or an integer division by zero,";
-            fault.count = 1;
-            return fault;
-        }
-    }
-    return std::nullopt;
+Answer Inspector::run(const Launch& launch, const std::string& options, bool only_ends) const {
+    Answer answer = attempt(launch, launch,
+                            {{"OCLGRIND_DATA_RACES", std::nullopt},
+                             {"OCLGRIND_UNINITIALIZED", std::nullopt},
+                             {"OCLGRIND_INST_COUNTS", std::nullopt},
+                             {"OCLGRIND_QUICK", only_ends ? std::optional("1") : std::nullopt},
+                             {"OCLGRIND_BUILD_OPTIONS", options}})
+                        .answer;
+    answer.is_partial = only_ends;
+    return answer;
 }
 
 } // namespace cldoctor::verify

@@ -7,22 +7,27 @@
 
 namespace cldoctor::verify {
 
-/// Options under which Oclgrind fills a variable that has no initialiser with a pattern, where it would clear it.
-constexpr const char* patterned_variables = "-cl-opt-disable -ftrivial-auto-var-init=pattern";
+/// The name that the program gave to a file that Oclgrind or the model names.
+std::string given_file_name(const Launch& launch, const std::string& file);
 
 struct Inspection {
     Answer answer;
     std::vector<trace::KernelFault> faults;
-    Strings executed; ///< The kinds of instruction.
-    Strings left_out; ///< Checks that could not be made.
+    bool ran_vector_function = false; ///< A built-in function that works lane by lane.
     bool saw_races = true;
+    bool saw_unset_memory = true;
+    bool lost_faults = false; ///< Oclgrind stopped reporting, perhaps after harmless complaints only.
 
     [[nodiscard]] bool found_undefined() const {
         return std::ranges::any_of(faults, &trace::KernelFault::is_undefined);
     }
     /// It ran every work-group, and found nothing undefined.
     [[nodiscard]] bool clears() const {
-        return answer.counts() && !answer.is_partial && saw_races && !found_undefined();
+        return answer.counts() && !answer.is_partial && saw_races && !lost_faults && !found_undefined();
+    }
+    /// A part of the launch might do better.
+    [[nodiscard]] bool was_too_large() const {
+        return answer.is_partial || lost_faults || answer.symptom == Symptom::hang;
     }
 };
 
@@ -32,20 +37,18 @@ public:
     Inspector(Replayer& replayer, const Implementation& oclgrind, const Implementation& own)
         : replayer_(replayer), oclgrind_(oclgrind), own_(own) {}
 
-    /// Runs the first and the last work-group, and all of them if that would be quick.
-    Inspection inspect(const Launch& launch);
-    Inspection inspect_whole(const Launch& launch);
+    /// Runs the first and the last work-group, and all of them if that would be quick. `given` is the launch before any
+    /// rewriting, whose lines the faults are about.
+    [[nodiscard]] Inspection inspect(const Launch& launch, const Launch& given) const;
+    [[nodiscard]] Inspection inspect_whole(const Launch& launch) const { return check(launch, launch, false); }
 
     /// With no checks.
-    Answer run(const Launch& launch, const std::string& options);
-
-    /// A conversion to an integer that is out of range, or a division by zero.
-    std::optional<trace::KernelFault> undefined_arithmetic(const Launch& launch);
+    [[nodiscard]] Answer run(const Launch& launch, const std::string& options, bool only_ends = false) const;
 
 private:
-    Inspection attempt(const Launch& launch, system::VariableChanges changes);
-    void vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection);
-    Inspection check(const Launch& launch, bool only_ends);
+    [[nodiscard]] Inspection attempt(const Launch& launch, const Launch& given, system::VariableChanges changes) const;
+    void vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection) const;
+    [[nodiscard]] Inspection check(const Launch& launch, const Launch& given, bool only_ends) const;
 
     Replayer& replayer_;
     const Implementation& oclgrind_;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "system/archive.hpp"
+#include "text/tokens.hpp"
 #include "verify/bundle.hpp"
 #include "verify/soundness.hpp"
 #include "verify/variants.hpp"
@@ -100,7 +101,8 @@ private:
         if (found.find('\0') != std::string::npos) {
             refuse(file, "is damaged, or is not in UTF-8: it holds null bytes");
         }
-        if (now.size < record->second.size && std::ranges::count(found, '{') > std::ranges::count(found, '}')) {
+        const Tokens tokens = tokens_in(found);
+        if (now.size < record->second.size && std::ranges::count(tokens, "{") > std::ranges::count(tokens, "}")) {
             refuse(file, "is cut short: it is shorter than it was saved, and ends inside braces");
         }
         add_once(edited, folder_ + file);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "../../probes/compiler/sample.hpp"
 #include "cl/entry_table.hpp"
 #include "cl/errors.hpp"
 #include "harness/disk_space.hpp"
@@ -88,15 +87,16 @@ std::string Replayer::new_file_name() {
     return (scratch_.path() / std::to_string(++files_)).string();
 }
 
-WorkerSetup Replayer::setup_of(const Implementation& implementation, const Manner& manner) const {
+WorkerSetup Replayer::setup_of(const Implementation& implementation, const ReplaySettings& settings) const {
     WorkerSetup setup = setup_for(*implementation.driver, *implementation.device);
     setup.job.task = Task::launch;
     setup.job.guards_buffers = !implementation.is_oclgrind();
-    setup.variables = manner.variables;
+    setup.variables = settings.variables;
+    setup.stack_size = settings.stack_size;
     setup.variables.insert(implementation.variables.begin(), implementation.variables.end());
     setup.output_limit = implementation.is_oclgrind() ? std::size_t{1} << 16 : setup.output_limit;
-    if (manner.seconds > 0) {
-        setup.timeout = manner.seconds;
+    if (settings.seconds > 0) {
+        setup.timeout = settings.seconds;
     } else {
         setup.busy_timeout = std::max(busy_timeouts * harness_.timeout(), least_busy_seconds);
     }
@@ -106,7 +106,7 @@ WorkerSetup Replayer::setup_of(const Implementation& implementation, const Manne
     std::filesystem::create_directory(cache, no_space);
     for (const char* name : driver_cache_variables) {
         setup.variables[name] = cache.string();
-        if (manner.cold_cache) {
+        if (settings.cold_cache) {
             setup.fresh_folders.emplace_back(name);
         }
     }
@@ -124,10 +124,10 @@ Answer Replayer::without_space(const Implementation& implementation) {
             .abstention = "lacked space in the temporary folder, with " + lack_of_space_};
 }
 
-Answer Replayer::run(const Implementation& implementation, const Launch& launch, const Manner& manner) {
+Answer Replayer::run(const Implementation& implementation, const Launch& launch, const ReplaySettings& settings) {
     Answer answer{.by = implementation.title(), .family = implementation.family, .implementation = &implementation};
     const std::string file = new_file_name();
-    WorkerSetup setup = setup_of(implementation, manner);
+    WorkerSetup setup = setup_of(implementation, settings);
     setup.job.launch_file = file;
     if (!write_packed(file, fitted_to(launch, implementation))) {
         Answer none = without_space(implementation);
@@ -167,31 +167,11 @@ Answer Replayer::run(const Implementation& implementation, const Launch& launch,
     return answer;
 }
 
-Strings Replayer::wrong_functions(const Implementation& implementation, const Strings& names) {
+Strings Replayer::remembered(const std::string& name, const Launch& launch, const std::function<Strings()>& find) {
     const std::lock_guard lock(probing_);
-    Strings untried = names;
-    std::erase_if(untried, [&](const std::string& name) {
-        return !probed_.try_emplace({implementation.device, name}).second;
-    });
-    const compiler::Tests tests = compiler::tests_of_functions(implementation.claims, untried);
-    WorkerSetup setup = setup_for(*implementation.driver, *implementation.device);
-    compiler::Runner runner(harness_, setup, implementation.driver->platform_of(*implementation.device),
-                            *implementation.device);
-    system::VariableChanges variables = implementation.variables;
-    variables["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable";
-    const std::vector<compiler::Verdict> verdicts = runner.run(tests, {variables});
-    for (std::size_t index = 0; index < tests.size(); ++index) {
-        for (const auto& [failure, position] : compiler::failures_in(tests[index], verdicts[index])) {
-            if (failure.symptom == Symptom::wrong_result) {
-                add_once(probed_[{implementation.device, split(failure.construct, " ").front()}], failure.construct);
-            }
-        }
-    }
-    Strings wrong;
-    for (const std::string& name : names) {
-        std::ranges::copy(probed_[{implementation.device, name}], std::back_inserter(wrong));
-    }
-    return wrong;
+    const auto [entry, is_new] =
+        probed_.try_emplace({name, launch.source, launch.options, launch.arguments.back().bytes});
+    return is_new ? entry->second = find() : entry->second;
 }
 
 } // namespace cldoctor::verify

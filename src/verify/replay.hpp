@@ -34,11 +34,13 @@ struct Answer {
     LaunchOutcome outcome;
     std::optional<Symptom> symptom; ///< Never `wrong_result`, which takes two answers.
     std::optional<Incident> incident;
-    std::string abstention;  ///< Why it does not count.
-    bool is_partial = false; ///< Only some work-groups ran.
+    std::string abstention;     ///< Why it does not count.
+    bool is_unreliable = false; ///< It ran, and was then shown to be unfit for this kernel.
+    bool is_partial = false;    ///< Only some work-groups ran.
     std::string printed;
 
     [[nodiscard]] bool counts() const { return !symptom && abstention.empty(); }
+    [[nodiscard]] bool is_sound() const { return counts() && !faulted(); }
     [[nodiscard]] bool is_independent() const { return role >= Role::oclgrind; }
     [[nodiscard]] bool failed_to_build() const;
     /// The kernel itself crashed, hung, ended in an error or wrote in a guard zone.
@@ -50,10 +52,11 @@ struct Answer {
 /// For one call of a run that is only held against another.
 constexpr double longest_witness_call = 30;
 
-struct Manner {
+struct ReplaySettings {
     system::VariableChanges variables;
     bool cold_cache = false;
     double seconds = 0; ///< The longest that one call may take. With 0, a call that is still busy gets generous time.
+    std::uint64_t stack_size = 0;
 };
 
 /// Runs launches, each in a fresh worker. Any thread may call it.
@@ -61,10 +64,10 @@ class Replayer {
 public:
     explicit Replayer(Harness& harness) : harness_(harness) {}
 
-    Answer run(const Implementation& implementation, const Launch& launch, const Manner& manner = {});
+    Answer run(const Implementation& implementation, const Launch& launch, const ReplaySettings& settings = {});
 
-    /// Those of these built-in functions that the probes of the compiler show this device to get wrong.
-    Strings wrong_functions(const Implementation& implementation, const Strings& names);
+    /// What `find` gave when this launch was first asked about under this name.
+    Strings remembered(const std::string& name, const Launch& launch, const std::function<Strings()>& find);
 
     /// "12 KiB free in /tmp", if a run has abstained for lack of space. For when all runs have ended.
     [[nodiscard]] const std::string& lack_of_space() const { return lack_of_space_; }
@@ -74,7 +77,7 @@ public:
     void show(const std::string& activity) const { harness_.report_progress(activity); }
 
 private:
-    WorkerSetup setup_of(const Implementation& implementation, const Manner& manner) const;
+    WorkerSetup setup_of(const Implementation& implementation, const ReplaySettings& settings) const;
     Answer without_space(const Implementation& implementation);
 
     Harness& harness_;
@@ -84,7 +87,7 @@ private:
     std::mutex noting_space_;
     std::string lack_of_space_;
     std::mutex probing_;
-    std::map<std::pair<const Device*, std::string>, Strings> probed_;
+    std::map<Strings, Strings> probed_;
 };
 
 } // namespace cldoctor::verify

@@ -10,36 +10,43 @@ namespace {
 /// The reproducer cannot tell a busy driver from one that hangs.
 constexpr double reproducer_timeout = 120;
 
-Strings output_checks(const Ruling& ruling, const SavedLaunch& named) {
+Strings output_checks(const Conclusion& conclusion, const SavedLaunch& named) {
     Strings lines;
-    for (std::size_t index = 0, output = 0; index < ruling.launch.arguments.size() && !named.answers.empty(); ++index) {
-        const LaunchArgument& argument = ruling.launch.arguments[index];
+    for (std::size_t index = 0, output = 0; index < conclusion.launch.arguments.size() && !named.answers.empty();
+         ++index) {
+        const LaunchArgument& argument = conclusion.launch.arguments[index];
         if (!argument.read_back) {
             continue;
         }
-        const auto [type, in_threes, is_known] = elements_of(ruling.launch, ruling.parameters, index);
-        lines.push_back(compiler::reading_statement(ruling.launch, index));
-        lines.push_back(fmt::format("DO(expect_output({}, output, load({}), {}, {}, '{}', {:d}));", index,
-                                    c_string(named.answers.front().outputs.at(output++)), argument.bytes.size(),
-                                    size_of(type), is_real(type) ? 'f' : 'u', in_threes));
+        const kernel_model::Layout& layout = conclusion.comparison.elements_of(index).layout;
+        lines.push_back(compiler::reading_statement(conclusion.launch, index));
+        lines.push_back(fmt::format("expected = load({});", c_string(named.answers.front().outputs.at(output++))));
+        for (const auto& [offset, type] : layout.fields) {
+            lines.push_back(fmt::format("DO(expect_output({}, output, expected, {}, {}, {}, {}, '{}'));", index,
+                                        argument.bytes.size(), layout.size, offset, size_of(type),
+                                        is_real(type) ? 'f' : 'u'));
+        }
     }
     if (!lines.empty()) {
-        lines.insert(lines.begin(), "void* output;");
+        lines.insert(lines.begin(), {"void* output;", "const void* expected;"});
     }
     return lines;
 }
 
-std::string reproducer_for(const Ruling& ruling, const SavedLaunch& named, const Implementation& own) {
-    Strings statements = compiler::launch_statements(ruling.launch, &named.launch);
-    const Strings checks = output_checks(ruling, named);
+std::string reproducer_for(const Conclusion& conclusion, const SavedLaunch& named, const Implementation& own) {
+    const auto& probe = conclusion.probe;
+    Strings statements =
+        probe ? compiler::statements_of(*probe) : compiler::launch_statements(conclusion.launch, &named.launch);
+    const Strings checks = probe ? Strings() : output_checks(conclusion, named);
     statements.insert(statements.end(), checks.begin(), checks.end());
     std::vector<SourceLine> lines(statements.size());
     std::ranges::transform(statements, lines.begin(), [](const std::string& text) { return SourceLine{text}; });
-    const bool is_build = ruling.launch.kernel.empty();
-    const ProbeInfo about{.claim = is_build         ? "The program builds"
+    const bool is_build = conclusion.launch.kernel.empty();
+    const ProbeInfo about{.claim = probe            ? "The device gets " + probe->construct + " right"
+                                   : is_build       ? "The program builds"
                                    : checks.empty() ? "The kernel runs"
                                                     : "The kernel gives what " + named.answers.front().by + " gave"};
-    const std::string outcome = fmt::format("The {} {}", is_build ? "build" : "kernel", ruling.observation);
+    const std::string outcome = fmt::format("The {} {}", is_build ? "build" : "kernel", conclusion.observation);
     return assemble_program(lines,
                             {about, own.driver->platform_of(*own.device), *own.device, outcome, reproducer_timeout});
 }
@@ -80,14 +87,14 @@ void for_each_stored_text(SavedLaunch& saved,
     }
 }
 
-Files files_of(const Ruling& ruling, const Implementation& own) {
+Files files_of(const Conclusion& conclusion, const Implementation& own) {
     SavedLaunch saved{.device = own.device->name + ", " + own.device->driver_version,
                       .family = own.family,
-                      .verdict = name_of(ruling.outcome),
-                      .has_one_result = ruling.has_one_result,
-                      .launch = ruling.launch,
-                      .parameters = ruling.parameters};
-    for (const Answer& answer : ruling.answers) {
+                      .verdict = name_of(conclusion.outcome),
+                      .has_one_result = conclusion.has_one_result,
+                      .launch = conclusion.launch,
+                      .parameters = conclusion.parameters};
+    for (const Answer& answer : conclusion.answers) {
         saved.answers.push_back({answer.by, answer.family, answer.is_independent(), answer.outcome.outputs});
     }
     Files files;
@@ -103,8 +110,10 @@ Files files_of(const Ruling& ruling, const Implementation& own) {
     });
     files[launch_file] = json_text(saved);
     // What a kernel with undefined behaviour does on a device proves nothing, whether it passes or fails.
-    if (ruling.outcome != KernelOutcome::application_fault || ruling.launch.kernel.empty()) {
-        files[reproducer_file] = reproducer_for(ruling, saved, own);
+    const bool is_undefined =
+        conclusion.outcome == KernelOutcome::application_fault && !conclusion.launch.kernel.empty();
+    if (!is_undefined && !conclusion.comparison.ignores_values()) {
+        files[reproducer_file] = reproducer_for(conclusion, saved, own);
     }
     return files;
 }

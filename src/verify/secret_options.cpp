@@ -2,25 +2,10 @@
 
 #include "inventory/machine.hpp"
 #include "system/process.hpp"
+#include "text/tokens.hpp"
 #include "trace/includes.hpp"
 
 namespace cldoctor::verify {
-namespace {
-
-bool has_identifier(std::string_view text, const std::string& name) {
-    const auto continues = [&](std::size_t place) {
-        return place < text.size() &&
-               (std::isalnum(static_cast<unsigned char>(text[place])) != 0 || text[place] == '_');
-    };
-    for (std::size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, at + 1)) {
-        if ((at == 0 || !continues(at - 1)) && !continues(at + name.size())) {
-            return true;
-        }
-    }
-    return false;
-}
-
-} // namespace
 
 Strings remove_secret_options(Launch& launch, const Report& report) {
     Secrets secrets = secrets_among(system::environment());
@@ -34,7 +19,7 @@ Strings remove_secret_options(Launch& launch, const Report& report) {
             if (is_joined || (index > 0 && words[index - 1] == "-D")) {
                 const std::string definition = words[index].substr(is_joined ? 2 : 0);
                 const std::size_t equals = std::min(definition.find('='), definition.size());
-                code.push_back(definition.substr(equals));
+                code.push_back(join(split(definition.substr(equals), "\"'"), " "));
                 if (secrets.removed_from(definition, Author::others) != definition) {
                     const Strings name = split(definition.substr(0, equals), "\"(");
                     add_once(macros, name.empty() ? definition : name.front());
@@ -57,7 +42,7 @@ Strings remove_secret_options(Launch& launch, const Report& report) {
         code.push_back(text);
     }
     std::erase_if(macros, [&](const std::string& macro) {
-        return std::ranges::none_of(code, [&](const std::string& text) { return has_identifier(text, macro); });
+        return std::ranges::none_of(code, [&](const std::string& text) { return has_token(text, macro); });
     });
     return macros;
 }

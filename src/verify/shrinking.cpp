@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "system/terminal.hpp"
+#include "text/tokens.hpp"
 #include "verify/variants.hpp"
 
 namespace cldoctor::verify {
@@ -24,8 +25,9 @@ std::vector<LineRange> removable_pieces(const Strings& lines) {
     std::vector<std::size_t> outermost_starts{0};
     std::ptrdiff_t depth = 0;
     for (std::size_t line = 0; line < lines.size(); ++line) {
-        const std::ptrdiff_t change = std::ranges::count(lines[line], '{') - std::ranges::count(lines[line], '}');
-        if (change >= 0 && !contains(lines[line], "FP_CONTRACT")) {
+        const Tokens tokens = tokens_in(lines[line]);
+        const std::ptrdiff_t change = std::ranges::count(tokens, "{") - std::ranges::count(tokens, "}");
+        if (change >= 0 && std::ranges::count(tokens, "FP_CONTRACT") == 0) {
             open.emplace_back(line, depth);
         }
         depth += change;
@@ -55,8 +57,8 @@ std::vector<LineRange> removable_pieces(const Strings& lines) {
 
 class Shrinker {
 public:
-    Shrinker(const Bench& bench, const Implementation& own, const Ruling& ruling, double seconds)
-        : bench_(bench), own_(own), ruling_(ruling), best_(ruling.launch),
+    Shrinker(const ReplayDevices& devices, const Implementation& own, const Conclusion& conclusion, double seconds)
+        : devices_(devices), own_(own), conclusion_(conclusion), best_(conclusion.launch),
           deadline_(Clock::now() +
                     std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds))) {}
 
@@ -80,36 +82,37 @@ private:
     [[nodiscard]] bool has_time() const { return Clock::now() < deadline_ && system::interruption() == 0; }
 
     [[nodiscard]] bool build_still_fails(const Launch& launch) const {
-        const Implementation* const other = ruling_.answers.empty() ? nullptr : ruling_.answers.front().implementation;
-        if (ruling_.symptom == Symptom::refusal &&
-            (other == nullptr || !bench_.replayer.run(*other, portable(launch, own_)).counts())) {
+        const Implementation* const other =
+            conclusion_.answers.empty() ? nullptr : conclusion_.answers.front().implementation;
+        if (conclusion_.symptom == Symptom::refusal &&
+            (other == nullptr || !devices_.replayer.run(*other, portable(launch, own_)).counts())) {
             return false;
         }
-        return bench_.replayer.run(own_, launch).symptom == ruling_.symptom;
+        return devices_.replayer.run(own_, launch).symptom == conclusion_.symptom;
     }
 
     /// Oclgrind goes first, so no kernel that has become endless or wild reaches the device.
     [[nodiscard]] bool still_goes_wrong(const Launch& launch) const {
-        const Implementation* const oclgrind = bench_.oclgrind(own_.driver->bits);
+        const Implementation* const oclgrind = devices_.oclgrind(own_.driver->bits);
         if (oclgrind == nullptr) {
             return false;
         }
-        const Inspection inspection = Inspector(bench_.replayer, *oclgrind, own_).inspect_whole(launch);
+        const Inspection inspection = Inspector(devices_.replayer, *oclgrind, own_).inspect_whole(launch);
         if (!inspection.clears()) {
             return false;
         }
-        const Answer answer = bench_.replayer.run(own_, launch);
-        if (ruling_.symptom != Symptom::wrong_result) {
+        const Answer answer = devices_.replayer.run(own_, launch);
+        if (conclusion_.symptom != Symptom::wrong_result) {
             return answer.faulted();
         }
         const auto mismatch =
-            answer.counts() ? mismatch_between(launch, ruling_.parameters, answer, inspection.answer) : std::nullopt;
+            answer.counts() ? conclusion_.comparison.between(launch, answer, inspection.answer) : std::nullopt;
         return mismatch.has_value();
     }
 
     bool take(const Launch& launch) {
-        bench_.replayer.show(fmt::format("cutting down {}: {}", best_.kernel.empty() ? "a build" : best_.kernel,
-                                         counted(split(best_.source, "\n").size(), "line")));
+        devices_.replayer.show(fmt::format("cutting down {}: {}", best_.kernel.empty() ? "a build" : best_.kernel,
+                                           counted(split(best_.source, "\n").size(), "line")));
         const bool holds = has_time() && (launch.kernel.empty() ? build_still_fails(launch) : still_goes_wrong(launch));
         best_ = holds ? launch : best_;
         return holds;
@@ -154,9 +157,9 @@ private:
         }
     }
 
-    const Bench& bench_;
+    const ReplayDevices& devices_;
     const Implementation& own_;
-    const Ruling& ruling_;
+    const Conclusion& conclusion_;
     Launch best_;
     std::vector<Launch> milestones_;
     Clock::time_point deadline_;
@@ -171,19 +174,19 @@ std::size_t weight_of(const Launch& launch) {
 
 } // namespace
 
-Ruling shrink(const Bench& bench, const Implementation& own, Ruling ruling, double seconds) {
-    // Each try of a hang would take minutes.
-    if (ruling.symptom == Symptom::hang) {
-        return ruling;
+Conclusion shrink(const ReplayDevices& devices, const Implementation& own, Conclusion conclusion, double seconds) {
+    // Each try of a hang would take minutes. A wrong function has its probe, and a mask fits only one size of launch.
+    if (conclusion.symptom == Symptom::hang || conclusion.probe || conclusion.comparison.ignores_values()) {
+        return conclusion;
     }
-    std::vector<Launch> found = Shrinker(bench, own, ruling, seconds).run();
-    for (; !found.empty() && weight_of(found.back()) < weight_of(ruling.launch); found.pop_back()) {
-        const Case smaller{.launch = found.back(), .own = &own, .parameters = ruling.parameters};
-        if (Ruling again = judge(bench, smaller); again.outcome == KernelOutcome::driver_fault) {
+    std::vector<Launch> found = Shrinker(devices, own, conclusion, seconds).run();
+    for (; !found.empty() && weight_of(found.back()) < weight_of(conclusion.launch); found.pop_back()) {
+        const GivenLaunch smaller{.launch = found.back(), .own = &own, .parameters = conclusion.parameters};
+        if (Conclusion again = judge(devices, smaller); again.outcome == KernelOutcome::driver_fault) {
             return again;
         }
     }
-    return ruling;
+    return conclusion;
 }
 
 } // namespace cldoctor::verify

@@ -43,10 +43,9 @@ std::size_t pixel_size(const ImageShape& image) {
     static const std::map<std::uint32_t, std::size_t> channels{
         {CL_R, 1},  {CL_A, 1},  {CL_INTENSITY, 1}, {CL_LUMINANCE, 1}, {CL_DEPTH, 1}, {CL_RG, 2},
         {CL_RA, 2}, {CL_Rx, 2}, {CL_RGB, 3},       {CL_RGx, 3},       {CL_sRGB, 3}};
-    const Launch alone{.arguments = {{.kind = ArgumentKind::image, .image = image}}};
     return packed.contains(image.channel_type)
                ? packed.at(image.channel_type)
-               : size_of(elements_of(alone, {}, 0).type) *
+               : size_of(channel_scalar(image.channel_type)) *
                      (channels.contains(image.channel_order) ? channels.at(image.channel_order) : 4);
 }
 

@@ -2,15 +2,19 @@
 
 #include <numeric>
 
+#include <CL/cl.h>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "text/pattern.hpp"
+#include "text/tokens.hpp"
 #include "trace/includes.hpp"
+#include "verify/traits.hpp"
 
 namespace cldoctor::verify {
 namespace {
 
-constexpr const char* exact_division = "-cl-fp32-correctly-rounded-divide-sqrt";
+constexpr std::string_view no_contraction = "#pragma OPENCL FP_CONTRACT OFF\n";
+constexpr std::string_view linear_filter = "CLK_FILTER_LINEAR";
 
 const Strings relaxing_options{"-cl-mad-enable",       "-cl-no-signed-zeros",   "-cl-unsafe-math-optimizations",
                                "-cl-finite-math-only", "-cl-fast-relaxed-math", "-cl-denorms-are-zero"};
@@ -27,6 +31,19 @@ Launch without_options(Launch launch, const Strings& unwanted) {
         drop(*launch.link_options);
     }
     return launch;
+}
+
+bool is_about_contraction(const Tokens& line) {
+    return directive_of(line) == "pragma" &&
+           (std::ranges::count(line, "FP_CONTRACT") > 0 || (line.size() > 4 && line[2] == "clang" && line[3] == "fp"));
+}
+
+/// Calls `change(text)` for each source and each header.
+void change_texts(Launch& launch, const std::function<void(std::string&)>& change) {
+    if (launch.form == ProgramForm::source) {
+        Launch::for_each_unit(launch, [&](std::string& source, const std::string& /*options*/) { change(source); });
+    }
+    std::ranges::for_each(launch.headers, [&](auto& header) { change(header.second); });
 }
 
 /// Drivers split options differently, so no piece of an operand may look like an option itself.
@@ -103,7 +120,7 @@ Launch portable(Launch launch, const Implementation& own) {
 Launch fitted_to(Launch launch, const Implementation& implementation) {
     Strings unknown;
     if (!implementation.claims.exact_division && !implementation.is_oclgrind()) {
-        unknown.emplace_back(exact_division);
+        unknown.emplace_back(exact_division_option);
     }
     if (implementation.claims.language < 12) {
         unknown.emplace_back("-cl-kernel-arg-info");
@@ -130,13 +147,45 @@ Launch with_fixed_groups(Launch launch) {
     return launch;
 }
 
-Launch with_strict_maths(Launch launch) {
-    Launch::for_each_unit(launch, [](std::string& source, const std::string& /*options*/) {
-        boost::replace_all(source, "FP_CONTRACT ON", "FP_CONTRACT OFF");
+bool has_relaxed_maths(const Launch& launch) {
+    return std::ranges::any_of(relaxing_options, [&](const std::string& option) {
+        return has_option(launch, option) || contains(launch.link_options.value_or(""), option);
     });
-    return with_option(
-        without_options(with_prelude(std::move(launch), "#pragma OPENCL FP_CONTRACT OFF\n"), relaxing_options),
-        exact_division);
+}
+
+bool forbids_contraction(const Launch& launch) {
+    const std::string text = all_text_of(launch);
+    bool starts_so = true;
+    Launch::for_each_unit(launch, [&](const std::string& source, const std::string& /*options*/) {
+        starts_so = starts_so && source.starts_with(no_contraction);
+    });
+    return starts_so &&
+           std::ranges::count_if(token_lines(text), is_about_contraction) == std::ssize(launch.other_units) + 1;
+}
+
+Launch with_strict_maths(Launch launch) {
+    change_texts(launch, [](std::string& text) {
+        for (const Tokens& line : token_lines(text)) {
+            const std::string_view pragma = is_about_contraction(line) ? text_of(line) : "";
+            std::fill_n(text.begin() + (pragma.empty() ? 0 : pragma.data() - text.data()), pragma.size(), ' ');
+        }
+    });
+    return without_options(with_prelude(std::move(launch), std::string(no_contraction)), relaxing_options);
+}
+
+bool has_filtering(const Launch& launch) {
+    return has_token(all_text_of(launch), linear_filter) || contains(launch.options, linear_filter) ||
+           std::ranges::any_of(launch.arguments, [](const LaunchArgument& each) {
+               return each.kind == ArgumentKind::sampler && each.sampler.filter == CL_FILTER_LINEAR;
+           });
+}
+
+Launch without_filtering(Launch launch) {
+    change_texts(launch, [](std::string& text) { boost::replace_all(text, linear_filter, "CLK_FILTER_NEAREST"); });
+    for (LaunchArgument& argument : launch.arguments) {
+        argument.sampler.filter = argument.kind == ArgumentKind::sampler ? CL_FILTER_NEAREST : 0;
+    }
+    return launch;
 }
 
 Launch filled_with(Launch launch, char byte) {

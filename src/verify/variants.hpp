@@ -2,11 +2,22 @@
 
 // Changed copies of a launch, each of which answers one question about it.
 
+#include "kernel_model/rewriting.hpp"
 #include "verify/replay.hpp"
 
 namespace cldoctor::verify {
 
 constexpr const char* no_optimisation = "-cl-opt-disable";
+constexpr const char* exact_division_option = "-cl-fp32-correctly-rounded-divide-sqrt";
+
+/// The changes that make one copy.
+struct Variant {
+    bool is_preprocessed = false; ///< As the device does it. Only then does the rewrite apply.
+    bool has_fixed_groups = false;
+    bool is_strict = false;
+    bool is_unfiltered = false;
+    kernel_model::Rewrite rewrite;
+};
 
 /// The options that every driver must take. Others mean nothing to a witness, and in a bundle could make a compiler
 /// write files.
@@ -27,8 +38,15 @@ Launch fitted_to(Launch launch, const Implementation& implementation);
 /// With work-groups of at most 64, if it leaves their size to the driver.
 Launch with_fixed_groups(Launch launch);
 
-/// Without contraction and relaxed maths, and with correctly rounded division where the device has that.
+bool has_relaxed_maths(const Launch& launch);
+/// Whether a pragma at its start does so, and no other pragma undoes that.
+bool forbids_contraction(const Launch& launch);
+/// Without contraction and relaxed maths.
 Launch with_strict_maths(Launch launch);
+
+bool has_filtering(const Launch& launch);
+/// Each sampler takes the nearest pixel.
+Launch without_filtering(Launch launch);
 
 /// With this in each byte that nothing has written.
 Launch filled_with(Launch launch, char byte);

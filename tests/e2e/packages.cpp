@@ -21,7 +21,8 @@ std::string install(const Sandbox& box, const std::string& kind) {
         must(box, "mkdir 'any place'; tar xf packages/*.tar.gz --strip-components 1 -C 'any place'");
         return box.path("any place");
     }
-    CHECK(must(box, "dpkg-deb --field packages/*.deb Depends Recommends | sed 's/ (.*)//'").out == "Depends: libc6\n");
+    CHECK(must(box, "dpkg-deb --field packages/*.deb Depends Recommends | sed 's/ (.*)//'").out ==
+          "Depends: libc6\nRecommends: clang\n");
     must(box, "mkdir -p root/var/lib/dpkg; PATH=$PATH:/sbin dpkg --root root --log log --force-not-root,depends -i "
               "packages/*.deb");
     return box.path("root/usr");

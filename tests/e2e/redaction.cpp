@@ -4,7 +4,7 @@
 namespace cldoctor::testing {
 namespace {
 
-const std::string every_format = " -o r.md -o r.html -o r.xml -o r.txt -o r.zip ";
+const std::string all_formats = " -o r.md -o r.html -o r.xml -o r.txt -o r.zip ";
 
 /// The files of every format, and of the zip, that have a match of the expression.
 std::string files_with(const Sandbox& box, const std::string& expression) {
@@ -64,7 +64,7 @@ TEST_CASE("redaction: only whole names go, and cldoctor's own words stay") {
 TEST_CASE("redaction: secrets on a traced command line reach no format, even under --no-redact") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    const Diagnosis run = box.run("trace --no-redact" + every_format +
+    const Diagnosis run = box.run("trace --no-redact" + all_formats +
                                   "-- true --password=hush1 --api-key hush2 db://al:hush3@host/x --size 8");
     CHECK(run.report.program.value().arguments ==
           Strings{"true", "--password=<secret>", "--api-key", "<secret>", "db://al:<secret>@host/x", "--size", "8"});
@@ -83,7 +83,7 @@ TEST_CASE("redaction: a secret among build options goes from the options and fro
     // The options are not on the command line.
     box.write("program", "exec " + shell_word(fixture("run-kernel")) + " " + write_kernel(box, "out[me] = PASSWORD;") +
                              " 'options=-DWIDTH=4 -DPASSWORD=swordfish -D API_KEY=0xfeed'");
-    const Diagnosis run = box.run(command + every_format + "-- sh program");
+    const Diagnosis run = box.run(command + all_formats + "-- sh program");
     const std::string evidence = join(run.report.findings.at(0).evidence, "\n");
     CHECK(contains(evidence, "-DWIDTH=4 -DPASSWORD=<secret> -D API_KEY=<secret>"));
     CHECK(contains(evidence, "undeclared identifier '<secret>'"));
@@ -95,14 +95,13 @@ TEST_CASE("redaction: the zip has a launch without its secret options, unless it
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
     const std::string options = " 'options=-DSTEP=4 -DAPI_KEY=73519046'";
-    const Diagnosis run = verify_kernel(box, every_format, write_kernel(box, "out[me * STEP] = 1;") + options);
+    const Diagnosis run = verify_kernel(box, all_formats, write_kernel(box, "out[me * STEP] = 1;") + options);
     CHECK(run.problems() == Strings{"buffer-overrun"});
     CHECK(files_with(box, "73519046").empty());
     CHECK(contains(system::read_start(box.path("bundle/launches/1/launch.json")), "-DSTEP=4 -DAPI_KEY=<secret>"));
     CHECK(box.run("verify r.zip").problems() == Strings{"buffer-overrun"});
 
-    const Diagnosis needing =
-        verify_kernel(box, every_format, write_kernel(box, "out[me * STEP] = API_KEY;") + options);
+    const Diagnosis needing = verify_kernel(box, all_formats, write_kernel(box, "out[me * STEP] = API_KEY;") + options);
     CHECK(mentions(needing.finding("buffer-overrun"), "not in the zip, since its source needs API_KEY"));
     CHECK(needing.report.verification.value().saved_launches == 0);
     CHECK(files_with(box, "73519046").empty());
@@ -112,7 +111,7 @@ TEST_CASE("redaction: a secret of the caller's own goes from what a driver print
     Sandbox box;
     box.variables["DB_PASSWORD"] = "swordfish";
     box.add_faulty("loud", "at load say the password is swordfish\ndevice-name swordfish board");
-    const Diagnosis run = box.run_basics("--bits 64" + every_format);
+    const Diagnosis run = box.run_basics("--bits 64" + all_formats);
     CHECK(run.driver("loud").output == "the password is <secret>\n");
     CHECK(run.driver("loud").devices.at(0).name == "<secret> board");
     CHECK(files_with(box, "swordfish").empty());

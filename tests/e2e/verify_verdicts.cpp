@@ -99,7 +99,7 @@ TEST_CASE("verify: differences that the specification allows are only notes") {
     Sandbox box;
     box.add_faulty("driver", "over " + real_driver("Intel").library +
                                  "\nrewrites in[me] / 7.0f => in[me] * (1.0000002f / 7.0f)"
-                                 "\nrewrites atomic_inc(in) => (atomic_inc(in) ^ 1)"
+                                 "\nrewrites atomic_inc(in) => (129 - atomic_inc(in))"
                                  "\nrewrites atomic_xchg(out, (int)me) => atomic_xchg(out, 5)");
     if (!available(real_driver("Intel").library)) {
         return;
@@ -143,7 +143,7 @@ TEST_CASE("verify: kernels on which drivers differ and none is wrong get no driv
     CHECK(verify_kernel(box, against("Intel"), sample_kernel("overflow")).problems() == Strings{"undefined-behaviour"});
     const Diagnosis overflow = verify_kernel(
         box, against("Intel"), write_kernel(box, "int near = INT_MAX - in[me]; out[me] = near + 50 > near;"));
-    CHECK(mentions(overflow.finding("kernel-unsettled"), "signed overflow"));
+    CHECK(mentions(overflow.finding("undefined-behaviour"), "signed overflow"));
     CHECK_FALSE(blames(overflow, Blame::driver));
 
     Sandbox right;
@@ -156,13 +156,13 @@ TEST_CASE("verify: kernels on which drivers differ and none is wrong get no driv
 
 TEST_CASE("verify: a planted miscompilation is the driver's once a witness has run it") {
     Sandbox box;
-    box.add_faulty("driver", "miscompiles rotate(x,y) (rotate(x, y) ^ 1)");
+    box.add_faulty("driver", "rewrites turn < 3 => turn < 4");
     if (!available(real_driver("Intel").library)) {
         return;
     }
     const std::string kernel = write_kernel(box, mixing_body);
     const Diagnosis alone = verify_kernel(box, "", kernel);
-    CHECK(mentions(alone.finding("kernel-unsettled"), "the device gets rotate wrong"));
+    CHECK(mentions(alone.finding("kernel-unsettled"), "No two other runs agree"));
     CHECK(alone.status == 1);
 
     const Diagnosis run = verify_kernel(box, against("Intel"), kernel + " items=262144");
@@ -173,6 +173,14 @@ TEST_CASE("verify: a planted miscompilation is the driver's once a witness has r
     CHECK(mentions(finding, "at element 0 of argument 0, `int* out`"));
     CHECK(mentions(finding, "rests on a part of it"));
     CHECK_FALSE(finding.fix.verified);
+}
+
+TEST_CASE("verify: a wrong built-in function needs no witness, at any size") {
+    Sandbox box;
+    box.add_faulty("driver", "miscompiles rotate(x,y) (rotate(x, y) ^ 1)");
+    const Diagnosis alone = verify_kernel(box, "", write_kernel(box, mixing_body) + " items=262144");
+    CHECK(mentions(alone.finding("kernel-miscompiled"), "The device gets rotate wrong"));
+    CHECK(alone.status == 1);
 }
 
 TEST_CASE("verify: another version of the driver is no witness") {

@@ -10,7 +10,7 @@ const Strings layers = split("src/text src/ledger src/queue reports/model report
                              "reports/redaction src/system src/cl src/protocol src/repro/transcript src/worker "
                              "src/stress/composed src/stress/worker probes src/harness src/stress src/compiler "
                              "probes/compiler src/repro src/inventory src/trace "
-                             "src/trace/library src/trace/stand_in src/verify src/diagnose src/cli",
+                             "src/trace/library src/trace/stand_in src/kernel_model src/verify src/diagnose src/cli",
                              " ");
 
 std::size_t layer_of(const std::string& path) {

@@ -84,7 +84,8 @@ bool has_only_checked_arguments(const std::string& call) {
                                         [](const Parameter& parameter) { return parameter.kind <= Kind::status_out; });
 }
 
-/// A miscompiled kernel faults too. If `verify` had captured the launch, its ruling would stand in place of this draft.
+/// A miscompiled kernel faults too. If `verify` had captured the launch, its conclusion would stand in place of this
+/// draft.
 void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
     const auto latest = std::ranges::find_if(process.kernels, &trace::LaunchedKernel::is_latest);
     if (!facts.verified || latest == process.kernels.end()) {

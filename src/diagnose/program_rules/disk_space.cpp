@@ -3,7 +3,7 @@
 #include "harness/disk_space.hpp"
 #include "cl/entry_table.hpp"
 #include "diagnose/program_rules/drafting.hpp"
-#include "verify/docket.hpp"
+#include "verify/verifier.hpp"
 
 namespace cldoctor {
 namespace {

@@ -3,7 +3,7 @@
 // What the rules about a program's kernels share.
 
 #include "diagnose/program_rules/drafting.hpp"
-#include "verify/docket.hpp"
+#include "verify/verifier.hpp"
 
 namespace cldoctor {
 

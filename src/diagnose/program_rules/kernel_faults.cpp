@@ -35,7 +35,7 @@ void fill_in(Draft& draft, const KernelFault& fault, const std::string& advice) 
         }
     }
     append(evidence, fault.details);
-    if (!fault.steps.empty()) {
+    if (!fault.steps.empty() && fault.count > 0) {
         evidence.push_back(fmt::format("Oclgrind reported it {}.", counted(fault.count, "time")));
     }
     draft.remedies = {{advice}};
@@ -77,7 +77,7 @@ void draft_kernel_faults(const Facts& facts, Drafts& drafts, KernelFaultKind kin
         return drafts.add(summary, summary);
     });
     for (const verify::Judged& judged : judged_launches(facts)) {
-        draft_faults_in(judged.ruling.faults, kind, advice, [&](const KernelFault& fault) -> Draft& {
+        draft_faults_in(judged.conclusion.faults, kind, advice, [&](const KernelFault& fault) -> Draft& {
             Draft& draft = add_about(drafts, facts, judged, fault_summary(fault, subject_phrase(judged)));
             draft.finding.driver.reset();
             draft.finding.library.reset();
@@ -141,11 +141,14 @@ PROGRAM_RULE("uninitialised-read", Rank::cause, Severity::error, Blame::applicat
                         "Initialise the variable or the local memory, or fill the buffer before the launch.");
 }
 
-PROGRAM_RULE("undefined-behaviour", Rank::cause, Severity::error, Blame::application,
-             "A kernel does something else whose outcome the specification leaves open, such as converting a "
-             "floating-point value to an integer type that cannot hold it.") {
-    draft_kernel_faults(facts, drafts, KernelFaultKind::other,
-                        "Correct that line. For a conversion, use a saturating one such as convert_int_sat.");
+PROGRAM_RULE(
+    "undefined-behaviour", Rank::cause, Severity::error, Blame::application,
+    "A kernel does something else whose outcome the specification leaves open, such as a signed overflow, a "
+    "division by zero, or converting a floating-point value to an integer type that cannot hold it. For those, "
+    "drivers differ on the launch, and agree once the operation is given one fixed result.") {
+    draft_kernel_faults(
+        facts, drafts, KernelFaultKind::other,
+        "Correct that line. Unsigned arithmetic wraps round, and a conversion such as convert_int_sat saturates.");
 }
 
 PROGRAM_RULE("unset-bytes-copied", Rank::last, Severity::note, Blame::application,

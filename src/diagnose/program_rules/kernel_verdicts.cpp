@@ -5,8 +5,8 @@
 namespace cldoctor {
 namespace {
 
+using verify::Conclusion;
 using verify::Judged;
-using verify::Ruling;
 
 /// A compiler quotes the source above each line of carets, and the source is private.
 Strings log_without_source(const std::string& log) {
@@ -23,11 +23,11 @@ Strings log_without_source(const std::string& log) {
     return kept;
 }
 
-Strings table_lines(const Ruling& ruling) {
+Strings table_lines(const Conclusion& conclusion) {
     std::size_t width = 0;
-    std::ranges::for_each(ruling.table, [&](const auto& row) { width = std::max(width, row.first.size()); });
+    std::ranges::for_each(conclusion.table, [&](const auto& row) { width = std::max(width, row.first.size()); });
     Strings lines;
-    for (const auto& [who, what] : ruling.table) {
+    for (const auto& [who, what] : conclusion.table) {
         lines.push_back(fmt::format("{:<{}}  {}", who, width, what));
     }
     return lines;
@@ -40,61 +40,73 @@ std::string witness_advice(const Facts& facts) {
                                           "registered: --against names a driver's library.";
 }
 
-Remedy remedy_for_ruling(const Facts& facts, const Ruling& ruling) {
-    if (ruling.outcome == KernelOutcome::driver_fault) {
-        Remedy remedy = remedy_for_kernel(ruling.cure ? &*ruling.cure : nullptr, ruling.cures_tried);
+Remedy remedy_for_conclusion(const Facts& facts, const Conclusion& conclusion) {
+    if (conclusion.outcome == KernelOutcome::limit_reached) {
+        return {.text = conclusion.is_of_build ? "Raise the limit on the stack before the program starts."
+                                               : "Raise the limit on the stack before the program starts, or move the "
+                                                 "kernel's large private arrays to a buffer.",
+                .steps = {fmt::format("ulimit -s {}", conclusion.stack_size >> 10)},
+                .seen_to_work = true};
+    }
+    if (conclusion.outcome == KernelOutcome::driver_fault) {
+        Remedy remedy = remedy_for_kernel(conclusion.cure ? &*conclusion.cure : nullptr, conclusion.cures_tried);
         remedy.text += " cldoctor verify -o report.zip writes what they need.";
         return remedy;
     }
-    const std::string advice = ruling.advice.empty() ? witness_advice(facts) : ruling.advice;
-    if (!ruling.cure || ruling.outcome != KernelOutcome::undetermined) {
+    const std::string advice = conclusion.advice.empty() ? witness_advice(facts) : conclusion.advice;
+    if (!conclusion.cure || conclusion.outcome != KernelOutcome::undetermined) {
         return {advice};
     }
-    Remedy remedy = remedy_for_kernel(&*ruling.cure, ruling.cures_tried);
-    remedy.text = fmt::format("{} To settle the blame: {}", ruling.cure->advice, advice);
+    Remedy remedy = remedy_for_kernel(&*conclusion.cure, conclusion.cures_tried);
+    remedy.text = fmt::format("{} To settle the blame: {}", conclusion.cure->advice, advice);
     return remedy;
 }
 
-std::string ruling_summary(const Judged& judged) {
-    const Ruling& ruling = judged.ruling;
-    if (ruling.is_of_build && judged.origin.kernel.empty()) {
-        return fmt::format("On {}, the build of a program {}.", judged.device->id, ruling.observation);
+std::string conclusion_summary(const Judged& judged) {
+    const Conclusion& conclusion = judged.conclusion;
+    if (conclusion.outcome == KernelOutcome::limit_reached) {
+        return fmt::format("On {}, {}{} overflowed the stack, and {}.", judged.device->id,
+                           conclusion.is_of_build ? "the build of " : "", subject_phrase(judged),
+                           conclusion.observation);
+    }
+    if (conclusion.is_of_build && judged.origin.kernel.empty()) {
+        return fmt::format("On {}, the build of a program {}.", judged.device->id, conclusion.observation);
     }
     return fmt::format("On {}, {}{} {}.", judged.device->id,
-                       ruling.is_of_build && ruling.is_grave ? "the build of " : "", subject_phrase(judged),
-                       ruling.observation);
+                       conclusion.is_of_build && conclusion.severity == Severity::error ? "the build of " : "",
+                       subject_phrase(judged), conclusion.observation);
 }
 
-void draft_rulings(const Facts& facts, Drafts& drafts, const std::function<bool(const Ruling&)>& is_meant) {
+void draft_conclusions(const Facts& facts, Drafts& drafts, const std::function<bool(const Conclusion&)>& is_meant) {
     for (const Judged& judged : judged_launches(facts)) {
-        const Ruling& ruling = judged.ruling;
-        if (!is_meant(ruling)) {
+        const Conclusion& conclusion = judged.conclusion;
+        if (!is_meant(conclusion)) {
             continue;
         }
-        Draft& draft = add_about(drafts, facts, judged, ruling_summary(judged));
+        Draft& draft = add_about(drafts, facts, judged, conclusion_summary(judged));
         // Some programs try a build to see whether it works.
-        const bool was_survived = ruling.is_of_build && facts.report.program && !facts.report.program->failed() &&
-                                  ruling.outcome == KernelOutcome::application_fault;
-        draft.finding.severity = ruling.is_grave && !was_survived ? Severity::error : Severity::warning;
+        const bool was_survived = conclusion.is_of_build && facts.report.program && !facts.report.program->failed() &&
+                                  conclusion.outcome == KernelOutcome::application_fault;
+        draft.finding.severity = was_survived ? Severity::warning : conclusion.severity;
         Strings& evidence = draft.finding.evidence;
-        evidence = {ruling.reason};
-        append(evidence, under(ruling.is_of_build ? "Who builds it:" : "Who gave what:", table_lines(ruling)));
-        append(evidence, under("Build log:", log_without_source(ruling.log)));
+        evidence = {conclusion.reason};
+        append(evidence, under(conclusion.is_of_build ? "Who builds it:" : "Who gave what:", table_lines(conclusion)));
+        append(evidence, under("Build log:", log_without_source(conclusion.log)));
         append(evidence, judged.options.empty() ? Strings() : Strings{"Build options: " + judged.options});
-        append(evidence, facts.trace->process(judged.origin.process) == nullptr ? ruling.remarks : Strings());
-        append(draft.trailing_evidence, ruling.incident ? stack_evidence(ruling.incident->threads) : Strings());
-        draft.remedies = {remedy_for_ruling(facts, ruling)};
+        append(evidence, facts.trace->process(judged.origin.process) == nullptr ? conclusion.remarks : Strings());
+        append(draft.trailing_evidence, conclusion.incident ? stack_evidence(conclusion.incident->threads) : Strings());
+        draft.remedies = {remedy_for_conclusion(facts, conclusion)};
     }
 }
 
-bool is_drivers(const Ruling& ruling) { return ruling.outcome == KernelOutcome::driver_fault; }
+bool is_drivers(const Conclusion& conclusion) { return conclusion.outcome == KernelOutcome::driver_fault; }
 
 /// The kernels that are not checked, by the reason.
 Strings unchecked_lines(const Verification& verification) {
     std::map<std::string, Strings> by_reason;
     for (const KernelCheck& kernel : verification.kernels) {
-        if (kernel.checked == 0 && !kernel.name.empty()) {
-            add_once(by_reason[kernel.reason], kernel.name);
+        if (kernel.checked == 0 && !(kernel.name.empty() && kernel.reason.empty())) {
+            add_once(by_reason[kernel.reason], kernel.name.empty() ? "A build" : kernel.name);
         }
     }
     Strings lines;
@@ -110,18 +122,23 @@ bool has_checked_any(const Verification& verification) {
 
 } // namespace
 
-PROGRAM_RULE(
-    "kernel-miscompiled", Rank::cause, Severity::error, Blame::driver,
-    "One of the program's kernels gives a wrong result or crashes, and the driver is to blame. Oclgrind ran the "
-    "launch and found nothing undefined, one more run agrees with it, no witness sides with the driver, and "
-    "the specification allows no other result.") {
-    draft_rulings(facts, drafts, [](const Ruling& ruling) { return is_drivers(ruling) && !ruling.is_of_build; });
+PROGRAM_RULE("kernel-miscompiled", Rank::cause, Severity::error, Blame::driver,
+             "One of the program's kernels gives a wrong result or crashes, and the driver is to blame. Either a "
+             "built-in function "
+             "gives the kernel a value that the specification rules out, and does so again in a probe. Or nothing in "
+             "the launch is "
+             "undefined, the difference stays with every freedom of the specification taken away, two other runs agree "
+             "against the "
+             "driver, and no witness sides with it. It is only a warning if only the unoptimised build is wrong.") {
+    draft_conclusions(facts, drafts,
+                      [](const Conclusion& conclusion) { return is_drivers(conclusion) && !conclusion.is_of_build; });
 }
 
 PROGRAM_RULE("build-wrongly-failed", Rank::cause, Severity::error, Blame::driver,
              "The driver refuses a source that is valid in the version of OpenCL C that applies, or its compiler "
              "crashes or hangs, and does so again in a fresh process.") {
-    draft_rulings(facts, drafts, [](const Ruling& ruling) { return is_drivers(ruling) && ruling.is_of_build; });
+    draft_conclusions(facts, drafts,
+                      [](const Conclusion& conclusion) { return is_drivers(conclusion) && conclusion.is_of_build; });
 }
 
 PROGRAM_RULE(
@@ -129,8 +146,8 @@ PROGRAM_RULE(
     "A kernel's source is not valid in the version of OpenCL C that applies, which is 1.x unless -cl-std names "
     "another. It is only a warning if this driver builds it all the same, or if the program succeeds without "
     "it.") {
-    draft_rulings(facts, drafts, [](const Ruling& ruling) {
-        return ruling.outcome == KernelOutcome::application_fault && ruling.is_of_build;
+    draft_conclusions(facts, drafts, [](const Conclusion& conclusion) {
+        return conclusion.outcome == KernelOutcome::application_fault && conclusion.is_of_build;
     });
 }
 
@@ -138,22 +155,33 @@ PROGRAM_RULE(
     "kernel-unsettled", Rank::cause, Severity::error, Blame::undetermined,
     "A launch or a build goes wrong or gives different results on different drivers, and the evidence does not "
     "say whose fault that is. The finding says who gave what, and what would settle it. It is only a warning "
-    "if the program's own device is probably right.") {
-    draft_rulings(facts, drafts, [](const Ruling& ruling) { return ruling.outcome == KernelOutcome::undetermined; });
+    "if the program's own device is probably right. It is only a note if the difference is no larger than rounding for "
+    "its type, and its cause could not be tested.") {
+    draft_conclusions(facts, drafts, [](const Conclusion& conclusion) {
+        return conclusion.outcome == KernelOutcome::undetermined ||
+               conclusion.outcome == KernelOutcome::within_rounding;
+    });
+}
+
+PROGRAM_RULE("stack-too-small", Rank::cause, Severity::error, Blame::installation,
+             "A kernel or a compiler crashes, and works once the limit on the stack is raised. CPU drivers keep a "
+             "kernel's private variables on their threads' stacks, often for a whole work-group at once.") {
+    draft_conclusions(facts, drafts,
+                      [](const Conclusion& conclusion) { return conclusion.outcome == KernelOutcome::limit_reached; });
 }
 
 PROGRAM_RULE(
     "lawful-difference", Rank::last, Severity::note, Blame::undetermined,
-    "Drivers give different results for a kernel, and the specification lets them. Rounding, inexact and "
-    "native functions, relaxed maths, the order of atomics and the size of work-groups all do that, to integer "
-    "results too. Nobody is at fault.") {
+    "Drivers give different results for a kernel, and agree once a freedom that the specification gives them is taken "
+    "away. Contraction, inexact and native functions, denormals, the order of atomics and the size of work-groups all "
+    "change results, integer ones too. Nobody is at fault.") {
     for (const Judged& judged : judged_launches(facts)) {
-        if (judged.ruling.outcome == KernelOutcome::differs_lawfully) {
+        if (judged.conclusion.outcome == KernelOutcome::differs_lawfully) {
             Draft& draft =
                 add_about(drafts, facts, judged,
-                          fmt::format("Drivers differ on {}: {}", subject_phrase(judged), judged.ruling.reason));
-            draft.finding.evidence = {ruling_summary(judged)};
-            append(draft.finding.evidence, under("Who gave what:", table_lines(judged.ruling)));
+                          fmt::format("Drivers differ on {}: {}", subject_phrase(judged), judged.conclusion.reason));
+            draft.finding.evidence = {conclusion_summary(judged)};
+            append(draft.finding.evidence, under("Who gave what:", table_lines(judged.conclusion)));
             draft.remedies = {
                 {"Compare such results with a tolerance, or in a way that does not depend on their order."}};
         }
@@ -174,7 +202,8 @@ PROGRAM_RULE("nothing-verified", Rank::symptom, Severity::error, Blame::undeterm
                                    : facts.report.program ? "The program launched no kernel, so none was checked."
                                                           : "No launch of the bundle was run on any device.");
         draft.finding.evidence = lines;
-        draft.remedies = {{!lines.empty()         ? "Remove what the evidence names."
+        draft.remedies = {{!lines.empty()
+                               ? "Each line above says what kept those kernels from being checked, and what to change."
                            : facts.report.program ? "Give the program an input that makes it use OpenCL."
                                                   : "Check --device and --kernel."}};
     }

@@ -94,6 +94,9 @@ PROGRAM_RULE(too_many_faults_finding, Rank::symptom, Severity::warning, Blame::u
     if (facts.trace->lost_kernel_faults) {
         limits.emplace_back("Oclgrind stopped reporting errors; OCLGRIND_MAX_ERRORS says after how many.");
     }
+    if (facts.verified && facts.verified->lost_oclgrind_faults) {
+        limits.emplace_back("Oclgrind stopped reporting errors after 10,000 in one launch.");
+    }
     if (facts.verified && facts.verified->lost_faults) {
         limits.emplace_back("Checking stopped after too many kernels went wrong; --kernel narrows them.");
     }

@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -148,6 +149,10 @@ Child::Child(const Command& command) : handles_(std::make_unique<Handles>()) {
     const auto in_child = [&](auto&) {
         setsid();
         std::ranges::for_each(command.lifted_limits, lift_limit);
+        if (rlimit stack{}; command.stack_size != 0 && getrlimit(RLIMIT_STACK, &stack) == 0) {
+            stack.rlim_cur = std::min<rlim_t>(command.stack_size, stack.rlim_max);
+            setrlimit(RLIMIT_STACK, &stack);
+        }
         if (command.dies_with_caller) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
         }

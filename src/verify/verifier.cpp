@@ -1,4 +1,4 @@
-#include "verify/docket.hpp"
+#include "verify/verifier.hpp"
 
 #include <set>
 #include <thread>
@@ -9,12 +9,8 @@
 #include "harness/parallel.hpp"
 #include "inventory/machine.hpp"
 #include "protocol/packing.hpp"
-#include "repro/reproducer.hpp"
-#include "system/archive.hpp"
 #include "system/terminal.hpp"
 #include "verify/secret_options.hpp"
-#include "verify/shrinking.hpp"
-#include "verify/variants.hpp"
 
 namespace cldoctor::verify {
 namespace {
@@ -52,22 +48,28 @@ std::optional<Answer> answer_in_program(const std::string& file, const trace::Pr
     return answer;
 }
 
-/// Why the reader of bundles would refuse this launch, if it would.
-std::string obstacle_to_loading(const Files& files) {
-    try {
-        load_launches(files);
-        return "";
-    } catch (const system::UnreadableArchive& error) {
-        return error.what();
-    }
+/// For each kernel's row, what has been reported: a verdict, or a fault with its place.
+using Reported = std::set<std::pair<std::size_t, std::string>>;
+
+/// Later launches of a kernel mostly repeat its first one. Returns whether this one adds anything.
+bool keep_what_is_new(std::size_t row, Conclusion& conclusion, Reported& reported) {
+    const auto is_new = [&](const std::string& what) { return reported.emplace(row, what).second; };
+    std::erase_if(conclusion.faults, [&](const trace::KernelFault& fault) {
+        const trace::KernelStep place = fault.steps.empty() ? trace::KernelStep() : fault.steps.front();
+        return !is_new(fmt::format("{} {}:{}:{}", static_cast<int>(fault.kind), place.file, place.line, place.column) +
+                       fault.argument.substr(0, fault.argument.find(',')));
+    });
+    const bool is_new_verdict = is_new(fmt::format("{} {} {}", name_of(conclusion.outcome),
+                                                   name_of(conclusion.severity), name_of(conclusion.symptom)));
+    return is_new_verdict || (conclusion.outcome == KernelOutcome::application_fault && !conclusion.faults.empty());
 }
 
-Case case_of(const SavedLaunch& saved, const Implementation* own) {
-    Case given{.launch = saved.launch,
-               .own = own,
-               .parameters = saved.parameters,
-               .has_one_result = saved.has_one_result,
-               .is_from_bundle = true};
+GivenLaunch given_in_bundle(const SavedLaunch& saved, const Implementation* own) {
+    GivenLaunch given{.launch = saved.launch,
+                      .own = own,
+                      .parameters = saved.parameters,
+                      .has_one_result = saved.has_one_result,
+                      .is_from_bundle = true};
     for (const SavedAnswer& answer : saved.answers) {
         given.saved.push_back({.role = !answer.is_witness            ? Role::unoptimised
                                        : answer.family == "Oclgrind" ? Role::oclgrind
@@ -81,18 +83,18 @@ Case case_of(const SavedLaunch& saved, const Implementation* own) {
 
 } // namespace
 
-Docket::Docket(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings)
+Verifier::Verifier(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings)
     : harness_(harness), report_(report), drivers_(drivers), settings_(std::move(settings)),
-      replayer_(harness), bench_{replayer_, {}, settings_.risky} {
+      replayer_(harness), devices_{replayer_, models_, {}, settings_.risky} {
     for (const Driver* driver : drivers) {
         if (driver->state == State::ok && !driver->devices.empty()) {
-            bench_.implementations.push_back(&implementations_.emplace_back(*driver, driver->devices.front()));
+            devices_.implementations.push_back(&implementations_.emplace_back(*driver, driver->devices.front()));
             results_.has_oclgrind = results_.has_oclgrind || implementations_.back().is_oclgrind();
         }
     }
 }
 
-const Implementation* Docket::implementation_of(const trace::Captured& origin, const trace::Process* process) {
+const Implementation* Verifier::implementation_of(const trace::Captured& origin, const trace::Process* process) {
     for (const Driver* driver : drivers_) {
         for (const Device& device : driver->devices) {
             const Platform& platform = driver->platform_of(device);
@@ -107,7 +109,7 @@ const Implementation* Docket::implementation_of(const trace::Captured& origin, c
     return nullptr;
 }
 
-std::size_t Docket::row_for(std::uint64_t identity, const std::string& name) {
+std::size_t Verifier::row_for(std::uint64_t identity, const std::string& name) {
     const auto [row, is_new] = rows_.try_emplace(identity, results_.summary.kernels.size());
     if (is_new) {
         results_.summary.kernels.push_back({.name = name});
@@ -115,7 +117,7 @@ std::size_t Docket::row_for(std::uint64_t identity, const std::string& name) {
     return row->second;
 }
 
-void Docket::add(Entry entry) {
+void Verifier::add(Entry entry) {
     KernelCheck& row = results_.summary.kernels[entry.kernel];
     row.device = entry.own != nullptr ? entry.own->device->id : "";
     if (entry.own == nullptr) {
@@ -128,7 +130,7 @@ void Docket::add(Entry entry) {
     }
 }
 
-void Docket::add_captured(const std::string& folder, const trace::Facts& traced) {
+void Verifier::add_captured(const std::string& folder, const trace::Facts& traced) {
     const trace::CaptureRequest& request = settings_.capture;
     for (const trace::Process& process : traced.processes) {
         for (const trace::LaunchedKernel& kernel : process.kernels) {
@@ -147,7 +149,7 @@ void Docket::add_captured(const std::string& folder, const trace::Facts& traced)
         }
         const trace::Process* const process = traced.process(origin->process);
         const Implementation* const own = implementation_of(*origin, process);
-        const auto load = [=, was_stopped = traced.was_stopped()]() -> std::optional<Case> {
+        const auto load = [=, was_stopped = traced.was_stopped()]() -> std::optional<GivenLaunch> {
             auto launch = read_packed<Launch>(file + trace::launch_suffix);
             auto answer = answer_in_program(file + trace::launch_suffix, process, was_stopped);
             if (!launch || (answer && answer->counts() && !launch->has_outputs(answer->outcome.outputs))) {
@@ -162,13 +164,13 @@ void Docket::add_captured(const std::string& folder, const trace::Facts& traced)
             if (answer && answer->incident && launch->kernel.empty()) {
                 answer->incident->call = launch->link_options ? "clCompileProgram" : "clBuildProgram";
             }
-            return Case{filled_with(std::move(*launch), '\0'), own, std::move(answer)};
+            return GivenLaunch{filled_with(std::move(*launch), '\0'), own, std::move(answer)};
         };
         add({*origin, own, row_for(origin->identity, origin->kernel), 0, load});
     }
 }
 
-void Docket::add_saved(const std::vector<SavedLaunch>& launches) {
+void Verifier::add_saved(const std::vector<SavedLaunch>& launches) {
     std::vector<const Implementation*> devices;
     for (const Driver* driver : drivers_) {
         for (const Device& device : driver->devices) {
@@ -185,122 +187,57 @@ void Docket::add_saved(const std::vector<SavedLaunch>& launches) {
              settings_.capture.chooses(saved.launch.kernel) ? devices : decltype(devices)()) {
             const std::size_t row = row_for(rows_.size(), saved.launch.kernel);
             results_.summary.kernels[row].launches = 1;
-            add({{.kernel = saved.launch.kernel}, own, row, 0, [&saved, own] { return case_of(saved, own); }});
+            add({{.kernel = saved.launch.kernel}, own, row, 0, [&saved, own] { return given_in_bundle(saved, own); }});
         }
     }
 }
 
-void Docket::judge_entry(Entry& entry, Clock::time_point deadline) {
+void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
     std::unique_lock lock(mutex_);
     KernelCheck& row = results_.summary.kernels[entry.kernel];
     const auto faults = std::ranges::count_if(
         results_.summary.kernels, [](const KernelCheck& each) { return each.outcome >= KernelOutcome::undetermined; });
-    if (row.outcome >= KernelOutcome::undetermined) {
-        return;
-    }
     if (Clock::now() > deadline || system::interruption() != 0 || faults >= std::ptrdiff_t{most_faults_kept}) {
         row.reason = faults >= std::ptrdiff_t{most_faults_kept}
                          ? "too many other kernels went wrong; --kernel narrows them"
                          : "the time ran out; --seconds gives more";
-        results_.lost_faults = faults >= std::ptrdiff_t{most_faults_kept};
+        results_.lost_faults |= faults >= std::ptrdiff_t{most_faults_kept};
         return;
     }
     replayer_.show(
         fmt::format("launch {} of {}: {}", ++begun_, entries_.size(), row.name.empty() ? "a build" : row.name));
     lock.unlock();
-    const std::optional<Case> given = entry.load();
-    Ruling ruling = given ? judge(bench_, *given) : Ruling{.reason = "what was captured of it is damaged"};
+    std::optional<GivenLaunch> given = entry.load();
+    Conclusion conclusion = given ? judge(devices_, *given) : Conclusion();
+    conclusion.reason = given ? conclusion.reason : "what was captured of it is damaged";
     lock.lock();
-    if (ruling.outcome == KernelOutcome::not_checked || system::interruption() != 0) {
-        row.reason = system::interruption() != 0 ? "the run was interrupted" : ruling.reason;
+    if (conclusion.outcome == KernelOutcome::not_checked || system::interruption() != 0) {
+        row.reason = system::interruption() != 0 ? "the run was interrupted" : conclusion.reason;
         return;
     }
     ++row.checked;
-    row.how = ruling.outcome > row.outcome ? ruling.how : row.how;
-    row.outcome = std::max(row.outcome, ruling.outcome);
-    for (const SkippedCheck check : ruling.skipped) {
+    if (const std::pair weight(conclusion.severity, conclusion.outcome); weight > worst_[entry.kernel]) {
+        worst_[entry.kernel] = weight;
+        row.how = conclusion.how;
+        row.outcome = conclusion.outcome;
+    }
+    for (const SkippedCheck check : conclusion.skipped) {
         if (std::ranges::count(row.skipped, check) == 0) {
             row.skipped.insert(std::ranges::upper_bound(row.skipped, check), check);
         }
     }
-    results_.had_witness = results_.had_witness || ruling.had_witness;
-    if (ruling.outcome != KernelOutcome::agrees || !ruling.faults.empty()) {
+    results_.lost_oclgrind_faults |= conclusion.lost_faults;
+    results_.had_witness = results_.had_witness || conclusion.had_witness;
+    if (conclusion.outcome != KernelOutcome::agrees || !conclusion.faults.empty()) {
         const bool ended_program = given->in_program && given->in_program->incident;
         entry.judged = {entry.origin,          entry.own->driver, entry.own->device,
-                        given->launch.options, ended_program,     std::move(ruling)};
+                        given->launch.options, ended_program,     std::move(conclusion)};
+        // From the launch as it was given, since a preprocessed source holds the macros' values.
+        entry.secret_macros = remove_secret_options(given->launch, report_);
     }
 }
 
-std::string Docket::keep_reproducer_if_it_fails(const Ruling& ruling, const Implementation& own, Files& files) const {
-    const auto without = [&](const std::string& cause) {
-        files.erase(reproducer_file);
-        return fmt::format("It has no reproducer in C, since {}; cldoctor verify replays the zip", cause);
-    };
-    if (!files.contains(reproducer_file)) {
-        return without("such a program can pass with the fault still there");
-    }
-    const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
-    if (!is_drivers && (ruling.symptom == Symptom::hang || (ruling.may_fault && !own.is_safe() && !settings_.risky))) {
-        return without("trying one might hang or fault the device");
-    }
-    // A driver's fault has been seen twice already. Any other may come and go.
-    for (int tries = is_drivers ? 1 : 2; tries > 0; --tries) {
-        Reproducer trial{.source = files.at(reproducer_file), .kernel = ruling.launch.source};
-        try_reproducer(report_, *own.driver, harness_.timeout(), trial, files);
-        // A reproducer has no guard zones.
-        const bool must_fail = is_drivers && (ruling.symptom != Symptom::crash || ruling.incident);
-        if (!trial.fails_here) {
-            return must_fail ? "Its reproducer was not tried: " + trial.remark
-                             : without("one could not be tried: " + trial.remark);
-        }
-        if (!*trial.fails_here) {
-            return without("the one that was tried passes here");
-        }
-    }
-    return "Its reproducer was built and run, and fails here";
-}
-
-void Docket::add_to_bundle(Judged& judged, const Implementation& own, double seconds_to_shrink) {
-    Ruling& ruling = judged.ruling;
-    const bool is_drivers = ruling.outcome == KernelOutcome::driver_fault;
-    Ruling smallest = is_drivers ? shrink(bench_, own, ruling, seconds_to_shrink) : ruling;
-    if (const Strings macros = remove_secret_options(smallest.launch, report_); !macros.empty()) {
-        ruling.remarks.push_back(
-            fmt::format("It is not in the zip, since its source needs {} from the build options, which may be secret.",
-                        listed(macros)));
-        return;
-    }
-    Files files = files_of(smallest, own);
-    std::size_t size = 0;
-    for (const Files* some : {&files, &results_.files}) {
-        std::ranges::for_each(*some, [&](const auto& file) { size += file.second.size(); });
-    }
-    if (size > largest_bundle) {
-        ruling.remarks.push_back(fmt::format("It is not in the zip, which has room for {} MiB.", largest_bundle >> 20));
-        return;
-    }
-    const std::string folder = fmt::format("{}{}/", launches_folder, results_.summary.saved_launches + 1);
-    const std::string about_reproducer = keep_reproducer_if_it_fails(smallest, own, files);
-    Files placed;
-    for (auto& [name, contents] : files) {
-        placed[folder + name] = std::move(contents);
-    }
-    if (const std::string obstacle = obstacle_to_loading(placed); !obstacle.empty()) {
-        ruling.remarks.push_back(fmt::format("It is not in the zip, as a bundle with it {}.", obstacle));
-        return;
-    }
-    ++results_.summary.saved_launches;
-    results_.files.merge(placed);
-    std::string remark = fmt::format("The zip has it in {}", folder);
-    if (const std::size_t lines = split(smallest.launch.source, "\n").size(),
-        at_first = split(ruling.launch.source, "\n").size();
-        lines < at_first) {
-        remark += fmt::format(", cut down from {} to {}", counted(at_first, "line"), lines);
-    }
-    ruling.remarks.push_back(fmt::format("{}. {}.", remark, about_reproducer));
-}
-
-Results Docket::judge_all() {
+Results Verifier::judge_all() {
     const auto deadline =
         Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(settings_.seconds));
     // Every kernel gets one turn before any gets a second.
@@ -310,22 +247,25 @@ Results Docket::judge_all() {
     for_each_in_parallel(
         in_turns, [&](Entry* entry) { judge_entry(*entry, deadline); },
         std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, static_cast<std::size_t>(harness_.jobs())));
-    std::set<std::size_t> settled;
+    std::set<std::size_t> bundled;
+    Reported reported;
     double seconds_left = seconds_to_shrink_all;
     for (Entry& entry : entries_) {
-        const bool is_worst =
-            entry.judged && entry.judged->ruling.outcome == results_.summary.kernels[entry.kernel].outcome;
-        if (!is_worst || !settled.insert(entry.kernel).second) {
+        // A kernel's notes give way to its faults.
+        const bool is_outweighed = entry.judged && !entry.judged->conclusion.is_faulty() &&
+                                   entry.judged->conclusion.outcome != worst_[entry.kernel].second;
+        if (!entry.judged || is_outweighed || !keep_what_is_new(entry.kernel, entry.judged->conclusion, reported)) {
             continue;
         }
-        if (entry.judged->ruling.is_faulty() && settings_.makes_bundle && system::interruption() == 0) {
+        if (entry.judged->conclusion.is_faulty() && settings_.makes_bundle && system::interruption() == 0 &&
+            bundled.insert(entry.kernel).second) {
             const auto start = Clock::now();
-            add_to_bundle(*entry.judged, *entry.own, std::clamp(seconds_left, 0.0, seconds_to_shrink_one));
+            add_to_bundle(entry, std::clamp(seconds_left, 0.0, seconds_to_shrink_one));
             seconds_left -= std::chrono::duration<double>(Clock::now() - start).count();
         }
-        Ruling& ruling = results_.judged.emplace_back(std::move(*entry.judged)).ruling;
-        ruling.launch = {};
-        ruling.answers.clear();
+        Conclusion& conclusion = results_.judged.emplace_back(std::move(*entry.judged)).conclusion;
+        conclusion.launch = {};
+        conclusion.answers.clear();
     }
     results_.lack_of_space = replayer_.lack_of_space();
     return std::move(results_);

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "model/verification.hpp"
+#include "verify/evidence.hpp"
 #include "verify/inspection.hpp"
+#include "verify/models.hpp"
 
 namespace cldoctor::verify {
 
 /// What there is to replay on.
-struct Bench {
+struct ReplayDevices {
     Replayer& replayer;
+    Models& models;
     std::vector<const Implementation*> implementations; ///< The first device of each driver.
     bool risky = false;
 
@@ -16,8 +18,8 @@ struct Bench {
     [[nodiscard]] std::vector<const Implementation*> others_than(const Implementation& own) const;
 };
 
-/// A launch or a build to be judged.
-struct Case {
+/// A launch or a build to be judged, with the answers that came with it.
+struct GivenLaunch {
     Launch launch;
     const Implementation* own = nullptr;
     std::optional<Answer> in_program;
@@ -27,11 +29,10 @@ struct Case {
     bool is_from_bundle = false;
 };
 
-struct Ruling {
-    KernelOutcome outcome = KernelOutcome::not_checked;
+/// A verdict, with the words for it and what it rests on.
+struct Conclusion : Verdict {
     Symptom symptom = Symptom::wrong_result;
     bool is_of_build = false;
-    bool is_grave = true;    ///< Otherwise the device in question is probably right.
     std::string observation; ///< What went wrong, to follow "the kernel".
     std::string reason;      ///< Why the outcome is what it is, in sentences.
     std::string advice;
@@ -40,32 +41,43 @@ struct Ruling {
     std::vector<trace::KernelFault> faults;
     std::optional<KernelCure> cure;
     std::size_t cures_tried = 0;
+    std::uint64_t stack_size = 0; ///< In bytes, if a larger stack cures it.
     std::string log;
     std::optional<Incident> incident;
     std::string how; ///< What it was replayed on.
     bool had_witness = false;
-    bool may_fault = false; ///< Running it again could reset a GPU.
     std::vector<SkippedCheck> skipped;
+    bool lost_faults = false; ///< Oclgrind found too many to report all.
+    bool may_fault = false;   ///< Running it again could reset a GPU.
 
-    // What the verdict rests on. It may be a smaller or a stricter launch than the program's.
+    // It may be a smaller or a stricter launch than the program's.
     Launch launch;
     Parameters parameters;
+    Comparison comparison;
     std::vector<Answer> answers; ///< Those that count, but for the device's own. A right one comes first.
     bool has_one_result = false;
+    std::optional<compiler::KernelTest> probe; ///< Of the built-in function that the driver gets wrong.
 
     [[nodiscard]] bool is_faulty() const { return outcome >= KernelOutcome::undetermined; }
 };
 
-Ruling judge(const Bench& bench, const Case& given);
+Conclusion judge(const ReplayDevices& devices, const GivenLaunch& given);
 
 /// For a launch with no kernel.
-Ruling judge_build(const Bench& bench, const Case& given);
+Conclusion judge_build(const ReplayDevices& devices, const GivenLaunch& given);
 
-/// For a source that builds here and that others refuse: a ruling against it, if it is shown to be invalid.
-std::optional<Ruling> judge_portability(const Bench& bench, const Case& given, const Answer& refusal);
+/// For a source that builds here and that others refuse: a conclusion against it, if it is shown to be invalid.
+std::optional<Conclusion> judge_portability(const ReplayDevices& devices, const GivenLaunch& given,
+                                            const Answer& refusal);
 
-/// Tries the compiler's options and switches until `works` accepts an answer.
-void find_cure(const Bench& bench, const Implementation& own, const std::function<bool(const Answer&)>& works,
-               Ruling& ruling);
+using AnswerTest = std::function<bool(const Answer&)>;
+
+/// Tries the compiler's options and switches on a launch until one works. Returns its name among the candidates.
+std::string find_cure(const ReplayDevices& devices, const Implementation& own, const Launch& launch,
+                      const AnswerTest& works, Conclusion& conclusion);
+
+/// The smallest of a few larger stacks with which a launch or a build works, in bytes. Otherwise 0.
+std::uint64_t stack_that_cures(const ReplayDevices& devices, const Implementation& own, const Launch& launch,
+                               const AnswerTest& works);
 
 } // namespace cldoctor::verify
