@@ -29,7 +29,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/targets.cmake)
-include(cmake/trace.cmake)
+include(cmake/layer.cmake)
 
 if(WIN32)
   set(system windows)

@@ -18,24 +18,25 @@ function(cldoctor_objects name)
 endfunction()
 
 # These include all of fmt, which the rest must not see.
-set_source_files_properties(src/text/fmt_library.cpp src/harness/log.cpp PROPERTIES
+set_source_files_properties(src/text/fmt_library.cpp src/front/harness/log.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
-# cldoctor_word_size(BITS [FLAG...]) makes all that runs beside a driver: the worker and the trace library.
+# cldoctor_word_size(BITS [FLAG...]) makes all that runs beside a driver: the worker and the layer.
 function(cldoctor_word_size bits)
   set(in_process capture environment files library modules own_threads this_process tracing)
   list(TRANSFORM in_process REPLACE ".+" "src/system/${system}/\\0.cpp")
-  # For the front, the worker and the trace library.
-  cldoctor_objects(base${bits} src/text/*.cpp src/cl/entry_table.cpp src/cl/version.cpp src/system/files.cpp
-    src/system/pe.cpp ${in_process} EXCLUDE pattern.cpp)
+  # For all three programs.
+  set(of_opencl build_options.cpp entry_table.cpp version.cpp)
+  list(TRANSFORM of_opencl PREPEND src/opencl/ OUTPUT_VARIABLE opencl_in_base)
+  cldoctor_objects(base${bits} src/text/*.cpp ${opencl_in_base} src/system/files.cpp src/system/pe.cpp ${in_process}
+    EXCLUDE pattern.cpp)
   set_target_properties(base${bits} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # For the front and the worker. All JSON code is in here, so that it is compiled once.
-  cldoctor_objects(protocol${bits} src/protocol/*.cpp reports/model/*.cpp reports/json/conversion.cpp src/cl/*.cpp
-    src/stress/composed/*.cpp
+  cldoctor_objects(protocol${bits} src/protocol/*.cpp src/protocol/composed/*.cpp reports/model/*.cpp
+    reports/json/conversion.cpp src/opencl/*.cpp
     src/system/${system}/shared_memory.cpp src/system/${system}/reaper.cpp src/system/${system}/descendants.cpp
-    EXCLUDE seam.cpp entry_table.cpp version.cpp saved_launch.cpp)
-  cldoctor_objects(worker${bits} src/worker/*.cpp src/repro/transcript/*.cpp src/cl/seam.cpp src/stress/worker/*.cpp
-    probes/*.cpp)
+    EXCLUDE ${of_opencl} saved_launch.cpp)
+  cldoctor_objects(worker${bits} src/worker/*.cpp src/worker/*/*.cpp probes/*.cpp)
 
   set(suffix "")
   if(ARGN)
@@ -49,7 +50,7 @@ function(cldoctor_word_size bits)
   foreach(target base${bits} protocol${bits} worker${bits} cldoctor-worker-${bits})
     target_compile_options(${target} PRIVATE ${ARGN})
   endforeach()
-  cldoctor_trace_library(${bits} cldoctor_ledger${suffix} ${ARGN})
+  cldoctor_layer(${bits} cldoctor_ledger${suffix} ${ARGN})
 endfunction()
 
 function(cldoctor_can_build_32_bits result)

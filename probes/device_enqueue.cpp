@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "cl/errors.hpp"
-#include "cl/properties.hpp"
+#include "opencl/errors.hpp"
+#include "opencl/properties.hpp"
 #include "worker/connection.hpp"
 #include "worker/vocabulary.hpp"
 

@@ -1,6 +1,6 @@
 // Markers and barriers, in their OpenCL 1.2 and 1.1 forms.
 
-#include "cl/errors.hpp"
+#include "opencl/errors.hpp"
 #include "worker/vocabulary.hpp"
 
 namespace cldoctor {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "cl/properties.hpp"
-#include "cl/version.hpp"
+#include "opencl/properties.hpp"
+#include "opencl/version.hpp"
 #include "worker/connection.hpp"
 #include "worker/vocabulary.hpp"
 

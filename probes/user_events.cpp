@@ -1,4 +1,4 @@
-#include "cl/errors.hpp"
+#include "opencl/errors.hpp"
 #include "worker/vocabulary.hpp"
 
 namespace cldoctor {

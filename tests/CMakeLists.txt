@@ -6,7 +6,8 @@ find_path(INCLUDE_valijson valijson/schema.hpp REQUIRED)
 
 cldoctor_objects(test_support support/*.cpp)
 cldoctor_objects(test_main main.cpp)
-cldoctor_objects(unit_tests unit/*.cpp ../src/stress/worker/ordering.cpp)
+cldoctor_objects(unit_tests layout.cpp front/*.cpp layer/*.cpp protocol/*.cpp ../src/worker/stress/ordering.cpp
+  ../src/layer/command_order.cpp ../src/layer/includes.cpp ../src/layer/kernel_text.cpp ../src/layer/sure_accesses.cpp)
 cldoctor_objects(e2e_tests e2e/*.cpp)
 foreach(part test_main test_support unit_tests e2e_tests)
   target_link_libraries(${part} PRIVATE Catch2::Catch2)
@@ -19,11 +20,11 @@ endforeach()
 include(queue.cmake)
 
 # Compiled only to be checked: cldoctor embeds its text.
-add_library(reproducer_prelude OBJECT ../src/repro/prelude_kernels.c)
+add_library(reproducer_prelude OBJECT ../src/front/launches/reproducers/prelude_kernels.c)
 target_compile_options(reproducer_prelude PRIVATE ${cldoctor_warnings})
 
 add_executable(cldoctor-tests)
-target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests ${cldoctor_front} cldoctor_settings Catch2::Catch2)
+target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests front Catch2::Catch2)
 add_dependencies(cldoctor-tests cldoctor fixtures)
 set(properties SKIP_REGULAR_EXPRESSION "Skipping this test" TIMEOUT 600)
 catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]~[after-all]" PROPERTIES ${properties})

@@ -1,4 +1,4 @@
-// What a rewritten kernel writes in its log. src/kernel_model/log.cpp reads it.
+// What a rewritten kernel writes in its log. src/front/kernel_model/log.cpp reads it.
 
 // An operation's place has a bit for each hazard that it met, and the first work-item that met one.
 void own_flag(volatile __global uint *place, uint hazard) {

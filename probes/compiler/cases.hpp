@@ -2,7 +2,7 @@
 
 // Small kernels written by hand, each with its answer as a function on the host. They run on two work-groups of 64.
 
-#include "compiler/probe.hpp"
+#include "front/launches/probe.hpp"
 
 namespace cldoctor::compiler {
 

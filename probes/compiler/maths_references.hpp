@@ -2,7 +2,7 @@
 
 // OpenCL's maths functions that the C library lacks, in long double, with the specification's edge cases.
 
-#include "compiler/values.hpp"
+#include "front/launches/values.hpp"
 
 namespace cldoctor::compiler::reference {
 

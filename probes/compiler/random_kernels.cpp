@@ -1,5 +1,5 @@
-#include "compiler/probe.hpp"
-#include "compiler/random/search.hpp"
+#include "front/launches/probe.hpp"
+#include "front/launches/random/search.hpp"
 
 namespace cldoctor::compiler {
 

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "compiler/call.hpp"
-#include "compiler/probe.hpp"
+#include "front/launches/call.hpp"
+#include "front/launches/probe.hpp"
 
 namespace cldoctor::compiler {
 

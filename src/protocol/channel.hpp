@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cl/call_record.hpp"
+#include "opencl/call_record.hpp"
 #include "protocol/messages.hpp"
 #include "system/crash_record.hpp"
 

@@ -1,28 +1,32 @@
 #include "text/pattern.hpp"
 
-#include <regex>
+// Boost.Regex keeps its backtracking on the heap, in blocks of 4 KiB, and by itself stops at 4 MiB of them.
+#define BOOST_REGEX_MAX_BLOCKS 262144
+#define BOOST_REGEX_USE_CPP_LOCALE
+#include <boost/regex.hpp>
 
 namespace cldoctor {
 
-struct Pattern::Compiled : std::regex {
-    using std::regex::regex;
+struct Pattern::Compiled : boost::regex {
+    using boost::regex::regex;
 };
 
 Pattern::Pattern(const char* expression, bool any_case)
-    : compiled_(std::make_shared<Compiled>(expression, any_case ? std::regex::icase : std::regex::ECMAScript)) {}
+    : compiled_(std::make_shared<Compiled>(expression, boost::regex::no_mod_m | boost::regex::no_mod_s |
+                                                           (any_case ? boost::regex::icase : 0))) {}
 
 Strings Pattern::match(const std::string& text) const {
-    std::smatch groups;
-    return std::regex_match(text, groups, *compiled_) ? Strings(groups.begin(), groups.end()) : Strings();
+    boost::smatch groups;
+    return boost::regex_match(text, groups, *compiled_) ? Strings(groups.begin(), groups.end()) : Strings();
 }
 
 Strings Pattern::search(const std::string& text) const {
-    std::smatch groups;
-    return std::regex_search(text, groups, *compiled_) ? Strings(groups.begin(), groups.end()) : Strings();
+    boost::smatch groups;
+    return boost::regex_search(text, groups, *compiled_) ? Strings(groups.begin(), groups.end()) : Strings();
 }
 
 std::string Pattern::replace_all(const std::string& text, const char* replacement) const {
-    return std::regex_replace(text, *compiled_, replacement);
+    return boost::regex_replace(text, *compiled_, replacement);
 }
 
 } // namespace cldoctor

@@ -6,7 +6,8 @@
 
 namespace cldoctor {
 
-/// A regular expression. It keeps std::regex, which takes seconds to compile, in one file.
+/// A regular expression. It keeps Boost.Regex, which takes seconds to compile, in one file. Unlike std::regex, that
+/// needs no more stack for a longer text.
 class Pattern {
 public:
     explicit Pattern(const char* expression, bool any_case = false);

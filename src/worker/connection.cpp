@@ -2,11 +2,11 @@
 
 #include <CL/cl_ext.h>
 
-#include "cl/errors.hpp"
-#include "cl/seam.hpp"
-#include "cl/version.hpp"
+#include "opencl/errors.hpp"
+#include "opencl/version.hpp"
 #include "system/files.hpp"
 #include "system/supervision.hpp"
+#include "worker/seam.hpp"
 
 namespace cldoctor {
 namespace {

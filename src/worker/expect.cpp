@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "cl/errors.hpp"
-#include "cl/properties.hpp"
+#include "opencl/errors.hpp"
+#include "opencl/properties.hpp"
 #include "system/own_threads.hpp"
 
 namespace cldoctor {

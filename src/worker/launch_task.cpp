@@ -5,7 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
-#include "cl/version.hpp"
+#include "opencl/version.hpp"
 #include "protocol/packing.hpp"
 #include "system/supervision.hpp"
 #include "worker/launch_memory.hpp"

@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "cl/seam.hpp"
 #include "system/shared_memory.hpp"
 #include "system/supervision.hpp"
 #include "worker/probe.hpp"
+#include "worker/seam.hpp"
 #include "worker/tasks.hpp"
 
 namespace cldoctor {

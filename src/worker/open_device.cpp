@@ -1,6 +1,6 @@
 #include "worker/open_device.hpp"
 
-#include "cl/version.hpp"
+#include "opencl/version.hpp"
 #include "worker/connection.hpp"
 
 namespace cldoctor {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "cl/version.hpp"
+#include "opencl/version.hpp"
 
 namespace cldoctor {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "cl/errors.hpp"
+#include "opencl/errors.hpp"
 #include "system/supervision.hpp"
 
 namespace cldoctor {

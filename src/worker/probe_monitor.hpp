@@ -5,9 +5,9 @@
 #include <set>
 #include <thread>
 
-#include "cl/seam.hpp"
 #include "protocol/channel.hpp"
-#include "repro/transcript/transcript.hpp"
+#include "worker/seam.hpp"
+#include "worker/transcript/transcript.hpp"
 
 namespace cldoctor {
 

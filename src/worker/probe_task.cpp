@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cl/version.hpp"
+#include "opencl/version.hpp"
 #include "system/supervision.hpp"
 #include "worker/probe.hpp"
 #include "worker/session.hpp"

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "cl/version.hpp"
+#include "opencl/version.hpp"
 #include "system/supervision.hpp"
 #include "text/embedded.hpp"
 #include "worker/connection.hpp"

@@ -1,10 +1,10 @@
 #include <CL/cl_ext.h>
 
-#include "cl/errors.hpp"
-#include "cl/properties.hpp"
-#include "cl/seam.hpp"
-#include "cl/version.hpp"
+#include "opencl/errors.hpp"
+#include "opencl/properties.hpp"
+#include "opencl/version.hpp"
 #include "worker/connection.hpp"
+#include "worker/seam.hpp"
 #include "worker/tasks.hpp"
 
 namespace cldoctor {

@@ -162,7 +162,7 @@ void link_calls() {
         Own::name = #function;                                                                                         \
         real.function = Own::to_driver;                                                                                \
     }
-#include "cl/entry_points.def"
+#include "opencl/entry_points.def"
 #undef CL_ENTRY
 }
 
@@ -172,7 +172,7 @@ void publish_calls() {
     outward.function = table.function == nullptr                                                                       \
                            ? nullptr                                                                                   \
                            : Link<&cl_icd_dispatch::function, decltype(cl_icd_dispatch::function)>::from_program;
-#include "cl/entry_points.def"
+#include "opencl/entry_points.def"
 #undef CL_ENTRY
 }
 

@@ -5,12 +5,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "front/judging/bundle.hpp"
+#include "front/judging/variants.hpp"
 #include "render/render.hpp"
 #include "render/zip.hpp"
 #include "support/sandbox.hpp"
 #include "system/archive.hpp"
-#include "verify/bundle.hpp"
-#include "verify/variants.hpp"
 #include "json/conversion.hpp"
 
 namespace cldoctor::testing {

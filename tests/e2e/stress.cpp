@@ -1,4 +1,4 @@
-#include "stress/shrinking.hpp"
+#include "front/commands/stress/shrinking.hpp"
 #include "support/drivers.hpp"
 
 namespace cldoctor::testing {

@@ -1,9 +1,9 @@
 // Each faulty program of tests/programs/scenarios.c gets its finding, and its corrected twin none.
 
+#include "front/commands/trace/reading.hpp"
+#include "front/facts/traced.hpp"
+#include "layer/kernel_text.hpp"
 #include "support/drivers.hpp"
-#include "trace/facts.hpp"
-#include "trace/kernel_text.hpp"
-#include "trace/reading.hpp"
 
 namespace cldoctor::testing {
 namespace {

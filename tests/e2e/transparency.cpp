@@ -1,6 +1,6 @@
 // A correct program behaves the same traced as untraced.
 
-#include "cl/entry_table.hpp"
+#include "opencl/entry_table.hpp"
 #include "support/drivers.hpp"
 
 namespace cldoctor::testing {

@@ -2,10 +2,10 @@
 
 #include <random>
 
+#include "front/judging/bundle.hpp"
 #include "render/zip.hpp"
 #include "support/verifying.hpp"
 #include "system/archive.hpp"
-#include "verify/bundle.hpp"
 
 namespace cldoctor::testing {
 namespace {

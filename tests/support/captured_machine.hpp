@@ -2,8 +2,8 @@
 
 // /sys, /proc and /dev trees laid out as real machines have them.
 
-#include "diagnose/verdict.hpp"
-#include "inventory/machine.hpp"
+#include "front/inventory/machine.hpp"
+#include "front/rules/verdict.hpp"
 #include "support/sandbox.hpp"
 
 namespace cldoctor::testing {

@@ -1,6 +1,6 @@
 #include "support/drivers.hpp"
 
-#include "inventory/loaders.hpp"
+#include "front/inventory/loaders.hpp"
 
 namespace cldoctor::testing {
 namespace {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+
+#include "front/cli/output.hpp"
+#include "model/private_text.hpp"
+
+namespace cldoctor {
+
+/// What happens to every fresh report: it is dated, redacted, held against the baseline and written.
+class Delivery {
+public:
+    /// Made before any work, so that an unwritable file or an unreadable baseline costs none. Throws UsageError.
+    explicit Delivery(const Options& options);
+
+    [[nodiscard]] Report finished(Report report) const;
+    /// Writes the files and the stream, and returns the exit status.
+    [[nodiscard]] int deliver(Report fresh, std::FILE* stream = stdout, const Attachments& attachments = {}) const;
+
+    std::vector<PrivateText> more_private_texts; ///< Beside those of this user.
+
+private:
+    const Options& options_;
+    std::optional<Report> baseline_;
+    std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
+};
+
+} // namespace cldoctor

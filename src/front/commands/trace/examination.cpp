@@ -1,0 +1,62 @@
+#include "front/commands/trace/examination.hpp"
+
+#include "front/commands/trace/missing_drivers.hpp"
+#include "front/commands/trace/program_view.hpp"
+#include "front/harness/probe_run.hpp"
+#include "front/remedies/experiment.hpp"
+#include "front/rules/verdict.hpp"
+#include "system/terminal.hpp"
+
+namespace cldoctor {
+namespace {
+
+/// Probes of the call that crashed show whether the driver does so under valid calls too, and one of device-side
+/// enqueue that it works with a default queue.
+void run_related_probes(Harness& harness, Facts& facts, const trace::Facts& traced) {
+    for (const Driver& driver : facts.report.drivers) {
+        std::vector<ProbeInfo> probes = facts.probes;
+        std::erase_if(probes, [&](const ProbeInfo& probe) {
+            return std::ranges::none_of(traced.processes, [&](const trace::Process& process) {
+                const bool lacked_queue = probe.id == "device-enqueue.child-runs" &&
+                                          !process.of_kind(trace::NoteKind::no_device_queue).empty();
+                const auto call = entry_named(process.crashed_in_call ? process.crash->call.value_or("") : "");
+                const bool builds_too =
+                    call && info_of(*call).action == Action::build && includes(basic_probes, probe.id);
+                const bool crashed_there = call && (process.crash->call == probe.call || builds_too) &&
+                                           (probe.phase == Phase::shared || probe.phase == Phase::beside) &&
+                                           !probe.composite;
+                return has_driver(process, driver) && (lacked_queue || crashed_there);
+            });
+        });
+        if (!probes.empty() && !driver.devices.empty()) {
+            const Device& device = driver.devices.front();
+            std::ranges::move(run_probes(harness, setup_for(driver, device), device.id, probes),
+                              std::back_inserter(facts.report.results));
+        }
+    }
+}
+
+} // namespace
+
+void trace_program(Harness& harness, Facts& facts, const trace::Request& request) {
+    trace::Facts traced = trace::run_traced(request, facts.report);
+    facts.report.interrupted = system::interruption() != 0;
+    if (!facts.report.interrupted && !request.oclgrind) {
+        explain_absences(harness, facts, traced);
+        run_related_probes(harness, facts, traced);
+        take_the_programs_view(harness, facts, traced);
+    }
+    count_limits_reached(facts.report.machine);
+    facts.report.program = traced.run;
+    facts.trace = std::make_shared<trace::Facts>(std::move(traced));
+}
+
+Report examine_program(Harness& harness, const Scope& scope, const trace::Request& request) {
+    Facts facts = take_inventory_only(harness, scope);
+    trace_program(harness, facts, request);
+    facts.report.findings = find_faults(facts, {});
+    facts.report.verdict = verdict_of(facts);
+    return facts.report;
+}
+
+} // namespace cldoctor

@@ -1,0 +1,166 @@
+#pragma once
+
+// What a trace has shown. The rules about programs read this and nothing else of it.
+
+#include <algorithm>
+
+#include "front/facts/oclgrind_log.hpp"
+#include "model/history.hpp"
+#include "model/traced_run.hpp"
+#include "protocol/trace_record.hpp"
+#include "system/process.hpp"
+
+namespace cldoctor::trace {
+
+struct Place {
+    std::string call;
+    std::vector<Frame> frames;
+
+    /// The innermost frame that is the program's own, and not a C++ wrapper's.
+    [[nodiscard]] std::optional<Frame> caller() const;
+    /// "clFinish in main (sort.c:12)".
+    [[nodiscard]] std::string text() const;
+};
+
+struct Observation {
+    Note note;
+    std::string subject;
+    std::string details;
+    std::optional<History> object;
+    bool in_last_call = false; ///< The process's last call did it.
+    std::string kernel;
+    std::string other_kernel;
+};
+
+struct Waiter {
+    SiteId site = 0;
+    double seconds = 0;
+    bool polls = false;
+    bool in_callback = false;
+    SiteId unflushed = 0;
+    std::vector<std::uint32_t> gates;
+};
+
+struct UnsetGate {
+    SiteId site = 0;
+    History history;
+    bool is_awaited = false; ///< Commands have waited on user events from its site.
+};
+
+/// Fewer objects than this from one site are no leak.
+constexpr std::uint32_t least_leaked = 16;
+
+struct Leftover {
+    SiteId site = 0;
+    std::uint64_t made = 0;
+    std::uint32_t alive = 0;
+    std::uint32_t rounds = 0;
+    std::optional<History> example;
+};
+
+/// As in Site.
+struct Repetition {
+    SiteId site = 0;
+    std::uint64_t count = 0;
+    double seconds = 0;
+};
+
+/// As in KernelTally.
+struct LaunchedKernel {
+    std::uint64_t identity = 0;
+    std::string name;
+    std::uint64_t launches = 0;
+    std::string obstacle;
+    bool is_latest = false;
+};
+
+/// As in DeviceRequest.
+struct AskedDevices {
+    SiteId site = 0;
+    std::uint64_t type = 0;
+    std::string platform;
+    std::uint32_t found = 0;
+};
+
+struct Process {
+    ProcessSummary summary;
+    bool exited = false; ///< In good order.
+    std::optional<Incident> crash;
+    bool crashed_in_call = false; ///< On the thread that was making the call.
+    std::optional<HostRange> range_at_fault;
+    std::map<SiteId, Place> places;
+    std::vector<Observation> observations;
+    std::vector<Waiter> waiters;
+    std::vector<UnsetGate> unset_gates;
+    std::vector<Leftover> leftovers;
+    Strings last_calls;
+    std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
+    std::string watched_launch;
+    std::string last_kernel;  ///< Of the last of `open_launches`.
+    bool lost_faults = false; ///< There was no room for them.
+    Strings blind_spots;
+    ProgramActivity activity;
+    std::vector<Repetition> repetitions;
+    std::vector<SiteId> unawaited;
+    bool may_order_unseen = false;
+    bool has_failed_user_event = false;
+    std::vector<LaunchedKernel> kernels; ///< Under `verify`.
+
+    bool made_images = false;
+    bool listed_platforms = false;
+    bool made_context = false;
+    std::vector<AskedDevices> asked;
+    std::vector<std::uint32_t> last_properties; ///< Of a device, the oldest first.
+    Strings platform_libraries;
+    Strings libraries;
+    std::map<std::string, std::string> variables;
+
+    [[nodiscard]] const Place& place(SiteId site) const;
+    [[nodiscard]] std::vector<const Observation*> of_kind(NoteKind kind) const;
+};
+
+/// A driver that loads for cldoctor, and that the program did not get.
+struct Absence {
+    enum class Cause { unknown, variables, loader, libraries };
+
+    std::string driver;
+    int bits = 0;
+    Cause cause = Cause::unknown;
+    Strings culprits;
+    std::string error;
+    system::VariableChanges cure;
+    bool cure_works = false;
+    bool leaves_nothing = false;
+};
+
+struct Facts {
+    ProgramRun run;
+    std::vector<Process> processes;
+    std::uint32_t processes_without_room = 0;
+    std::map<std::string, std::string> linked;    ///< The program's libraries, by the name that it asks for.
+    std::optional<std::string> linked_loader;     ///< Empty if it links one that is not found.
+    std::map<std::string, std::string> variables; ///< That it was started with, apart from the tracer's.
+    bool offered_stand_in = false;
+    std::vector<Absence> absences;
+    std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
+    bool lost_kernel_faults = false;        ///< Oclgrind stopped reporting them.
+    std::uint32_t captures = 0;
+
+    /// The last that had this id, or null.
+    [[nodiscard]] const Process* process(std::uint32_t id) const;
+
+    [[nodiscard]] bool got_no_platform() const {
+        return std::ranges::all_of(processes,
+                                   [](const Process& process) { return process.platform_libraries.empty(); });
+    }
+    [[nodiscard]] bool used_a_device() const { return run.activity && !run.activity->devices.empty(); }
+    [[nodiscard]] bool was_stopped() const { return run.end != ProgramEnd::ended; }
+};
+
+/// Whether the driver was among the process's platforms.
+bool has_driver(const Process& process, const Driver& driver);
+
+/// The variables that the process would have had untraced.
+Variables variables_without_tracing(const Process& process);
+
+} // namespace cldoctor::trace

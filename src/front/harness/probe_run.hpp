@@ -1,0 +1,26 @@
+#pragma once
+
+#include "front/harness/harness.hpp"
+
+namespace cldoctor {
+
+/// The setup that reaches one device of a driver, with no probes in it yet.
+WorkerSetup setup_for(const Driver& driver, const Device& device);
+
+/// What runs the probe of random graphs, which takes many workers.
+using GraphSearch = std::function<Result(Harness&, const WorkerSetup& target, const std::string& device)>;
+
+/// Runs probes on one device and returns a result for each, in the order given. Probes share a worker until one
+/// fails in a way that may harm it, and the next worker goes on from there. Each failure is repeated in a fresh worker.
+/// `meanwhile` runs beside them, but only if the basic steps work and the device serves several processes at once.
+std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, const std::string& device,
+                               const std::vector<ProbeInfo>& probes, const GraphSearch& search_graphs = {},
+                               const std::function<void()>& meanwhile = {});
+
+/// What the probes that time a driver found on this device.
+Pace pace_of(const std::vector<Result>& results, const std::string& device);
+
+/// One probe, once, in a worker of its own.
+Result run_probe_alone(Harness& harness, WorkerSetup setup, const std::string& probe);
+
+} // namespace cldoctor

@@ -1,0 +1,71 @@
+#include "front/judging/models.hpp"
+
+namespace cldoctor::verify {
+
+using kernel_model::NoModel;
+
+kernel_model::Program Models::preprocessed(const Launch& launch, const Implementation& own) {
+    if (launch.form != ProgramForm::source) {
+        throw NoModel(NoModel::Cause::no_source,
+                      launch.form == ProgramForm::binary ? "it comes from a binary" : "it comes from SPIR-V");
+    }
+    kernel_model::require_clang();
+    const Strings names = kernel_model::names_to_ask(launch);
+    kernel_model::DeviceMacros macros;
+    if (!names.empty()) {
+        const Answer answer = replayer_.run(own, kernel_model::macro_question(launch, names));
+        if (!answer.counts()) {
+            throw NoModel(NoModel::Cause::other, "the device did not say which macros it defines");
+        }
+        macros = kernel_model::macros_in(names, answer.outcome.outputs.front());
+    }
+    const Launch program{.source = launch.source,
+                         .options = launch.options,
+                         .headers = launch.headers,
+                         .kernel = "",
+                         .link_options = launch.link_options,
+                         .other_units = launch.other_units};
+    return {kernel_model::preprocessed(program, own.claims, macros), kernel_model::asks_about_device(macros)};
+}
+
+kernel_model::Model Models::model_of(const Launch& launch, const Implementation& own) {
+    Strings texts;
+    Launch::for_each_unit(launch, [&](const std::string& source, const std::string& options) {
+        texts.insert(texts.end(), {source, options});
+    });
+    for (const auto& [name, header] : launch.headers) {
+        texts.insert(texts.end(), {name, header});
+    }
+    std::unique_lock lock(mutex_);
+    SharedProgram& known = programs_[{own.device, std::move(texts)}];
+    if (!known.valid()) {
+        // The first thread to ask runs it, at the latest the one that is here now.
+        known = std::async(std::launch::deferred, [&] {
+            kernel_model::Program program = preprocessed(launch, own);
+            program.functions = kernel_model::read_functions(program.launch, own.claims);
+            return std::make_shared<const kernel_model::Program>(std::move(program));
+        });
+    }
+    const SharedProgram program = known;
+    lock.unlock();
+    return {program.get(), launch.kernel};
+}
+
+const compiler::References& Models::references(const Implementation& implementation) {
+    const std::lock_guard lock(mutex_);
+    return references_.try_emplace(implementation.device, implementation.claims).first->second;
+}
+
+std::string advice_for(const NoModel& obstacle) {
+#ifdef _WIN32
+    const char* const install = "Install Clang, with `winget install LLVM.LLVM`, and put its bin folder on PATH.";
+#else
+    const char* const install = "Install Clang 14 or later. The package is called clang.";
+#endif
+    return obstacle.cause == NoModel::Cause::no_clang ? install
+           : obstacle.cause == NoModel::Cause::no_source
+               ? "Have the program build the kernel from source: clear or switch off its kernel cache."
+               : "Name another release of Clang in CLDOCTOR_CLANG, or cut the kernel down.";
+}
+
+} // namespace cldoctor::verify

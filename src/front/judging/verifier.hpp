@@ -1,0 +1,94 @@
+#pragma once
+
+// The launches that there are to judge, and what became of them. The rules about kernels read `Results`.
+
+#include <deque>
+
+#include "front/facts/traced.hpp"
+#include "front/judging/bundle.hpp"
+#include "model/report.hpp"
+#include "protocol/captured.hpp"
+
+namespace cldoctor::verify {
+
+struct Settings {
+    trace::CaptureRequest capture;
+    double seconds = 90; ///< No launch is begun after this long.
+    bool risky = false;
+    bool makes_bundle = false;
+    std::function<bool(const Device&)> is_selected;
+};
+
+/// A launch or a build, with its conclusion.
+struct Judged {
+    trace::Captured origin; ///< Its process is 0 if it comes from a bundle.
+    const Driver* driver = nullptr;
+    const Device* device = nullptr;
+    std::string options;
+    bool ended_program = false; ///< The program did not live to see it finish.
+    Conclusion conclusion;
+};
+
+struct Results {
+    Verification summary;
+    std::vector<Judged> judged; ///< In the program's order. Those that simply agree are left out.
+    bool has_oclgrind = false;
+    bool had_witness = false;
+    std::string lack_of_space; ///< As Replayer gives it.
+    bool lost_faults = false;  ///< Launches were left out because too many kernels went wrong.
+    bool lost_oclgrind_faults = false;
+    Files files; ///< For the bundle.
+};
+
+/// Judges launches on all cores, within the time limit.
+class Verifier {
+public:
+    /// The drivers must outlive the results.
+    Verifier(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings);
+
+    /// Takes in what the trace library left in this folder.
+    void add_captured(const std::string& folder, const trace::Facts& traced);
+    /// Takes in each launch for each selected device.
+    void add_saved(const std::vector<SavedLaunch>& launches);
+
+    Results judge_all();
+
+private:
+    struct Entry {
+        trace::Captured origin;
+        const Implementation* own = nullptr;
+        std::size_t kernel = 0; ///< Its row in the summary.
+        std::size_t turn = 0;   ///< Among that kernel's entries.
+        std::function<std::optional<GivenLaunch>()> load;
+        std::optional<Judged> judged;
+        Strings secret_macros; ///< Those of the options that the source needs.
+    };
+
+    const Implementation* implementation_of(const trace::Captured& origin, const trace::Process* process);
+    std::size_t row_for(std::uint64_t identity, const std::string& name);
+    void add(Entry entry);
+    void judge_entry(Entry& entry, std::chrono::steady_clock::time_point deadline);
+
+    // In bundling.cpp.
+    /// Returns a sentence on what became of it.
+    std::string keep_reproducer_if_it_fails(const Conclusion& conclusion, const Implementation& own,
+                                            Files& files) const;
+    void add_to_bundle(Entry& entry, double seconds_to_shrink);
+
+    Harness& harness_;
+    const Report& report_;
+    std::vector<const Driver*> drivers_;
+    Settings settings_;
+    Replayer replayer_;
+    Models models_{replayer_};
+    std::deque<Implementation> implementations_;
+    ReplayDevices devices_;
+    std::vector<Entry> entries_;
+    std::map<std::uint64_t, std::size_t> rows_;
+    std::map<std::size_t, std::pair<Severity, KernelOutcome>> worst_; ///< By row.
+    std::mutex mutex_;
+    std::size_t begun_ = 0;
+    Results results_;
+};
+
+} // namespace cldoctor::verify

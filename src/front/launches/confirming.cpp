@@ -1,0 +1,113 @@
+#include "front/launches/confirming.hpp"
+
+#include "front/harness/parallel.hpp"
+#include "front/harness/queries.hpp"
+
+namespace cldoctor::compiler {
+namespace {
+
+constexpr std::size_t most_constructs = 24;
+
+struct Suspect {
+    KernelFailure first;
+    Confirmation* confirmation;
+    std::vector<KernelTest> attempts; ///< In order, until one fails in the same way.
+};
+
+/// A program that is refused or crashes says nothing of which part is to blame, so it is halved.
+KernelTest smallest_failing_half(Runner& runner, KernelTest test, Symptom symptom) {
+    while (test.halves) {
+        std::vector<KernelTest> halves = test.halves();
+        const std::vector<Verdict> verdicts = runner.run(halves);
+        const auto failing = std::ranges::find(verdicts, symptom, &Verdict::symptom);
+        if (failing == verdicts.end()) {
+            break;
+        }
+        test = std::move(halves[static_cast<std::size_t>(failing - verdicts.begin())]);
+    }
+    return test;
+}
+
+std::optional<KernelFailure> same_failure(const KernelFailure& first, const KernelTest& test, const Verdict& verdict) {
+    for (auto& [again, index] : failures_in(test, verdict)) {
+        if (again.symptom == first.symptom &&
+            (again.symptom != Symptom::wrong_result || again.construct == first.construct)) {
+            again.wrong_values = first.wrong_values;
+            again.checked_values = first.checked_values;
+            return again;
+        }
+    }
+    return std::nullopt;
+}
+
+std::vector<Suspect> suspects_in(Runner& runner, const Trials& group, Confirmation& confirmation) {
+    const auto& [tests, verdicts] = group;
+    std::vector<Suspect> suspects;
+    Strings constructs;
+    std::vector<Symptom> halved;
+    for (std::size_t position = 0; position < tests.size(); ++position) {
+        const KernelTest& test = tests[position];
+        for (const auto& [failure, index] : failures_in(test, verdicts[position])) {
+            const bool is_wrong = failure.symptom == Symptom::wrong_result;
+            const bool to_halve = !is_wrong && test.halves;
+            // Halving is slow, and one function can break every program of a table.
+            if (includes(constructs, failure.construct) ||
+                (to_halve && std::ranges::count(halved, failure.symptom) > 0)) {
+                continue;
+            }
+            constructs.push_back(failure.construct);
+            if (suspects.size() == most_constructs) {
+                confirmation.left_out.push_back(failure.construct);
+                continue;
+            }
+            Suspect& suspect = suspects.emplace_back(Suspect{failure, &confirmation});
+            if (to_halve) {
+                halved.push_back(failure.symptom);
+                suspect.attempts = {smallest_failing_half(runner, test, failure.symptom)};
+            } else if (is_wrong && test.narrowed_to) {
+                suspect.attempts = test.narrowed_to(index);
+            }
+            suspect.attempts.insert(suspect.attempts.end(), most_repeats, test);
+        }
+    }
+    return suspects;
+}
+
+} // namespace
+
+std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups) {
+    std::vector<Confirmation> confirmations(groups.size());
+    std::vector<std::vector<Suspect>> of_each(groups.size());
+    for_each_in_parallel(
+        groups,
+        [&](const Trials& group) {
+            const auto index = static_cast<std::size_t>(&group - groups.data());
+            of_each[index] = suspects_in(runner, group, confirmations[index]);
+        },
+        runner.lanes());
+    std::vector<Suspect> suspects;
+    for (std::vector<Suspect>& own : of_each) {
+        std::ranges::move(own, std::back_inserter(suspects));
+    }
+    for (std::size_t round = 0; !suspects.empty(); ++round) {
+        std::vector<KernelTest> attempts;
+        std::ranges::transform(suspects, std::back_inserter(attempts),
+                               [&](const Suspect& suspect) { return suspect.attempts[round]; });
+        const std::vector<Verdict> again = runner.run_spread(attempts);
+        std::vector<Suspect> remaining;
+        for (std::size_t index = 0; index < suspects.size(); ++index) {
+            Confirmation& confirmation = *suspects[index].confirmation;
+            if (auto failure = same_failure(suspects[index].first, attempts[index], again[index])) {
+                confirmation.confirmed.push_back({std::move(attempts[index]), std::move(*failure)});
+            } else if (round + 1 < suspects[index].attempts.size()) {
+                remaining.push_back(std::move(suspects[index]));
+            } else if (again[index].not_run.empty()) {
+                confirmation.seen_once.push_back(suspects[index].first);
+            }
+        }
+        suspects = std::move(remaining);
+    }
+    return confirmations;
+}
+
+} // namespace cldoctor::compiler

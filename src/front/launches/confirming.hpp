@@ -1,0 +1,28 @@
+#pragma once
+
+#include "front/launches/runner.hpp"
+
+namespace cldoctor::compiler {
+
+/// A failure, and the test that shows it.
+struct FailedTest {
+    KernelTest test;
+    KernelFailure failure;
+};
+
+struct Confirmation {
+    std::vector<FailedTest> confirmed; ///< Each failed again in a fresh worker, made as small as it would go.
+    std::vector<KernelFailure> seen_once;
+    Strings left_out; ///< Constructs past the limit of what is confirmed.
+};
+
+/// Tests and how they fared.
+struct Trials {
+    std::span<const KernelTest> tests;
+    std::span<const Verdict> verdicts;
+};
+
+/// Takes one failure of each construct in each group. All groups share the workers.
+std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups);
+
+} // namespace cldoctor::compiler

@@ -1,0 +1,34 @@
+#pragma once
+
+// What the rules about a traced program share.
+
+#include "front/facts/traced.hpp"
+#include "front/rules/evidence.hpp"
+#include "front/rules/rule.hpp"
+
+namespace cldoctor {
+
+/// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
+/// one finding of a kind at most.
+Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
+              std::string summary, std::string advice);
+
+/// Of a fault in the call that is made there.
+Identity identity_at(const trace::Place& place);
+
+/// Of a fault between two calls, whichever of them came first.
+Identity identity_between(const trace::Process& process, const trace::Observation& seen);
+
+/// The subject of drafts about why a process crashed or is stuck.
+std::string end_of(const trace::Process& process);
+
+/// Has the draft also stand for the process's crash, if there was one.
+void explain_crash(Draft& draft, const trace::Process& process);
+
+/// The call, its error and the rule that it broke, in a sentence.
+std::string failure_line(const trace::Process& process, const trace::Observation& seen);
+
+/// ", 12 times".
+std::string times_phrase(const trace::Observation& observation);
+
+} // namespace cldoctor

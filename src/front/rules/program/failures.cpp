@@ -1,0 +1,219 @@
+// Calls that returned errors.
+
+#include <CL/cl.h>
+
+#include "front/rules/program/drafting.hpp"
+#include "opencl/errors.hpp"
+#include "opencl/properties.hpp"
+
+namespace cldoctor {
+namespace {
+
+using trace::NoteKind;
+using trace::Observation;
+using trace::Process;
+using trace::Standing;
+
+constexpr std::size_t most_failures_told = 20;
+
+bool is_refused_source(std::int32_t status) {
+    return status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
+           status == CL_LINK_PROGRAM_FAILURE;
+}
+
+/// After a kernel's fault, a GPU's driver gives such errors to any call. NVIDIA's has one of its own.
+bool may_come_from_kernel(const trace::Note& note) {
+    const bool is_typical = is_lack_of_resources(note.status) || note.status == CL_INVALID_COMMAND_QUEUE ||
+                            note.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST || note.status < -1100;
+    return note.follows_launch != 0 && note.standing != Standing::breaks_rule && is_typical;
+}
+
+bool has_other_finding(const Process& process, const Observation& failure) {
+    constexpr std::array explaining{NoteKind::over_release, NoteKind::use_after_release, NoteKind::too_new,
+                                    NoteKind::no_device_queue};
+    return std::ranges::any_of(process.observations, [&](const Observation& other) {
+        return other.note.site == failure.note.site && std::ranges::count(explaining, other.note.kind) > 0 &&
+               failure.note.standing != Standing::breaks_rule;
+    });
+}
+
+/// Of a call that breaks one.
+std::string broken_rule(const Observation& failure) { return failure.details.substr(0, failure.details.find('\n')); }
+
+/// Programs clean up in this way, as with free(NULL), and ignore the error.
+bool is_release_of_null(const Process& process, const Observation& failure) {
+    return process.place(failure.note.site).call.starts_with("clRelease") &&
+           broken_rule(failure).ends_with("` is NULL");
+}
+
+/// A failure, with those that follow from it.
+struct FailureTree {
+    const Observation* root;
+    std::vector<const Observation*> consequences;
+};
+
+std::vector<FailureTree> failures_by_cause(const Process& process) {
+    std::vector<FailureTree> trees;
+    for (const Observation& seen : process.observations) {
+        const trace::Note& note = seen.note;
+        const bool is_failure = note.kind == NoteKind::failed_call ||
+                                (note.kind == NoteKind::failed_query && note.standing == Standing::breaks_rule);
+        if (!is_failure || has_other_finding(process, seen)) {
+            continue;
+        }
+        const auto is_cause = [&](const Observation* other) {
+            return note.other_site != 0 ? other->note.site == note.other_site
+                                        : may_come_from_kernel(note) && may_come_from_kernel(other->note);
+        };
+        const auto tree = std::ranges::find_if(trees, [&](const FailureTree& each) {
+            return is_cause(each.root) || std::ranges::any_of(each.consequences, is_cause);
+        });
+        if (tree != trees.end()) {
+            tree->consequences.push_back(&seen);
+        } else {
+            trees.push_back({&seen});
+        }
+    }
+    return trees;
+}
+
+/// The root's comes first.
+std::vector<Identity> identities_in(const Process& process, FailureTree tree) {
+    tree.consequences.insert(tree.consequences.begin(), tree.root);
+    std::vector<Identity> identities;
+    for (const Observation* seen : tree.consequences) {
+        Identity identity = identity_at(process.place(seen->note.site));
+        identity.kernel = seen->subject;
+        identity.error = error_name(seen->note.status);
+        identity.argument = seen->note.parameter != 0 ? property_name(seen->note.parameter)
+                            : seen->note.argument != trace::no_argument
+                                ? fmt::format("argument {}", seen->note.argument)
+                                : "";
+        if (std::ranges::count(identities, identity) == 0) {
+            identities.push_back(std::move(identity));
+        }
+    }
+    return identities;
+}
+
+struct FailureVerdict {
+    Blame blame;
+    std::string reason;
+    std::string advice;
+};
+
+FailureVerdict judge_failure(const Facts& facts, const Process& process, const trace::Note& note) {
+    if (note.standing == Standing::breaks_rule) {
+        return {Blame::application, "", "Correct that call."};
+    }
+    if (is_refused_source(note.status) || note.status == CL_INVALID_BUILD_OPTIONS) {
+        return {Blame::undetermined,
+                "Only other compilers can show whether the source is invalid or the driver is wrong.",
+                facts.verified ? "Read the log." : "Read the log. cldoctor verify settles whose fault it is."};
+    }
+    if (may_come_from_kernel(note)) {
+        return {Blame::undetermined, "A kernel that was launched earlier may have faulted.",
+                facts.trace->run.bounds || facts.verified
+                    ? "Run cldoctor verify on the kernels that came before it."
+                    : "Trace again with --bounds, which pins a fault on its launch."};
+    }
+    if (is_lack_of_resources(note.status)) {
+        return {Blame::undetermined, "Nearly any call may run out of resources.",
+                "Use less memory, or close other programs that use the device."};
+    }
+    if (note.standing == Standing::breaks_no_rule && !process.has_failed_user_event) {
+        return {Blame::driver, "The call breaks no rule of the specification, so the driver should have taken it.",
+                "Run cldoctor, try another version of the driver, and report this to its makers."};
+    }
+    return {Blame::undetermined, "cldoctor found no rule that the call breaks, but does not check all of this call's.",
+            "Hold the call against the specification."};
+}
+
+} // namespace
+
+std::string failure_line(const Process& process, const Observation& seen) {
+    const trace::Note& note = seen.note;
+    const std::string subject = note.parameter != 0     ? " for " + property_name(note.parameter)
+                                : !seen.subject.empty() ? " for the kernel \"" + seen.subject + "\""
+                                                        : "";
+    return fmt::format("{}{} returned {}{}{}.", process.place(note.site).text(), subject, error_name(note.status),
+                       times_phrase(seen), note.standing == Standing::breaks_rule ? ": " + broken_rule(seen) : "");
+}
+
+PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
+             "A call of the program returned an error. The finding says which argument broke which rule, and lists the "
+             "failures that followed from this one. If the call breaks no rule, the driver is blamed, unless the error "
+             "is a lack of resources or may come from an earlier kernel. It is an error if the program failed. "
+             "Otherwise a release of NULL is only a note.") {
+    for (const Process& process : facts.trace->processes) {
+        const std::vector<FailureTree> trees = failures_by_cause(process);
+        std::map<Severity, Draft*> last_drafts;
+        std::size_t told = 0;
+        for (const FailureTree& tree : trees) {
+            const auto& [root, consequences] = tree;
+            const std::vector<Identity> identities = identities_in(process, tree);
+            const Severity severity = facts.trace->run.failed()            ? Severity::error
+                                      : is_release_of_null(process, *root) ? Severity::note
+                                                                           : Severity::warning;
+            // Past the limit, a failure is listed under the last finding that is as severe.
+            Draft*& draft = last_drafts[severity];
+            if (++told > most_failures_told && draft != nullptr) {
+                draft->finding.evidence.push_back("Also: " + failure_line(process, *root));
+                for (Identity identity : identities) {
+                    if (std::ranges::count(draft->finding.identities, identity) == 0) {
+                        identity.is_folded = identity != identities.front();
+                        draft->finding.identities.push_back(std::move(identity));
+                    }
+                }
+                continue;
+            }
+            const trace::Note& note = root->note;
+            const FailureVerdict verdict = judge_failure(facts, process, note);
+            draft = &add_at(drafts, facts, process, note.site, failure_line(process, *root), verdict.advice);
+            const bool is_aftermath = may_come_from_kernel(note) || !process.of_kind(NoteKind::after_fork).empty();
+            const bool is_of_source = is_refused_source(note.status) || note.status == CL_INVALID_BUILD_OPTIONS;
+            draft->subjects = {is_aftermath ? end_of(process) + " failures"
+                               : is_of_source && facts.verified
+                                   ? fmt::format("{} build {}", end_of(process), note.site)
+                                   : process.summary.program + " " + draft->finding.summary};
+            draft->remedies.front().steps = {fmt::format("cldoctor explain {}", note.status)};
+            Finding& finding = draft->finding;
+            finding.blame = verdict.blame;
+            finding.severity = severity;
+            finding.identities = identities;
+            append(finding.evidence, verdict.reason.empty() ? Strings() : Strings{verdict.reason});
+            const Strings remarks = split(root->details, "\n");
+            const bool has_rule = note.standing == Standing::breaks_rule && !remarks.empty();
+            append(finding.evidence, {remarks.begin() + (has_rule ? 1 : 0), remarks.end()});
+            Strings following;
+            for (const Observation* seen : consequences) {
+                following.push_back(failure_line(process, *seen));
+            }
+            append(finding.evidence, under("These follow from it:", following));
+        }
+    }
+}
+
+PROGRAM_RULE(
+    "queries-failed", Rank::last, Severity::note, Blame::undetermined,
+    "The program failed, and some of its queries had returned errors. Programs ask such things to find out what "
+    "a platform has, so this is seldom the cause.") {
+    for (const Process& process : facts.trace->processes) {
+        Strings lines;
+        for (const Observation* seen : process.of_kind(NoteKind::failed_query)) {
+            if (seen->note.standing != Standing::breaks_rule && facts.trace->run.exit_status.value_or(0) != 0) {
+                lines.push_back(join(split(failure_line(process, *seen) + "\n" + seen->details, "\n"), " "));
+            }
+        }
+        if (!lines.empty() && (!facts.program_view || facts.program_view->count(Severity::error) == 0)) {
+            Draft& draft = drafts.add(
+                process.summary.program + " queries",
+                fmt::format("{} failed, as queries lawfully may, such as: {}",
+                            lines.size() == 1 ? "1 query" : fmt::format("{} queries", lines.size()), lines.back()));
+            draft.finding.evidence = lines;
+            draft.remedies = {{"Go by the program's own message first."}};
+        }
+    }
+}
+
+} // namespace cldoctor

@@ -1,0 +1,226 @@
+#include "layer/launches.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include <fmt/core.h>
+
+namespace cldoctor::trace {
+namespace {
+
+std::string describe_argument(const Argument& argument) {
+    if (cl_mem memory = argument.memory()) {
+        const bool is_buffer =
+            ask<cl_mem_object_type>(next.clGetMemObjectInfo, memory, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER;
+        return fmt::format("{} of {} bytes", is_buffer ? "a buffer" : "a memory object",
+                           ask<std::size_t>(next.clGetMemObjectInfo, memory, CL_MEM_SIZE));
+    }
+    if (argument.size == 0) {
+        return "a pointer";
+    }
+    if (argument.is_local || argument.size > sizeof(argument.bits)) {
+        return fmt::format("{} bytes{}", argument.size, argument.is_local ? " of local memory" : "");
+    }
+    if (argument.size != sizeof(float)) {
+        return std::to_string(argument.bits);
+    }
+    const auto word = static_cast<std::int32_t>(argument.bits);
+    const auto real = std::bit_cast<float>(word);
+    return std::abs(real) > 1e-12F && std::abs(real) < 1e12F ? fmt::format("{} (as a float, {})", word, real)
+                                                             : std::to_string(word);
+}
+
+} // namespace
+
+WorkSizes work_sizes_of(const Call& call) {
+    const auto launch = call.as<api::clEnqueueNDRangeKernel>();
+    if (!launch) {
+        return {};
+    }
+    const auto along_each = [&](const std::size_t* sizes) {
+        return std::span(sizes, sizes != nullptr ? std::min(launch->work_dim, 3U) : 0);
+    };
+    return {along_each(launch->global_work_offset), along_each(launch->global_work_size),
+            along_each(launch->local_work_size)};
+}
+
+std::string describe_launch(const Call& call, const KernelState& kernel) {
+    std::string text = "kernel \"" + kernel.name + "\"";
+    const WorkSizes all = work_sizes_of(call);
+    for (const auto& [name, sizes] :
+         {std::pair{"global size", all.global}, {"local size", all.local}, {"offset", all.offset}}) {
+        if (!sizes.empty()) {
+            text += fmt::format(", {} {}", name, join(decimals(sizes), " x "));
+        }
+    }
+    for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
+        text += fmt::format("\n  argument {}: {}", index, describe_argument(kernel.arguments[index]));
+    }
+    return text;
+}
+
+KernelState Launches::kernel_of(const Call& call) {
+    const std::lock_guard lock(objects_.mutex);
+    const KernelState* const kernel = objects_.kernel_of(call);
+    KernelState copy = kernel != nullptr ? *kernel : KernelState();
+    for (Argument& argument : copy.arguments) {
+        const Object* const memory = objects_.find_live(argument.memory());
+        if (memory == nullptr || memory->id != argument.buffer) {
+            argument.buffer = 0;
+        }
+    }
+    return copy;
+}
+
+/// Needs the lock.
+void Launches::take_value(Argument& argument, const api::clSetKernelArg& set) {
+    argument.size = set.arg_size;
+    argument.is_local = set.arg_value == nullptr;
+    argument.bits = 0;
+    if (!argument.is_local) {
+        std::memcpy(&argument.bits, set.arg_value, std::min(argument.size, sizeof(argument.bits)));
+    }
+    const bool may_be_handle = argument.size == sizeof(cl_mem) && argument.bits != 0;
+    const Object* const object = may_be_handle ? objects_.find(from_word<const void*>(argument.bits)) : nullptr;
+    argument.buffer = object != nullptr && object->type == ObjectType::memory ? object->id : 0;
+}
+
+/// Two threads in this call at once are a race. So is a thread that launches with what another has set since it set its
+/// own.
+void Launches::begin_setting(TracedCall& call) {
+    std::unique_lock lock(objects_.mutex);
+    KernelState* const kernel = objects_.kernel_of(call);
+    if (kernel != nullptr && ++kernel->threads_setting > 1) {
+        const std::string name = kernel->name;
+        lock.unlock();
+        recorder_.note(call, {NoteKind::arguments_shared, recorder_.site_of(call)}, name);
+        lock.lock();
+    }
+    if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
+        Argument argument;
+        take_value(argument, *set);
+        if (cl_mem memory = argument.memory(); memory != nullptr && objects_.find_live(memory) == nullptr) {
+            const Object released = *objects_.find(memory);
+            lock.unlock();
+            objects_.note_misuse(call, memory, released);
+        }
+    }
+}
+
+void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKernelArg* set, const void* pointer) {
+    const std::uint32_t thread = call.thread;
+    std::unique_lock lock(objects_.mutex);
+    KernelState* kernel = objects_.kernel_of(call);
+    if (kernel == nullptr) {
+        return;
+    }
+    kernel->threads_setting -= kernel->threads_setting > 0 ? 1 : 0;
+    if (call.status != CL_SUCCESS || index >= most_kernel_arguments) {
+        return;
+    }
+    if (index >= kernel->arguments.size()) {
+        kernel->arguments.resize(index + 1);
+    }
+    Argument& argument = kernel->arguments[index];
+    const std::uint64_t earlier_bits = argument.bits;
+    if (set != nullptr) {
+        take_value(argument, *set);
+    } else {
+        argument.size = argument.buffer = 0;
+        argument.is_local = false;
+        argument.bits = word_of(pointer);
+    }
+    const bool robs = argument.thread != 0 && argument.thread != thread && earlier_bits != argument.bits;
+    argument.robbed_thread = robs ? argument.thread : argument.robbed_thread != thread ? argument.robbed_thread : 0;
+    argument.is_set = true;
+    argument.thread = thread;
+    if (robs) {
+        lock.unlock();
+        const SiteId site = recorder_.site_of(call);
+        lock.lock();
+        if (kernel = objects_.kernel_of(call); kernel != nullptr) {
+            kernel->arguments[index].robbed_at = site;
+        }
+    }
+}
+
+/// Needs the lock.
+void Launches::check_threads(TracedCall& call, KernelState& kernel) {
+    const std::uint32_t thread = call.thread;
+    for (Argument& argument : kernel.arguments) {
+        if (argument.robbed_thread == thread) {
+            argument.robbed_thread = 0;
+            recorder_.note(call, {NoteKind::arguments_shared, *call.site, argument.robbed_at}, kernel.name,
+                           std::to_string(&argument - kernel.arguments.data()));
+        }
+        argument.thread = argument.thread == thread ? 0 : argument.thread;
+    }
+}
+
+void Launches::launch(TracedCall& call) {
+    const SiteId site = recorder_.site_of(call);
+    std::unique_lock lock(objects_.mutex);
+    KernelState* const kernel = objects_.kernel_of(call);
+    const QueueState* const queue = objects_.queue_of(call);
+    if (kernel == nullptr || queue == nullptr) {
+        return;
+    }
+    check_threads(call, *kernel);
+    Record& record = recorder_.record;
+    const WorkSizes sizes = work_sizes_of(call);
+    LaunchNote& latest = record.launches[record.launch_count++ % record.launches.size()];
+    latest = {site, kernel->name_id, static_cast<std::uint32_t>(sizes.global.size())};
+    std::ranges::copy(sizes.global, latest.global.begin());
+    std::ranges::copy(sizes.local, latest.local.begin());
+    // Setting an argument does not retain it.
+    std::unique_ptr<std::pair<cl_mem, Object>> released;
+    for (const Argument& argument : kernel->arguments) {
+        const Object* const memory = argument.buffer != 0 ? objects_.find(argument.memory()) : nullptr;
+        if (memory != nullptr && memory->id == argument.buffer && !memory->held) {
+            released = std::make_unique<std::pair<cl_mem, Object>>(argument.memory(), *memory);
+        }
+    }
+    const bool lacks_queue =
+        kernel->enqueues_children && std::ranges::none_of(objects_.queues(), [&](const auto& entry) {
+            return entry.second->is_default_on_device && entry.second->context == queue->context;
+        });
+    const std::string name = lacks_queue ? kernel->name : "";
+    lock.unlock();
+    if (released) {
+        objects_.note_misuse(call, released->first, released->second);
+    }
+    if (lacks_queue) {
+        recorder_.note(call, {NoteKind::no_device_queue}, name);
+    }
+}
+
+void Launches::before(TracedCall& call) {
+    if (call.entry == Entry::clSetKernelArg || call.entry == Entry::clSetKernelArgSVMPointer) {
+        begin_setting(call);
+    } else if (call.info.action == Action::launch) {
+        launch(call);
+    }
+}
+
+void Launches::after(TracedCall& call) {
+    if (const auto set = call.as<api::clSetKernelArg>()) {
+        keep_argument(call, set->arg_index, &*set, nullptr);
+    } else if (const auto pointer = call.as<api::clSetKernelArgSVMPointer>()) {
+        keep_argument(call, pointer->arg_index, nullptr, pointer->arg_value);
+    } else if (call.status != CL_SUCCESS) {
+        return;
+    } else if (call.entry == Entry::clFinish) {
+        const std::lock_guard lock(objects_.mutex);
+        if (objects_.queues().size() == 1) {
+            recorder_.record.launches_awaited = recorder_.record.launch_count;
+        }
+    } else if (call.entry == Entry::clSetDefaultDeviceCommandQueue) {
+        const std::lock_guard lock(objects_.mutex);
+        if (QueueState* const queue = objects_.queue_of(call)) {
+            queue->is_default_on_device = true;
+        }
+    }
+}
+
+} // namespace cldoctor::trace

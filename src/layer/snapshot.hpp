@@ -1,0 +1,49 @@
+#pragma once
+
+#include "layer/programs.hpp"
+#include "layer/unwritten.hpp"
+
+namespace cldoctor::trace {
+
+/// Why a launch cannot be captured, and what would change that.
+struct Uncapturable {
+    std::string reason;
+};
+
+/// Reads the arguments of one launch. The constructor and `read_memory` throw Uncapturable.
+class Snapshot {
+public:
+    Snapshot(const Call& call, const KernelState& kernel, const KernelRecipe& recipe, Objects& objects, bool bypassed);
+
+    [[nodiscard]] std::uint64_t memory_size() const;
+
+    /// The arguments with their contents, once these events have completed.
+    std::vector<LaunchArgument> read_arguments(std::span<void* const> events, UnwrittenMemory& unwritten) const;
+    /// The contents of each argument that has memory of its own.
+    [[nodiscard]] Strings read_memory(std::span<void* const> events) const;
+
+    /// For each buffer that is an argument's own, what changed. One with scattered changes is left out.
+    [[nodiscard]] std::vector<SeenWrite> writes_between(const std::vector<LaunchArgument>& before,
+                                                        const Strings& after) const;
+
+private:
+    /// The memory of one or more arguments.
+    struct Region {
+        std::size_t argument = 0;
+        cl_mem memory = nullptr; ///< What is read, from `offset` on.
+        std::size_t offset = 0;
+        cl_mem whole = nullptr;
+        ByteRange range; ///< In the whole.
+    };
+
+    void add_memory(std::size_t index, cl_mem memory);
+    void add_image(std::size_t index, cl_mem image, cl_mem_object_type type);
+    void join_overlapping_buffers();
+    std::string read(const Region& region, std::span<void* const> events) const;
+
+    cl_command_queue queue_;
+    std::vector<LaunchArgument> arguments_;
+    std::vector<Region> regions_;
+};
+
+} // namespace cldoctor::trace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "layer/objects.hpp"
+#include "protocol/launch.hpp"
+
+namespace cldoctor::trace {
+
+/// Follows the parts of buffers that nothing can have written yet. In any doubt, memory counts as written.
+class UnwrittenMemory {
+public:
+    explicit UnwrittenMemory(Recorder& recorder) : recorder_(recorder) {}
+
+    void before(const Call& call);
+    void after(const Call& call);
+    void note_written(cl_mem memory, std::optional<ByteRange> range = std::nullopt);
+
+    /// Within this range of a whole buffer, and counted from the range's start.
+    std::vector<ByteRange> gaps_in(cl_mem whole, ByteRange range);
+
+private:
+    Recorder& recorder_;
+    std::mutex mutex_;
+    std::map<cl_mem, std::vector<ByteRange>> gaps_;
+};
+
+} // namespace cldoctor::trace

@@ -1,0 +1,226 @@
+#pragma once
+
+// What a traced process keeps in memory that the front shares, so that it outlasts a crash. The layout is the
+// same in 32 and 64 bits, and the front trusts none of it. A 64-bit field that follows smaller ones needs alignas(8)
+// for that.
+
+#include "opencl/call_record.hpp"
+#include "system/crash_record.hpp"
+
+namespace cldoctor::trace {
+
+/// The variables through which the front reaches the library. The loader's name ends in the word size.
+constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
+constexpr const char* capture_variable = "CLDOCTOR_TRACE_CAPTURE";
+constexpr const char* oclgrind_variable = "CLDOCTOR_TRACE_OCLGRIND";
+constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
+/// The loader for a program that opens the stand-in as libOpenCL.so, where that name leads to another.
+constexpr const char* unversioned_loader_variable = "CLDOCTOR_TRACE_UNVERSIONED_";
+
+/// The start of the shared memory. One Record for each process follows.
+struct alignas(8) Directory {
+    std::atomic<std::uint32_t> claimed;
+    std::uint32_t bounds;
+    std::uint32_t timings;
+    std::atomic<std::uint32_t> captures; ///< Numbers the files of launches and builds.
+    std::atomic<std::uint32_t> captured_kibibytes;
+};
+
+constexpr std::uint32_t most_processes = 1024;
+
+/// Where a string starts in a record's `text`. 0 is the empty one.
+using TextId = std::uint32_t;
+/// An index into a record's `sites`. 0 is an unknown place.
+using SiteId = std::uint32_t;
+
+/// A place in the program that makes a call.
+struct alignas(8) Site {
+    struct Frame {
+        TextId library;
+        std::uint32_t offset;
+    };
+
+    std::array<Frame, 8> frames;
+    std::uint64_t made;
+    std::uint32_t alive; ///< Of the objects made here.
+    std::uint32_t peak;
+    std::uint32_t rounds; ///< How often the peak rose after the program had done other work.
+    std::uint32_t entry;
+    std::uint32_t awaited; ///< A command has waited on a user event that was made here.
+    std::uint32_t oldest;  ///< The ledger's id of one that is alive.
+    std::uint32_t has_capture;
+    TextId script;           ///< "FILE\nLINE\nFUNCTION" in a Python program.
+    std::uint32_t unawaited; ///< Not 0 while the program does not know that its reads or maps here have finished.
+    /// Of a build, how often it repeated an earlier one. Of a wait, how often it stood between two launches. Of a call
+    /// that makes a context or memory, how often it was made.
+    alignas(8) std::uint64_t repeats;
+    std::uint64_t nanoseconds; ///< That those took.
+};
+
+enum class NoteKind : std::uint32_t {
+    failed_call,
+    failed_query,
+    over_release,
+    use_after_release,
+    too_new,
+    after_fork,
+    blocks_in_callback,
+    not_flushed,
+    no_device_queue,
+    guard_overwritten,
+    launch_failed,
+    unordered,
+    perhaps_unordered,
+    used_while_mapped,
+    perhaps_used_while_mapped,
+    unmapped_unawaited,
+    host_memory_changed,
+    arguments_shared,
+};
+
+/// What the specification makes of a call that failed.
+enum class Standing : std::uint32_t { unknown, breaks_rule, breaks_no_rule };
+
+constexpr std::uint32_t no_argument = UINT32_MAX;
+
+/// Something that went wrong, counted once for each place.
+struct alignas(8) Note {
+    NoteKind kind;
+    SiteId site;
+    SiteId other_site;
+    std::uint32_t object; ///< The ledger's id.
+    std::int32_t status;
+    std::uint32_t count;
+    std::uint32_t last_call; ///< The number of the latest call that did it.
+    TextId subject;
+    TextId details;
+    SiteId object_site; ///< Where the memory of a hazard was made.
+    Standing standing;
+    std::uint32_t parameter; ///< What a query asked for.
+    std::uint32_t follows_launch;
+    TextId kernel;          ///< Of an overrun, or of the later side of a hazard.
+    TextId other_kernel;    ///< Of the earlier side.
+    std::uint32_t argument; ///< Of the kernel, for an overrun or a failed call. The latter may have `no_argument`.
+};
+
+/// A thread that is in a call which waits, or is polling.
+struct alignas(8) Wait {
+    std::atomic<std::uint32_t> thread;
+    SiteId site;
+    std::uint64_t since;
+    std::uint32_t in_callback;
+    SiteId unflushed;                   ///< The command that it depends on, in a queue that was not flushed.
+    std::array<std::uint32_t, 4> gates; ///< The ledger's ids of user events that it depends on, and that were unset.
+};
+
+struct alignas(8) LaunchNote {
+    SiteId site;
+    TextId kernel;
+    std::uint32_t dimensions;
+    std::array<std::uint64_t, 3> global;
+    std::array<std::uint64_t, 3> local;
+};
+
+struct alignas(8) Activity {
+    std::uint64_t launches;
+    std::uint64_t guardable_launches; ///< Those with a buffer that --bounds could copy.
+    std::uint64_t memory;
+    std::uint64_t peak_memory;
+    std::uint64_t build_nanoseconds;
+    std::uint32_t builds;
+    std::uint32_t failed_builds;
+    TextId devices; ///< The names of those that got a queue, one to a line.
+};
+
+/// The launches of one kernel on one device, under `verify`.
+struct alignas(8) KernelTally {
+    std::uint64_t identity; ///< A hash of the device, the program and the name.
+    std::uint64_t launches;
+    TextId name;
+    TextId obstacle; ///< Why a launch that was asked for could not be captured.
+};
+
+/// A request for devices, and what came of it.
+struct alignas(8) DeviceRequest {
+    std::uint64_t type;
+    SiteId site;
+    TextId platform; ///< Its name.
+    std::int32_t status;
+    std::uint32_t found;
+};
+
+/// How a program went about choosing a device.
+struct alignas(8) DeviceChoice {
+    std::array<DeviceRequest, 16> requests;
+    std::array<std::uint32_t, 8> properties; ///< A ring of the latest that it read of a device.
+    std::uint32_t request_count;
+    std::uint32_t property_count;
+    std::uint32_t made_context;
+};
+
+struct alignas(8) HostRange {
+    std::uint64_t start;
+    std::uint64_t size;
+    SiteId site;
+};
+
+/// A call on the host, or with a `queue` a command on the device. Times are those of the steady clock.
+struct alignas(8) Span {
+    std::uint64_t start;
+    std::uint64_t end;
+    std::uint32_t thread;
+    std::uint32_t queue;
+    std::uint32_t entry;
+    TextId kernel;
+};
+
+struct alignas(8) Record {
+    system::CrashRecord crash_record;
+    CallRecord calls;
+    std::uint32_t bits;
+    std::uint32_t through_stand_in;
+    std::atomic<std::uint32_t> exited;
+    std::uint32_t bypassed;      ///< It fetched extension functions that make objects out of sight.
+    std::uint32_t orders_unseen; ///< It has other means of learning that a command has finished.
+    std::uint32_t user_event_failed;
+    Activity activity;
+    DeviceChoice choice;
+    TextId program;
+    TextId loader;
+    /// As they were when it first asked for platforms, one to a line.
+    TextId platform_libraries;
+    TextId libraries;
+    TextId variables;
+    std::uint32_t listed_platforms;
+    std::uint32_t launch_count;
+    std::uint32_t launches_awaited; ///< The count at the last wait for all of them.
+    std::uint32_t launches_unchecked;
+    std::uint32_t launches_unguarded;
+    std::uint32_t buffers_unguarded;
+    std::uint32_t range_count;
+    std::uint32_t kernel_count;
+    std::uint32_t kernels_left_out;
+    alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
+    std::uint32_t text_used;
+    std::atomic<std::uint32_t> site_count;
+    std::atomic<std::uint32_t> note_count;
+    std::atomic<std::uint32_t> span_count; ///< Goes on past the array's end.
+    std::array<char, 2048> watched_launch; ///< The launch that --bounds is waiting for, in full.
+    std::array<LaunchNote, 4> launches;    ///< The latest.
+    std::array<HostRange, 16> ranges;      ///< Those of the latest transfers.
+    std::array<Wait, 128> waits;           ///< The first is for polling.
+    std::array<Note, 1024> notes;
+    std::array<KernelTally, 2048> kernels;
+    std::array<Site, 16384> sites;
+    std::array<char, std::size_t{2} << 20> text;
+    alignas(8) std::array<std::byte, std::size_t{16} << 20> ledger;
+    std::array<Span, 500'000> spans;
+};
+
+/// Windows maps in steps of 64 KiB.
+constexpr std::uint64_t record_offset(std::uint32_t index) {
+    constexpr std::uint64_t step = 65536;
+    return step + index * ((sizeof(Record) + step - 1) / step * step);
+}
+
+} // namespace cldoctor::trace
