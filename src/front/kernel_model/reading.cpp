@@ -101,8 +101,8 @@ bool may_not_alias(const Type& one, const Type& other) {
 
 class FunctionReader {
 public:
-    FunctionReader(TypeReader& types, const ClangInput& input, const std::set<std::string>& defined, Function& function)
-        : types_(types), input_(input), defined_(defined), function_(function) {}
+    FunctionReader(TypeReader& types, const ClangInput& input, const std::set<std::string>& own_functions, Function& function)
+        : types_(types), input_(input), own_functions_(own_functions), function_(function) {}
 
     void read(const SyntaxNode& declaration) {
         for (const SyntaxNode& child : declaration.children) {
@@ -187,7 +187,7 @@ private:
     void visit_call(const SyntaxNode& node) {
         const SyntaxNode& callee = without_casts(node.children.front());
         const std::span arguments = std::span(node.children).subspan(1);
-        if (defined_.contains(callee.name)) {
+        if (own_functions_.contains(callee.id)) {
             Function::Call& call = function_.calls.emplace_back(Function::Call{callee.name, node.span});
             for (const SyntaxNode& argument : arguments) {
                 call.pointers.push_back(is_pointer(argument) ? variable_behind(argument) : "none");
@@ -319,7 +319,7 @@ private:
 
     TypeReader& types_;
     const ClangInput& input_;
-    const std::set<std::string>& defined_;
+    const std::set<std::string>& own_functions_; ///< By id, since a program may overload a built-in function.
     Function& function_;
 };
 
@@ -346,11 +346,13 @@ std::vector<Function> read_functions(const Launch& launch, const compiler::Devic
     std::vector<Function> functions;
     for (std::size_t unit = 0; unit < units.size(); ++unit) {
         TypeReader types(claims.address_bits == 32 ? 4 : 8);
+        std::set<std::string> own_functions;
         for (const SyntaxNode& declaration : units[unit].second.children) {
             types.declare(declaration);
             if (declaration.kind == "FunctionDecl" && declaration.is_own && defined.contains(declaration.name)) {
+                own_functions.insert(declaration.id);
                 functions.push_back({declaration.name, unit, declaration.name_offset});
-                FunctionReader(types, units[unit].first, defined, functions.back()).read(declaration);
+                FunctionReader(types, units[unit].first, own_functions, functions.back()).read(declaration);
             }
         }
     }
