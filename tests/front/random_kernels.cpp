@@ -1,4 +1,4 @@
-#include "front/launches/random/shrinker.hpp"
+#include "front/launches/random/edits.hpp"
 #include "front/launches/random/vocabulary.hpp"
 #include "support/catch.hpp"
 
@@ -60,14 +60,15 @@ TEST_CASE("random kernels: shrinking keeps the failure, offers only sound kernel
         }
         ++shrunk;
         bool all_sound = true;
-        const std::string source = source_of(shrink(kernel, 8, [&](const std::vector<Kernel>& candidates) {
-            std::vector<bool> fails;
-            for (const Kernel& candidate : candidates) {
-                all_sound = all_sound && answer_of(candidate);
-                fails.push_back(contains(source_of(candidate), needed));
-            }
-            return fails;
-        }));
+        const std::string source =
+            source_of(shrink(kernel, 8, in_seconds(3600), [&](const std::vector<Kernel>& candidates) {
+                std::vector<bool> fails;
+                for (const Kernel& candidate : candidates) {
+                    all_sound = all_sound && answer_of(candidate);
+                    fails.push_back(contains(source_of(candidate), needed));
+                }
+                return fails;
+            }));
         CAPTURE(seed, source);
         CHECK(all_sound);
         CHECK(contains(source, needed));

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "front/commands/check/bisect.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/inventory/libraries.hpp"
 #include "front/inventory/load_trace.hpp"
 #include "front/inventory/registrations.hpp"

@@ -31,14 +31,14 @@ bool has_right_shape(const Launch& launch, const LaunchOutcome& outcome) {
 }
 
 /// Whether a full disk, and not the driver or the kernel, may have decided how a run ended.
-bool lacked_space(const Path& folder, const Implementation& implementation, const WorkerRun& run,
-                  const std::optional<LaunchOutcome>& outcome) {
-    if (outcome && outcome->status == 0 && outcome->obstacle.empty()) {
+bool lacked_space(const Path& folder, const Implementation& implementation, const compiler::LaunchRun& run) {
+    const LaunchOutcome* const outcome = run.outcomes.empty() ? nullptr : run.outcomes.data();
+    if (outcome != nullptr && outcome->status == 0 && outcome->obstacle.empty()) {
         return implementation.is_oclgrind() && has_less_space(folder, space_for_a_log);
     }
     return has_less_space(folder, space_for_a_build) ||
            tells_of_full_disk(run.output + (run.incident ? run.incident->last_error : "") +
-                              (outcome ? outcome->log : ""));
+                              (outcome != nullptr ? outcome->log : ""));
 }
 
 } // namespace
@@ -139,9 +139,8 @@ Answer Replayer::run(const Implementation& implementation, const Launch& launch,
     if (!implementation.is_safe()) {
         alone.lock();
     }
-    const WorkerRun run = harness_.run(setup);
-    auto outcome = read_packed<LaunchOutcome>(file + outcome_suffix);
-    const bool had_no_space = !run.interrupted && lacked_space(scratch_.path(), implementation, run, outcome);
+    compiler::LaunchRun run = compiler::run_launches(harness_, setup);
+    const bool had_no_space = !run.interrupted && lacked_space(scratch_.path(), implementation, run);
     std::filesystem::remove(Path(file));
     std::filesystem::remove(Path(file + outcome_suffix));
     if (had_no_space) {
@@ -150,14 +149,14 @@ Answer Replayer::run(const Implementation& implementation, const Launch& launch,
     answer.printed = run.output;
     if (run.interrupted) {
         answer.abstention = "was interrupted";
-    } else if (!outcome && run.incident && run.incident->stage == Stage::probing) {
-        answer.symptom = run.incident->ending == Ending::hang ? Symptom::hang : Symptom::crash;
+    } else if (run.outcomes.empty() && run.incident && run.incident->stage == Stage::probing) {
+        answer.symptom = run.symptom;
         answer.incident = run.incident;
         // It may quote the kernel, or be what the kernel printed.
         answer.incident->output.clear();
-    } else if (!outcome) {
+    } else if (run.outcomes.empty()) {
         answer.abstention = "did not start";
-    } else if (answer.outcome = std::move(*outcome); !answer.outcome.obstacle.empty()) {
+    } else if (answer.outcome = std::move(run.outcomes.front()); !answer.outcome.obstacle.empty()) {
         answer.abstention = "cannot run it: " + answer.outcome.obstacle;
     } else if (answer.outcome.status != 0) {
         answer.symptom = Symptom::refusal;

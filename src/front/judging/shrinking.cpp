@@ -1,26 +1,17 @@
 #include "front/judging/shrinking.hpp"
 
-#include <chrono>
-
 #include <fmt/core.h>
 
+#include "front/harness/reduction.hpp"
 #include "front/judging/variants.hpp"
-#include "system/terminal.hpp"
 #include "text/tokens.hpp"
 
 namespace cldoctor::verify {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-struct LineRange {
-    std::size_t first = 0;
-    std::size_t count = 0;
-};
-
 /// Each line with the block that it opens, and runs of such at the outermost level. The longest come first.
-std::vector<LineRange> removable_pieces(const Strings& lines) {
-    std::vector<LineRange> pieces;
+std::vector<Stretch> removable_pieces(const Strings& lines) {
+    std::vector<Stretch> pieces;
     std::vector<std::pair<std::size_t, std::ptrdiff_t>> open;
     std::vector<std::size_t> outermost_starts{0};
     std::ptrdiff_t depth = 0;
@@ -47,11 +38,11 @@ std::vector<LineRange> removable_pieces(const Strings& lines) {
             pieces.push_back({outermost_starts[index], outermost_starts[index + step] - outermost_starts[index]});
         }
     }
-    std::erase_if(pieces, [&](const LineRange& piece) {
+    std::erase_if(pieces, [&](const Stretch& piece) {
         return piece.count == 1 && lines[piece.first].find_first_not_of(" \t\r") == std::string::npos;
     });
     std::ranges::stable_sort(pieces, std::greater{},
-                             [](const LineRange& piece) { return std::pair(piece.count, piece.first); });
+                             [](const Stretch& piece) { return std::pair(piece.count, piece.first); });
     return pieces;
 }
 
@@ -59,28 +50,32 @@ class Shrinker {
 public:
     Shrinker(const ReplayDevices& devices, const Implementation& own, const Conclusion& conclusion, double seconds)
         : devices_(devices), own_(own), conclusion_(conclusion), best_(conclusion.launch),
-          deadline_(Clock::now() +
-                    std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds))) {}
+          deadline_(in_seconds(seconds)) {}
 
     /// The smaller launches that were found, largest first.
     std::vector<Launch> run() {
         if (!best_.kernel.empty()) {
-            const std::vector<Launch> smaller = smaller_launches(best_, true, 0);
-            (void)std::ranges::any_of(smaller, [&](const Launch& launch) { return take(launch); });
+            reduce(best_, {.simpler = [](const Launch& whole) { return smaller_launches(whole, true, 0); },
+                           .fails = [&](const Launch& launch) { return take(launch); },
+                           .one_pass = true,
+                           .deadline = deadline_});
         }
-        milestones_.push_back(best_);
-        while (best_.form == ProgramForm::source && remove_lines()) {
+        const Launch with_fewer_items = best_;
+        if (best_.form == ProgramForm::source) {
+            const auto fails = [&](const Strings& lines) {
+                Launch launch = best_;
+                launch.source = join(lines, "\n") + "\n";
+                return take(launch);
+            };
+            reduce_list(split(best_.source, "\n"), removable_pieces, fails, {.deadline = deadline_});
         }
         for (std::size_t argument = 0; argument < best_.arguments.size(); ++argument) {
             shorten_buffer(argument);
         }
-        milestones_.push_back(best_);
-        return milestones_;
+        return {with_fewer_items, best_};
     }
 
 private:
-    [[nodiscard]] bool has_time() const { return Clock::now() < deadline_ && system::interruption() == 0; }
-
     [[nodiscard]] bool build_still_fails(const Launch& launch) const {
         const Implementation* const other =
             conclusion_.answers.empty() ? nullptr : conclusion_.answers.front().implementation;
@@ -113,56 +108,40 @@ private:
     bool take(const Launch& launch) {
         devices_.replayer.show(fmt::format("cutting down {}: {}", best_.kernel.empty() ? "a build" : best_.kernel,
                                            counted(split(best_.source, "\n").size(), "line")));
-        const bool holds = has_time() && (launch.kernel.empty() ? build_still_fails(launch) : still_goes_wrong(launch));
+        const bool holds = launch.kernel.empty() ? build_still_fails(launch) : still_goes_wrong(launch);
         best_ = holds ? launch : best_;
         return holds;
     }
 
-    bool remove_lines() {
-        const Strings lines = split(best_.source, "\n");
-        std::vector<bool> kept(lines.size(), true);
-        bool removed = false;
-        for (const auto& [first, count] : removable_pieces(lines)) {
-            if (!has_time() || !kept[first]) {
-                continue;
-            }
-            std::vector<bool> fewer = kept;
-            std::fill_n(fewer.begin() + static_cast<std::ptrdiff_t>(first), count, false);
-            Launch launch = best_;
-            launch.source.clear();
-            for (std::size_t line = 0; line < lines.size(); ++line) {
-                launch.source += fewer[line] ? lines[line] + "\n" : "";
-            }
-            if (!launch.source.empty() && take(launch)) {
-                kept = std::move(fewer);
-                removed = true;
-            }
-        }
-        return removed;
-    }
-
     void shorten_buffer(std::size_t index) {
         constexpr std::size_t short_enough = 4096;
-        const auto is_whole = [&](const LaunchArgument& each) { return each.shares != index; };
-        for (std::size_t divisor = 16; divisor > 1 && has_time();) {
-            Launch launch = best_;
-            LaunchArgument& argument = launch.arguments[index];
-            if (argument.kind != ArgumentKind::buffer || argument.bytes.size() <= short_enough || argument.part ||
-                !std::ranges::all_of(launch.arguments, is_whole)) {
-                return;
-            }
-            argument.bytes.resize(argument.bytes.size() / divisor / 128 * 128);
-            argument.unwritten.clear();
-            divisor /= take(launch) ? 1 : 2;
+        const LaunchArgument& buffer = best_.arguments[index];
+        if (buffer.kind != ArgumentKind::buffer || buffer.part ||
+            std::ranges::any_of(best_.arguments, [&](const LaunchArgument& each) { return each.shares == index; })) {
+            return;
         }
+        std::size_t too_short = 0;
+        const auto shorter = [&](std::size_t size) {
+            std::vector<std::size_t> sizes{size / 16 / 128 * 128, size / 8 / 128 * 128, size / 4 / 128 * 128,
+                                           size / 2 / 128 * 128};
+            std::erase_if(sizes, [&](std::size_t each) { return size <= short_enough || each <= too_short; });
+            return sizes;
+        };
+        const auto fails = [&](std::size_t size) {
+            Launch launch = best_;
+            launch.arguments[index].bytes.resize(size);
+            launch.arguments[index].unwritten.clear();
+            too_short = take(launch) ? too_short : size;
+            return too_short != size;
+        };
+        reduce(buffer.bytes.size(), {.simpler = shorter, .fails = fails, .deadline = deadline_});
     }
 
     const ReplayDevices& devices_;
     const Implementation& own_;
     const Conclusion& conclusion_;
     Launch best_;
-    std::vector<Launch> milestones_;
-    Clock::time_point deadline_;
+    std::chrono::steady_clock::time_point deadline_;
 };
 
 std::size_t weight_of(const Launch& launch) {

@@ -2,6 +2,7 @@
 
 #include "front/harness/parallel.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 
 namespace cldoctor::compiler {
 namespace {
@@ -16,16 +17,17 @@ struct Suspect {
 
 /// A program that is refused or crashes says nothing of which part is to blame, so it is halved.
 KernelTest smallest_failing_half(Runner& runner, KernelTest test, Symptom symptom) {
-    while (test.halves) {
-        std::vector<KernelTest> halves = test.halves();
-        const std::vector<Verdict> verdicts = runner.run(halves);
-        const auto failing = std::ranges::find(verdicts, symptom, &Verdict::symptom);
-        if (failing == verdicts.end()) {
-            break;
+    const auto halves = [](const KernelTest& whole) {
+        return whole.halves ? whole.halves() : std::vector<KernelTest>();
+    };
+    const auto each_fails = [&](const std::vector<KernelTest>& tests) {
+        std::vector<bool> fails;
+        for (const Verdict& verdict : runner.run(tests)) {
+            fails.push_back(verdict.symptom == symptom);
         }
-        test = std::move(halves[static_cast<std::size_t>(failing - verdicts.begin())]);
-    }
-    return test;
+        return fails;
+    };
+    return reduce(std::move(test), {.simpler = halves, .each_fails = each_fails, .batch = 2});
 }
 
 std::optional<KernelFailure> same_failure(const KernelFailure& first, const KernelTest& test, const Verdict& verdict) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "front/harness/parallel.hpp"
+#include "protocol/packing.hpp"
 
 namespace cldoctor::compiler {
 namespace {
@@ -17,12 +18,23 @@ constexpr double least_busy_seconds = 30;
 constexpr std::size_t fewest_programs_for_a_worker = 3;
 constexpr std::size_t most_programs_for_a_worker = 6;
 
-bool lacked_context(const WorkerRun& run) {
-    return !run.messages.empty() && run.messages.front().launched &&
-           run.messages.front().launched->failed_call == "clCreateContext";
-}
-
 } // namespace
+
+LaunchRun run_launches(Harness& harness, const WorkerSetup& setup) {
+    LaunchRun run{harness.run(setup)};
+    if (!setup.job.launch_file.empty()) {
+        run.messages.push_back({.launched = read_packed<LaunchOutcome>(setup.job.launch_file + outcome_suffix)});
+    }
+    for (Message& message : run.messages) {
+        if (message.launched) {
+            run.outcomes.push_back(std::move(*message.launched));
+        }
+    }
+    if (run.incident) {
+        run.symptom = run.incident->ending == Ending::hang ? Symptom::hang : Symptom::crash;
+    }
+    return run;
+}
 
 Runner::Runner(Harness& harness, WorkerSetup target, const Platform& its_platform, const Device& its_device)
     : platform(its_platform), device(its_device), claims(claims_of(its_device)), harness_(harness),
@@ -36,16 +48,17 @@ std::size_t Runner::lanes() const {
     return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, static_cast<std::size_t>(harness_.jobs()));
 }
 
-WorkerRun Runner::run_worker(const WorkerSetup& setup) {
+LaunchRun Runner::run_worker(const WorkerSetup& setup) {
     if (!one_at_a_time_) {
         const std::shared_lock lock(device_mutex_);
-        if (WorkerRun run = harness_.run(setup); !lacked_context(run)) {
+        if (LaunchRun run = run_launches(harness_, setup);
+            run.outcomes.empty() || run.outcomes.front().failed_call != "clCreateContext") {
             return run;
         }
         one_at_a_time_ = true;
     }
     const std::unique_lock lock(device_mutex_);
-    return harness_.run(setup);
+    return run_launches(harness_, setup);
 }
 
 std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const Conditions& conditions) {
@@ -58,20 +71,18 @@ std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const Condit
         for (const KernelTest& test : tests.subspan(first)) {
             setup.job.launches.push_back(test.launch);
         }
-        WorkerRun run = run_worker(setup);
-        for (Message& message : run.messages) {
-            if (message.launched && verdicts.size() < tests.size()) {
-                if (message.launched->status != 0 && split(message.launched->log, " \n").empty()) {
-                    message.launched->log = run.output;
-                }
-                verdicts.push_back(judge(tests[verdicts.size()], std::move(*message.launched)));
+        LaunchRun run = run_worker(setup);
+        run.outcomes.resize(std::min(run.outcomes.size(), tests.size() - first));
+        for (LaunchOutcome& outcome : run.outcomes) {
+            if (outcome.status != 0 && split(outcome.log, " \n").empty()) {
+                outcome.log = run.output;
             }
+            verdicts.push_back(judge(tests[verdicts.size()], std::move(outcome)));
         }
         if (run.interrupted) {
             verdicts.resize(tests.size(), {.not_run = "interrupted"});
         } else if (run.incident && verdicts.size() < tests.size()) {
-            verdicts.push_back({.symptom = run.incident->ending == Ending::hang ? Symptom::hang : Symptom::crash,
-                                .incident = run.incident});
+            verdicts.push_back({.symptom = run.symptom, .incident = run.incident});
         } else if (verdicts.size() == first) {
             verdicts.push_back({.not_run = "the worker's memory was overwritten"});
         }

@@ -10,6 +10,14 @@
 
 namespace cldoctor::compiler {
 
+struct LaunchRun : WorkerRun {
+    std::vector<LaunchOutcome> outcomes; ///< Of the launches that the worker got through.
+    std::optional<Symptom> symptom;      ///< The crash or hang that ended it.
+};
+
+/// Every launch runs through this: one worker makes those of the job, or the one in the job's file.
+LaunchRun run_launches(Harness& harness, const WorkerSetup& setup);
+
 struct Conditions {
     system::VariableChanges variables;
     bool hurried = false; ///< A busy worker gets no more time than an idle one, so a hang proves nothing.
@@ -35,7 +43,7 @@ public:
     const DeviceClaims claims;
 
 private:
-    WorkerRun run_worker(const WorkerSetup& setup);
+    LaunchRun run_worker(const WorkerSetup& setup);
 
     Harness& harness_;
     WorkerSetup target_;

@@ -1,8 +1,8 @@
 #include "front/commands/check/driver_details.hpp"
 
-#include "front/commands/check/bisect.hpp"
 #include "front/harness/parallel.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/inventory/drivers.hpp"
 #include "front/inventory/libraries.hpp"
 #include "front/inventory/machine.hpp"

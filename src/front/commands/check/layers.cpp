@@ -1,7 +1,7 @@
 #include "front/commands/check/layers.hpp"
 
-#include "front/commands/check/bisect.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/harness/results.hpp"
 #include "front/remedies/experiment.hpp"
 #include "front/rules/evidence.hpp"

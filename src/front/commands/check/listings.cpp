@@ -1,8 +1,8 @@
 #include "front/commands/check/listings.hpp"
 
-#include "front/commands/check/bisect.hpp"
 #include "front/harness/parallel.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/inventory/drivers.hpp"
 #include "front/remedies/experiment.hpp"
 

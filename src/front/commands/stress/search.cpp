@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "front/commands/stress/shrinking.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/harness/results.hpp"
 
 namespace cldoctor {
@@ -166,7 +167,7 @@ private:
     }
 
     Graph shrink(const Outcome& first) {
-        const double deadline = elapsed() + longest_shrinking_seconds;
+        const auto deadline = in_seconds(longest_shrinking_seconds);
         const double timeout = std::min(harness_.timeout(), timeout_while_shrinking);
         Graph graph = first.last;
         if (!replay({&graph, 1}, brief_patience, timeout).result.failed()) {
@@ -175,28 +176,26 @@ private:
                 return graph;
             }
         }
-        const auto simpler = graph.join ? simpler_queues : simpler_graphs;
-        std::vector<Graph> candidates = simpler(graph);
-        for (std::size_t next = 0; next < candidates.size() && elapsed() < deadline;) {
+        const auto each_fails = [&](const std::vector<Graph>& candidates) {
             harness_.report_progress(
                 fmt::format("{}  shrinking a graph of {}", device_, counted(graph.steps.size(), "step")));
-            const std::size_t batch = std::min(graphs_for_one_worker / repeats_, candidates.size() - next);
-            const Outcome outcome = replay(std::span(candidates).subspan(next, batch), brief_patience, timeout);
-            if (outcome.begun == 0) {
-                break;
-            }
-            next += (outcome.begun + repeats_ - 1) / repeats_;
+            // The worker stops at the first that fails.
+            const Outcome outcome = replay(candidates, brief_patience, timeout);
+            std::vector<bool> fails((outcome.begun + repeats_ - 1) / repeats_);
             // One defect can show in several ways, but a hang is too slow to trade anything else for.
             const bool alike = outcome.result.is_fault_of_queue_library() == first.result.is_fault_of_queue_library() &&
                                (outcome.is_like(first.result) ||
                                 (outcome.result.status == Status::fail && first.result.status != Status::crash));
-            if (alike && is_sure(outcome, graph, timeout)) {
+            if (!fails.empty() && alike && is_sure(outcome, graph, timeout)) {
                 graph = outcome.last;
-                candidates = simpler(graph);
-                next = 0;
+                fails.back() = true;
             }
-        }
-        return graph;
+            return fails;
+        };
+        return reduce(graph, {.simpler = graph.join ? simpler_queues : simpler_graphs,
+                              .each_fails = each_fails,
+                              .batch = graphs_for_one_worker / repeats_,
+                              .deadline = deadline});
     }
 
     Harness& harness_;

@@ -1,7 +1,7 @@
 #include "front/commands/trace/missing_drivers.hpp"
 
-#include "front/commands/check/bisect.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/inventory/drivers.hpp"
 #include "front/inventory/machine.hpp"
 #include "front/remedies/remedy.hpp"

@@ -8,6 +8,25 @@
 namespace cldoctor::compiler::random {
 namespace {
 
+enum class Simplification : std::uint8_t {
+    remove,        ///< A statement.
+    unwrap,        ///< A statement becomes its block number `choice`, or a call its function's body.
+    drop_block,    ///< An else, or a case.
+    make_plain,    ///< A loop becomes a `for`, and an assignment `=`.
+    take_operand,  ///< An expression becomes its operand number `choice`.
+    make_number,   ///< An expression becomes the number `choice`.
+    make_variable, ///< A place becomes `a`.
+};
+
+/// It names its node by id, so several can be applied one after another.
+struct Edit {
+    Word id = 0;
+    Simplification simplification = Simplification::remove;
+    Word choice = 0;
+
+    bool operator==(const Edit&) const = default;
+};
+
 bool writes_first_expression(const Statement& statement) {
     return statement.action == Action::assign || statement.action == Action::atomic_add ||
            statement.action == Action::call;
@@ -123,8 +142,7 @@ void edit_expression(Expression& expression, const Edit& edit) {
     }
 }
 
-} // namespace
-
+/// Every way to make the kernel a step simpler, those of outer statements first. Many give a kernel that has no answer.
 std::vector<Edit> edits_of(const Kernel& kernel) {
     std::vector<Edit> edits;
     std::deque<const Block*> blocks;
@@ -174,6 +192,31 @@ Kernel edited(Kernel kernel, const Edit& edit) {
         }
     }
     return kernel;
+}
+
+std::vector<Cut<Kernel>> cuts_of(const Kernel& whole) {
+    std::vector<Cut<Kernel>> cuts;
+    for (const Edit& edit : edits_of(whole)) {
+        cuts.emplace_back([edit](const Kernel& kernel) -> std::optional<Kernel> {
+            if (std::ranges::count(edits_of(kernel), edit) == 0) {
+                return std::nullopt;
+            }
+            Kernel next = edited(kernel, edit);
+            return answer_of(next) ? std::optional(std::move(next)) : std::nullopt;
+        });
+    }
+    return cuts;
+}
+
+} // namespace
+
+Kernel shrink(Kernel kernel, std::size_t batch, std::chrono::steady_clock::time_point deadline,
+              const std::function<std::vector<bool>(const std::vector<Kernel>&)>& each_fails) {
+    return reduce(std::move(kernel), {.cuts_of = cuts_of,
+                                      .each_fails = each_fails,
+                                      .batch = batch,
+                                      .text_of = [](const Kernel& each) { return source_of(each); },
+                                      .deadline = deadline});
 }
 
 } // namespace cldoctor::compiler::random

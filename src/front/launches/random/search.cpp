@@ -6,7 +6,7 @@
 
 #include "front/harness/parallel.hpp"
 #include "front/launches/cures.hpp"
-#include "front/launches/random/shrinker.hpp"
+#include "front/launches/random/edits.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor::compiler {
@@ -164,18 +164,16 @@ private:
         // Each hang costs a timeout.
         const std::size_t batch =
             runner_.lanes() * (failed.verdict.symptom == Symptom::hang ? 1 : kernels_in_a_program);
-        return random::shrink(failed.kernel, batch, [&](const std::vector<Kernel>& kernels) {
-            std::optional<std::vector<bool>> fails;
-            if (elapsed() < deadline && system::interruption() == 0) {
+        return random::shrink(
+            failed.kernel, batch, in_seconds(deadline - elapsed()), [&](const std::vector<Kernel>& kernels) {
                 runner_.show(fmt::format("shrinking the kernel of seed {}: {} lines", failed.seed,
                                          std::ranges::count(random::source_of(kernels.front()), '\n')));
-                fails.emplace();
+                std::vector<bool> fails;
                 for (const Verdict& verdict : run_on_all_lanes(kernels)) {
-                    fails->push_back(verdict.symptom == failed.verdict.symptom);
+                    fails.push_back(verdict.symptom == failed.verdict.symptom);
                 }
-            }
-            return fails;
-        });
+                return fails;
+            });
     }
 
     void examine(const FailedKernel& failed, double deadline) {

@@ -9,6 +9,7 @@
 #include "front/harness/parallel.hpp"
 #include "front/harness/probe_run.hpp"
 #include "front/harness/queries.hpp"
+#include "front/harness/reduction.hpp"
 #include "front/harness/results.hpp"
 #include "front/launches/probe.hpp"
 #include "front/launches/reproducers/shortening.hpp"
@@ -80,18 +81,19 @@ Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeIn
                              : "it passes";
         const ReproducerSubject subject{
             probe, driver->platform_of(*device), *device, outcome, harness.timeout(), setup.job.pace};
+        const auto fails = [&, blank = reproducer, of_device = driver](const std::vector<SourceLine>& chosen) {
+            reproducer = blank;
+            reproducer.source = assemble_program(chosen, subject);
+            try_reproducer(report, *of_device, harness.timeout(), reproducer);
+            return reproducer.fails_here == true;
+        };
         // The shortest that is seen to fail, or else all of it.
-        for (const auto& chosen :
-             again.failed() ? shorter_transcripts(lines) : std::vector<std::vector<SourceLine>>()) {
-            Reproducer shorter = reproducer;
-            shorter.source = assemble_program(chosen, subject);
-            try_reproducer(report, *driver, harness.timeout(), shorter);
-            if (shorter.fails_here == true) {
-                return shorter;
-            }
+        if (again.failed()) {
+            reduce(lines, {.simpler = shorter_transcripts, .fails = fails, .one_pass = true});
         }
-        reproducer.source = assemble_program(lines, subject);
-        try_reproducer(report, *driver, harness.timeout(), reproducer);
+        if (reproducer.fails_here != true) {
+            fails(lines);
+        }
     }
     return reproducer;
 }
