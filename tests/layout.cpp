@@ -9,8 +9,9 @@ namespace {
 const Strings layers =
     split("src/text src/ledger src/queue reports/model reports/json reports/render reports/compare reports/redaction "
           "src/system src/opencl src/protocol src/layer src/layer/stand_in src/worker/transcript src/worker "
-          "src/worker/stress probes src/front/harness src/front/inventory src/front/launches probes/compiler "
-          "src/front/kernel_model src/front/facts src/front/judging src/front/remedies src/front/knowledge "
+          "src/worker/stress probes src/front/knowledge src/front/harness src/front/inventory src/front/launches "
+          "probes/compiler "
+          "src/front/kernel_model src/front/facts src/front/judging src/front/remedies "
           "src/front/rules src/front/commands src/front/cli",
           " ");
 

@@ -15,13 +15,6 @@ std::string DriverDetails::package_of(const std::string& path) const {
     return packages.contains(path) ? packages.at(path) : "";
 }
 
-bool is_mesa(const Driver& driver) {
-    return contains(driver.library, "Rusticl") || contains(driver.library, "MesaOpenCL") ||
-           std::ranges::any_of(driver.platforms, [](const Platform& platform) {
-               return includes({"rusticl", "Clover"}, platform.name);
-           });
-}
-
 const DriverDetails& Facts::details(const Driver& driver) const {
     static const DriverDetails none;
     const auto found = driver_details.find({driver.bits, driver.id});

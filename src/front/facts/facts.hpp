@@ -51,9 +51,6 @@ struct BrokenLayers {
     Strings evidence;
 };
 
-/// Clover or Rusticl, which serve the GPUs of several vendors.
-bool is_mesa(const Driver& driver);
-
 struct Facts {
     Report report;
     std::vector<ProbeInfo> probes;

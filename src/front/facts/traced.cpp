@@ -1,5 +1,6 @@
 #include "front/facts/traced.hpp"
 
+#include "front/knowledge/applications.hpp"
 #include "system/traced_process.hpp"
 
 #include <fmt/core.h>
@@ -69,6 +70,15 @@ Variables variables_without_tracing(const Process& process) {
         }
     }
     return variables;
+}
+
+const Application* application_of(const Process& process) {
+    Strings files;
+    for (const AskedDevices& asked : process.asked) {
+        std::ranges::transform(process.place(asked.site).frames, std::back_inserter(files), &Frame::library);
+    }
+    files.push_back(process.summary.program);
+    return application_in(files);
 }
 
 } // namespace cldoctor::trace

@@ -10,6 +10,10 @@
 #include "protocol/trace_record.hpp"
 #include "system/process.hpp"
 
+namespace cldoctor {
+struct Application;
+}
+
 namespace cldoctor::trace {
 
 struct Place {
@@ -159,6 +163,9 @@ struct Facts {
 
 /// Whether the driver was among the process's platforms.
 bool has_driver(const Process& process, const Driver& driver);
+
+/// By the code that asked for devices. Null if it is not known.
+const Application* application_of(const Process& process);
 
 /// The variables that the process would have had untraced.
 Variables variables_without_tracing(const Process& process);

@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 
-#include "front/harness/harness.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "system/files.hpp"
+#include "system/process.hpp"
 
 namespace cldoctor {
 namespace {
 
 Strings folders_that_drivers_write_in() {
     Strings folders{system::variable(system::temporary_folder_variable()).value_or("/tmp")};
-    for (const char* name : driver_cache_variables) {
+    for (const std::string& name : driver_cache_variables()) {
         folders.push_back(system::variable(name).value_or(""));
     }
     for (const char* name : {"XDG_CACHE_HOME", "HOME", "LOCALAPPDATA"}) {

@@ -14,10 +14,6 @@ struct VendorFile {
     std::string content;
 };
 
-/// Where drivers keep compiled kernels.
-inline constexpr std::array driver_cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "NEO_CACHE_DIR",
-                                                   "MESA_SHADER_CACHE_DIR"};
-
 /// A job, and the surroundings in which a worker does it.
 struct WorkerSetup {
     int bits = 0;

@@ -5,11 +5,11 @@
 
 #include <fmt/core.h>
 
+#include "front/harness/device_observations.hpp"
 #include "front/harness/log.hpp"
 #include "front/harness/parallel.hpp"
 #include "front/harness/queries.hpp"
 #include "front/harness/results.hpp"
-#include "front/harness/track_record.hpp"
 
 namespace cldoctor {
 namespace {
@@ -18,7 +18,7 @@ using Probes = std::vector<const ProbeInfo*>;
 
 constexpr double slow_context_seconds = 0.05;
 
-enum class Milestone { none, context, basic_steps };
+enum class StepsDone { none, context, basic_steps };
 
 bool got_no_context(const Result& result) {
     return (result.failure && result.failure->call == "clCreateContext") ||
@@ -98,18 +98,18 @@ public:
         in_parallel(
             {[&] {
                  const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
-                     this, [](DeviceRun* run) { run->reach(Milestone::basic_steps); });
+                     this, [](DeviceRun* run) { run->reach(StepsDone::basic_steps); });
                  run_together(shared);
              },
              [&] {
-                 milestone_.wait(Milestone::none);
+                 steps_done_.wait(StepsDone::none);
                  const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
                      this, [](DeviceRun* run) { run->note_sharing(false); });
                  ahead.run_together(beside);
              },
              [&] {
-                 milestone_.wait(Milestone::none);
-                 milestone_.wait(Milestone::context);
+                 steps_done_.wait(StepsDone::none);
+                 steps_done_.wait(StepsDone::context);
                  // The others take longest, so they never queue behind these: neither for a place, nor for
                  // a context, which a GPU makes for one process at a time.
                  const std::vector<Probes> groups = workers_for(alone, slow_contexts_);
@@ -118,10 +118,10 @@ public:
                      static_cast<std::size_t>(std::clamp(harness_.jobs() - 2, 1, slow_contexts_ ? 2 : INT_MAX)));
              },
              [&] {
-                 milestone_.wait(Milestone::none);
-                 milestone_.wait(Milestone::context);
+                 steps_done_.wait(StepsDone::none);
+                 steps_done_.wait(StepsDone::context);
                  sharing_tried_.wait(false);
-                 if (meanwhile && shareable_ && !found_broken_step() && !record().pace().is_slow()) {
+                 if (meanwhile && shareable_ && !found_broken_step() && !observations().pace().is_slow()) {
                      meanwhile();
                  }
              }});
@@ -143,7 +143,7 @@ public:
     void run_random_graphs(const ProbeInfo& probe, const GraphSearch& search) {
         if (!settle_without_running(probe)) {
             for (const char* control : {command_control, callback_control}) {
-                record().measure_pace(control, std::bind_front(&DeviceRun::run_alone, this));
+                observations().measure_pace(control, std::bind_front(&DeviceRun::run_alone, this));
             }
             WorkerSetup setup = current_setup();
             setup.job.probes = {probe.id};
@@ -176,7 +176,7 @@ public:
 
 private:
     WorkerSetup current_setup() {
-        const Pace pace = record().pace();
+        const Pace pace = observations().pace();
         const std::lock_guard lock(mutex_);
         WorkerSetup setup = target_;
         setup.job.pace = pace;
@@ -193,7 +193,7 @@ private:
         return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.bans.empty();
     }
 
-    TrackRecord& record() { return leader_ != nullptr ? leader_->own_record_ : own_record_; }
+    DeviceObservations& observations() { return leader_ != nullptr ? leader_->own_observations_ : own_observations_; }
 
     Result run_alone(const std::string& probe) { return run_probe_alone(harness_, current_setup(), probe); }
 
@@ -205,9 +205,9 @@ private:
         sharing_tried_.notify_all();
     }
 
-    void reach(Milestone milestone) {
-        milestone_ = std::max(milestone_.load(), milestone);
-        milestone_.notify_all();
+    void reach(StepsDone done) {
+        steps_done_ = std::max(steps_done_.load(), done);
+        steps_done_.notify_all();
     }
 
     void listen(const Message& message) {
@@ -218,15 +218,15 @@ private:
             write_log(device_ + " " + printable_lines(history_lines(history)));
         }
         if (message.result && message.result->status == Status::pass) {
-            record().note_delay(*message.result);
-            if (milestone_ == Milestone::none) {
+            observations().note_delay(*message.result);
+            if (steps_done_ == StepsDone::none) {
                 slow_contexts_ = message.result->seconds > slow_context_seconds;
             }
-            reach(message.result->probe == last_basic_step_ ? Milestone::basic_steps : Milestone::context);
+            reach(message.result->probe == last_basic_step_ ? StepsDone::basic_steps : StepsDone::context);
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
                 leader_->note_sharing(true);
             }
-            record().note_calls(message.calls);
+            observations().note_calls(message.calls);
         }
     }
 
@@ -276,7 +276,7 @@ private:
             result.status = Status::observed;
         } else if (result.failed()) {
             result = confirm(probe, std::move(result), attempt.follows_failure);
-            record().note_delay(result);
+            observations().note_delay(result);
         }
         const std::lock_guard lock(mutex_);
         if (result.failed()) {
@@ -287,7 +287,8 @@ private:
 
     Result confirm(const ProbeInfo& probe, Result first, bool follows_failure) {
         const bool may_be_innocent =
-            record().may_be_slowness(probe, first, std::bind_front(&DeviceRun::run_alone, this)) || follows_failure;
+            observations().may_be_slowness(probe, first, std::bind_front(&DeviceRun::run_alone, this)) ||
+            follows_failure;
         first.tally = {1, 1};
         while (first.tally.failures == 1 && first.tally.attempts <= most_repeats) {
             Result again = run_alone(first.probe);
@@ -322,9 +323,9 @@ private:
         if (incident.ending == Ending::hang && incident.call) {
             // A wait that has worked before hangs over what it waits for.
             const bool waits = *incident.call == "clFinish" || *incident.call == "clWaitForEvents";
-            const bool worked = record().has_worked(*incident.call);
+            const bool worked = observations().has_worked(*incident.call);
             const std::string call = waits && worked ? incident.awaited.value_or(probe.call) : *incident.call;
-            target_.job.bans.push_back({call, incident.gated && record().has_worked(call), probe.id});
+            target_.job.bans.push_back({call, incident.gated && observations().has_worked(call), probe.id});
         }
     }
 
@@ -335,12 +336,12 @@ private:
     std::string device_;
     std::string cannot_start_;
     std::string last_basic_step_;
-    std::atomic<Milestone> milestone_{Milestone::none};
+    std::atomic<StepsDone> steps_done_{StepsDone::none};
     std::atomic<bool> shut_out_{false};  ///< The device serves one process at a time, as GPUs on clusters often do.
     std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
     std::atomic<bool> sharing_tried_{false};
     std::atomic<bool> slow_contexts_{false};
-    TrackRecord own_record_; ///< A run with a leader uses the leader's.
+    DeviceObservations own_observations_; ///< A run with a leader uses the leader's.
     std::map<std::string, Result> results_;
 };
 

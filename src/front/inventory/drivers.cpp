@@ -22,16 +22,16 @@ std::string identity_of(const std::string& library) {
 }
 
 /// Keeps one driver for each library and word size, with the registrations of all.
-void merge_twins(std::vector<Driver>& drivers) {
+void merge_duplicates(std::vector<Driver>& drivers) {
     std::vector<Driver> distinct;
     for (Driver& driver : drivers) {
-        const auto twin = std::ranges::find_if(distinct, [&](const Driver& other) {
+        const auto same = std::ranges::find_if(distinct, [&](const Driver& other) {
             return other.bits == driver.bits && identity_of(other.library) == identity_of(driver.library);
         });
-        if (twin == distinct.end()) {
+        if (same == distinct.end()) {
             distinct.push_back(std::move(driver));
         } else {
-            twin->registrations.insert(twin->registrations.end(), driver.registrations.begin(),
+            same->registrations.insert(same->registrations.end(), driver.registrations.begin(),
                                        driver.registrations.end());
         }
     }
@@ -66,7 +66,7 @@ bool belongs_to_word_size(const std::string& library, int bits, const Report& re
 }
 
 void examine(Harness& harness, std::vector<Driver>& drivers, Repeat repeat) {
-    merge_twins(drivers);
+    merge_duplicates(drivers);
     for_each_in_parallel(drivers, [&](Driver& driver) {
         harness.report_progress("loading " + file_name(driver.registered_as));
         WorkerSetup setup = direct_setup(driver);
@@ -87,7 +87,7 @@ void examine(Harness& harness, std::vector<Driver>& drivers, Repeat repeat) {
             }
         }
     }
-    merge_twins(drivers);
+    merge_duplicates(drivers);
 }
 
 std::string short_name(const std::string& library) {

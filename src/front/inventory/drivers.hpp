@@ -12,7 +12,6 @@ enum class Repeat { nothing, all_but_hangs, every_death };
 WorkerSetup direct_setup(const Driver& driver);
 
 /// Examines each registered library in each word size that it exists in, one worker for each.
-/// With `confirm`, a worker that dies or hangs is tried again.
 std::vector<Driver> examine_registered_drivers(Harness& harness, const Report& report, Repeat repeat);
 
 /// Well-known drivers on disk that nobody registered and that do have a device.

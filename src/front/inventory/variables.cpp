@@ -1,15 +1,18 @@
 #include "front/inventory/machine.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "system/process.hpp"
 #include "text/pattern.hpp"
 
 namespace cldoctor {
 
 bool bears_on_opencl(const std::string& variable) {
-    static const Pattern related(
-        "(OCL|OPENCL|CL|POCL|OCLGRIND|RUSTICL|CLOVER|CLVK|LP|MESA|GALLIUM|CUDA|__NV|HSA|HIP|ROC|ROCR|ROCM|GPU|AMD|ZE|"
-        "NEO|IGC|"
-        "ONEAPI|TBB)_\\w*|\\w*_VISIBLE_DEVICES|NVIDIA_DRIVER_CAPABILITIES|NEOReadDebugKeys|cl_cache_dir|DRI_PRIME|"
-        "LD_LIBRARY_PATH|LD_PRELOAD|CONDA_PREFIX|XDG_CACHE_HOME|TMPDIR");
+    static const Pattern related = [] {
+        Strings all{R"((OCL|OPENCL|CL)_\w*|\w*_VISIBLE_DEVICES)",
+                    "LD_LIBRARY_PATH|LD_PRELOAD|CONDA_PREFIX|XDG_CACHE_HOME|TMPDIR"};
+        std::ranges::transform(known_drivers(), std::back_inserter(all), &KnownDriver::variables);
+        std::erase(all, "");
+        return Pattern(join(all, "|").c_str());
+    }();
     return related.matches(variable) && !holds_a_secret(variable, "");
 }
 

@@ -44,11 +44,8 @@ bool lacked_space(const Path& folder, const Implementation& implementation, cons
 } // namespace
 
 Implementation::Implementation(const Driver& its_driver, const Device& its_device)
-    : driver(&its_driver), device(&its_device), claims(compiler::claims_of(its_device)) {
-    const Platform& platform = driver->platform_of(*device);
-    const bool of_mesa = property_value(platform.properties, "CL_PLATFORM_VENDOR").text().starts_with("Mesa");
-    family = of_mesa ? "Mesa" : platform.name;
-}
+    : driver(&its_driver), device(&its_device), family(driver_family(its_driver.platform_of(its_device))),
+      claims(compiler::claims_of(its_device)) {}
 
 std::string Implementation::title() const { return fmt::format("{} ({})", device->id, device->driver_version); }
 
@@ -104,7 +101,7 @@ WorkerSetup Replayer::setup_of(const Implementation& implementation, const Repla
     const auto cache = scratch_.path() / plain_file_name("cache-" + implementation.device->id);
     std::error_code no_space;
     std::filesystem::create_directory(cache, no_space);
-    for (const char* name : driver_cache_variables) {
+    for (const std::string& name : driver_cache_variables()) {
         setup.variables[name] = cache.string();
         if (settings.cold_cache) {
             setup.fresh_folders.emplace_back(name);

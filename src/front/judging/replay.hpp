@@ -1,5 +1,6 @@
 #pragma once
 
+#include "front/knowledge/known_drivers.hpp"
 #include "front/launches/runner.hpp"
 #include "system/guarded_folder.hpp"
 
@@ -11,7 +12,7 @@ struct Implementation {
 
     /// "pocl/0 (3.1)".
     [[nodiscard]] std::string title() const;
-    [[nodiscard]] bool is_oclgrind() const { return family == "Oclgrind"; }
+    [[nodiscard]] bool is_oclgrind() const { return family == oclgrind_family; }
     /// A kernel that faults takes only a process down with it.
     [[nodiscard]] bool is_safe() const { return device->type == "cpu" || is_oclgrind(); }
 

@@ -71,9 +71,9 @@ GivenLaunch given_in_bundle(const SavedLaunch& saved, const Implementation* own)
                       .has_one_result = saved.has_one_result,
                       .is_from_bundle = true};
     for (const SavedAnswer& answer : saved.answers) {
-        given.saved.push_back({.role = !answer.is_witness            ? Role::unoptimised
-                                       : answer.family == "Oclgrind" ? Role::oclgrind
-                                                                     : Role::witness,
+        given.saved.push_back({.role = !answer.is_witness                 ? Role::unoptimised
+                                       : answer.family == oclgrind_family ? Role::oclgrind
+                                                                          : Role::witness,
                                .by = answer.by + ", saved",
                                .family = answer.family,
                                .outcome = {.outputs = answer.outputs}});

@@ -14,7 +14,7 @@ constexpr Condition lacks_images{"CL_DEVICE_IMAGE_SUPPORT", "false"};
 constexpr Condition is_big_endian{"CL_DEVICE_ENDIAN_LITTLE", "false"};
 constexpr Condition is_unavailable{"CL_DEVICE_AVAILABLE", "false"};
 
-std::string darktablerc(const Strings& arguments, const std::map<std::string, std::string>& variables) {
+std::string darktablerc(const Strings& arguments, const Variables& variables) {
     const auto value_of = [&](const char* name) { return variables.contains(name) ? variables.at(name) : ""; };
     const auto option = std::ranges::find(arguments, "--configdir");
     const std::string base = !value_of("XDG_CONFIG_HOME").empty() ? value_of("XDG_CONFIG_HOME")
@@ -50,7 +50,7 @@ Application darktable() {
         {{saved_by_6}, "remember that the device is disabled", "Close darktable, and in darktablerc set the fifth number of cldevice_v6_{platform}{device} to 0."},
         {{{"type", "^custom$"}}, "refuse a custom device", ""}},
         {{{{"arguments", "--disable-opencl"}}, "leave OpenCL alone under --disable-opencl", "Leave that option out."}},
-        darktablerc};
+        {}, darktablerc};
 }
 
 Application hashcat() {
@@ -72,7 +72,7 @@ Application hashcat() {
         {{is_big_endian}, "refuse a big-endian device", ""},
         {{has_local_memory, {"CL_DEVICE_LOCAL_MEM_SIZE", "<32768"}}, "refuse a device with under 32 KiB of local memory", ""},
         {{has_local_memory, {"CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", "<65536"}}, "refuse a device with under 64 KiB for constants", ""},
-        {{{"CL_PLATFORM_NAME", "NVIDIA CUDA"}, {"libraries", "libnvrtc|nvrtc64"}, {"arguments", "!--backend-ignore-cuda"}}, "use this GPU through CUDA instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-cuda."}},
+        {{{"CL_PLATFORM_NAME", "NVIDIA CUDA"}, {"libraries", "libnvrtc|nvrtc64"}, {"arguments", "!--backend-ignore-cuda"}}, "use this GPU through CUDA instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-cuda.", true}},
         {{{{"arguments", "--backend-ignore-opencl"}}, "leave OpenCL alone under --backend-ignore-opencl", "Leave that option out."}}};
 }
 
@@ -107,9 +107,9 @@ std::vector<Application> all_applications() {
     {"OpenCV", {"libopencv_core*", "opencv_*", "cv2*"}, "opencv_version --opencl", "OpenCV 4.6, modules/core/src/ocl.cpp", {
         {{is_no_gpu, opencv_chooses}, "use GPUs only", "Set OPENCV_OPENCL_DEVICE=:CPU: for a CPU."},
         {{{"type", "^gpu$"}, {"rank", "!^0$"}, opencv_chooses}, "use only the first GPU", "Set OPENCV_OPENCL_DEVICE=:GPU:NAME, with part of this one's name."}},
-        {{{{"$OPENCV_OPENCL_RUNTIME", "^disabled$"}}, "leave OpenCL alone while OPENCV_OPENCL_RUNTIME is \"disabled\"", "Unset it."}}},
+        {{{{"$OPENCV_OPENCL_RUNTIME", "^disabled$"}}, "leave OpenCL alone while OPENCV_OPENCL_RUNTIME is \"disabled\"", "Unset it."}}, {{"OPENCV_OPENCL_CACHE_ENABLE", "false"}}},
     {"PyOpenCL", {"_cl.*"}, "pyopencl.get_platforms()", "PyOpenCL, create_some_context in pyopencl/__init__.py", {
-        {{{"first-platform", "^0$"}, {"$PYOPENCL_CTX", "!."}}, "take platform 0 in create_some_context, even if that is empty", "Set PYOPENCL_CTX={P}:{D}."}}},
+        {{{"first-platform", "^0$"}, {"$PYOPENCL_CTX", "!."}}, "take platform 0 in create_some_context, even if that is empty", "Set PYOPENCL_CTX={P}:{D}."}}, {}, {{"PYOPENCL_NO_CACHE", "1"}}},
     {"John the Ripper", {"john*"}, "john --list=opencl-devices", "John the Ripper, src/opencl_common.c", {
         {{is_no_gpu, {"gpus", "!^0$"}, {"arguments", "!-dev"}}, "take the best GPU where there is one", "Add --devices=cpu, or --devices=all."}}},
     {"llama.cpp", {"libggml-opencl*", "ggml-opencl*", "llama-*"}, "its log lines that start with ggml_opencl", "ggml, src/ggml-opencl/ggml-opencl.cpp", {
@@ -150,13 +150,12 @@ const Application* application_in(const Strings& files) {
     return nullptr;
 }
 
-const Application* application_of(const trace::Process& process) {
-    Strings files;
-    for (const trace::AskedDevices& asked : process.asked) {
-        std::ranges::transform(process.place(asked.site).frames, std::back_inserter(files), &Frame::library);
+Variables without_application_caches() {
+    Variables variables;
+    for (Application& application : all_applications()) {
+        variables.merge(application.without_cache);
     }
-    files.push_back(process.summary.program);
-    return application_in(files);
+    return variables;
 }
 
 } // namespace cldoctor

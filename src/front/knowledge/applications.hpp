@@ -2,14 +2,14 @@
 
 // The rules by which well-known applications refuse a device that works.
 
-#include "front/facts/traced.hpp"
+#include "model/installation.hpp"
 
 namespace cldoctor {
 
 /// `subject` is a property's name, "$VARIABLE", or one of: type, arguments, libraries, settings (any line of that
 /// file), devices and gpus (how many there are), rank (among the devices of its type), device (its number),
 /// first-platform (how many devices that has). `test` is "<NUMBER", or a pattern to search for in any case. "!" before
-/// either turns it round.
+/// either negates it.
 struct Condition {
     const char* subject;
     const char* test;
@@ -21,6 +21,7 @@ struct Refusal {
     std::vector<Condition> conditions; ///< All must hold.
     const char* what;                  ///< Follows "NAME chooses to".
     const char* way_round;             ///< Empty if there is no switch.
+    bool is_harmless = false;          ///< It uses the device in another way, so the finding is a note.
 };
 
 struct Application {
@@ -31,12 +32,14 @@ struct Application {
     std::vector<Refusal> refusals;
     /// Settings under which it makes no OpenCL call at all. Their conditions are not about a device.
     std::vector<Refusal> abstentions;
-    std::string (*settings_file)(const Strings& arguments,
-                                 const std::map<std::string, std::string>& variables) = nullptr;
+    Variables without_cache; ///< Makes it build kernels from source each time.
+    std::string (*settings_file)(const Strings& arguments, const Variables& variables) = nullptr;
 };
 
-/// By the code that asked for devices. Null if it is not known.
-const Application* application_of(const trace::Process& process);
+/// The application that has the first of these files that is known, or null.
 const Application* application_in(const Strings& files);
+
+/// The `without_cache` of every application.
+Variables without_application_caches();
 
 } // namespace cldoctor

@@ -9,7 +9,7 @@ bool is_within(unsigned long id, std::initializer_list<std::pair<unsigned, unsig
 
 /// From the tables of device ids in Intel's compute-runtime and in Beignet.
 GpuSupport of_intel(unsigned long id) {
-    GpuSupport gpu{"Intel", "", VendorSupport::supported, {"i915", "xe"}, {"igdrcl"}, "iris", "", 0x8086};
+    GpuSupport gpu{"Intel", "", VendorSupport::supported, {"i915", "xe"}, "iris", "", 0x8086};
     const auto starts = [&](std::initializer_list<unsigned long> bytes) {
         return std::ranges::count(bytes, id >> 8) > 0;
     };
@@ -29,7 +29,7 @@ GpuSupport of_intel(unsigned long id) {
 
 /// From the kernel's table of device ids for amdgpu, and ROCm's list of supported GPUs.
 GpuSupport of_amd(unsigned long id, const Gpu& seen) {
-    GpuSupport gpu{"AMD", seen.target, VendorSupport::never, {"amdgpu"}, {"amdocl"}, "radeonsi", "", 0x1002};
+    GpuSupport gpu{"AMD", seen.target, VendorSupport::never, {"amdgpu"}, "radeonsi", "", 0x1002};
     if (seen.target.starts_with("gfx7") || is_within(id, {{0x1304, 0x131d},
                                                           {0x6600, 0x666f},
                                                           {0x6780, 0x67bf},
@@ -57,9 +57,8 @@ GpuSupport of_amd(unsigned long id, const Gpu& seen) {
 
 /// From the PCI id database.
 GpuSupport of_nvidia(unsigned long id, const Gpu& seen) {
-    GpuSupport gpu{"NVIDIA",   "",         VendorSupport::legacy,
-                   {"nvidia"}, {"nvidia"}, seen.kernel_driver == "nouveau" ? "nouveau" : "",
-                   "",         0x10de};
+    GpuSupport gpu{"NVIDIA", "",    VendorSupport::legacy, {"nvidia"}, seen.kernel_driver == "nouveau" ? "nouveau" : "",
+                   "",       0x10de};
     if (id >= 0x1e00 || id == 0x1af1) {
         gpu.support = VendorSupport::supported;
     } else if (id >= 0x1340) {
@@ -75,10 +74,10 @@ GpuSupport of_nvidia(unsigned long id, const Gpu& seen) {
 std::optional<GpuSupport> of_a_board(const Gpu& seen) {
     const bool has_vendor_kernel = seen.kernel_driver == "mali" || seen.kernel_driver == "kgsl";
     const std::map<std::string, GpuSupport> by_vendor{
-        {"arm", {"Mali", "", VendorSupport::never, {"mali"}, {"mali"}, "panfrost", "", 0x13b5}},
-        {"qualcomm", {"Adreno", "", VendorSupport::never, {"kgsl"}, {"adreno"}, "freedreno", "", 0x5143}},
-        {"broadcom", {"VideoCore", "", VendorSupport::never, {}, {}, "v3d", "", 0x14e4}},
-        {"apple", {"Apple", "", VendorSupport::never, {}, {}, "asahi", "", 0x106b}}};
+        {"arm", {"Mali", "", VendorSupport::never, {"mali"}, "panfrost", "", 0x13b5}},
+        {"qualcomm", {"Adreno", "", VendorSupport::never, {"kgsl"}, "freedreno", "", 0x5143}},
+        {"broadcom", {"VideoCore", "", VendorSupport::never, {}, "v3d", "", 0x14e4}},
+        {"apple", {"Apple", "", VendorSupport::never, {}, "asahi", "", 0x106b}}};
     if (!by_vendor.contains(seen.vendor)) {
         return std::nullopt;
     }
@@ -102,10 +101,11 @@ std::optional<GpuSupport> support_of(const Gpu& gpu) {
                                     : of_a_board(gpu);
 }
 
-std::string rusticl_drivers(const Facts& facts) {
+std::string rusticl_drivers(const Machine& machine) {
     // The variable replaces the defaults of Mesa's build, so every GPU has to be named.
-    Strings names = split(facts.variable("RUSTICL_ENABLE").value_or(""), ",");
-    for (const Gpu& gpu : facts.report.machine.gpus) {
+    const auto set = machine.variables.find("RUSTICL_ENABLE");
+    Strings names = set != machine.variables.end() ? split(set->second, ",") : Strings();
+    for (const Gpu& gpu : machine.gpus) {
         if (const auto support = support_of(gpu); support && !support->rusticl.empty()) {
             add_once(names, support->rusticl);
         }

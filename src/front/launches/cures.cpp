@@ -4,37 +4,11 @@
 #include <fmt/core.h>
 
 #include "front/harness/parallel.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "text/tokens.hpp"
 
 namespace cldoctor::compiler {
 namespace {
-
-constexpr const char* pocl_platform = "Portable Computing Language";
-
-struct DriverSwitch {
-    const char* platform; ///< The start of CL_PLATFORM_NAME.
-    const char* variable;
-    const char* value;
-    const char* effect;
-    bool only_with_barriers;
-};
-
-// A version that lacks a switch ignores it, and the try then fails.
-constexpr std::array driver_switches{
-    DriverSwitch{pocl_platform, "POCL_PREGION_VALUE_REMAT", "0",
-                 "Stop PoCL from computing values again after a barrier", true},
-    DriverSwitch{pocl_platform, "POCL_WORK_GROUP_METHOD", "cbs", "Have PoCL compile barriers by its other method",
-                 true},
-    DriverSwitch{pocl_platform, "POCL_WORK_GROUP_METHOD", "loops", "Stop PoCL from vectorising work-items", false},
-    DriverSwitch{"Intel(R) OpenCL", "CL_CONFIG_USE_VECTORIZER", "false", "Turn off the driver's vectoriser", false},
-};
-
-/// Variables whose text a driver adds to the options of every build, by the start of CL_PLATFORM_NAME.
-constexpr std::array<std::pair<const char*, const char*>, 4> option_variables{
-    {{pocl_platform, "POCL_EXTRA_BUILD_FLAGS"},
-     {"AMD Accelerated", "AMD_OCL_BUILD_OPTIONS_APPEND"},
-     {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
-     {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"}}};
 
 /// A header or another unit may hold them, and a binary may hold anything.
 bool may_have_barriers(const Launch& launch) {
@@ -48,11 +22,9 @@ void add_option_candidates(const Platform& target, const Launch& launch, const s
         return;
     }
     const std::string advice = fmt::format("Build with {}{}.", option, cost);
-    for (const auto& [platform, variable] : option_variables) {
-        if (target.name.starts_with(platform)) {
-            const std::string value = join(split(system::variable(variable).value_or("") + " " + option, " "), " ");
-            candidates.push_back({option, {advice, {{variable, value}}}, launch.options});
-        }
+    if (const std::string& variable = known_driver(target).options_variable; !variable.empty()) {
+        const std::string value = join(split(system::variable(variable).value_or("") + " " + option, " "), " ");
+        candidates.push_back({option, {advice, {{variable, value}}}, launch.options});
     }
     candidates.push_back({option, {advice}, launch.options + (launch.options.empty() ? "" : " ") + option});
 }
@@ -87,21 +59,15 @@ std::vector<CureCandidate> cure_candidates(const Platform& platform, const Devic
     if (symptom == Symptom::refusal) {
         add_option_candidates(platform, launch, language_option(claims.language), "", candidates);
     }
-    for (const DriverSwitch& each : driver_switches) {
-        if (platform.name.starts_with(each.platform) && symptom != Symptom::refusal &&
-            (!each.only_with_barriers || may_have_barriers(launch))) {
-            candidates.push_back({fmt::format("{}={}", each.variable, each.value),
-                                  {fmt::format("{}.", each.effect), {{each.variable, each.value}}, true},
-                                  launch.options});
+    const KnownDriver& known = known_driver(platform);
+    for (const CompilerSwitch& each : known.compiler_switches) {
+        if (symptom != Symptom::refusal && (!each.only_with_barriers || may_have_barriers(launch))) {
+            Variables variables = known.with_compiler_switch;
+            variables[each.variable] = each.value;
+            candidates.push_back({each.variable + "=" + each.value, {each.advice, variables, true}, launch.options});
         }
     }
     add_option_candidates(platform, launch, "-cl-opt-disable", ", which makes kernels slower", candidates);
-    for (CureCandidate& candidate : candidates) {
-        // PoCL's cache does not know of every switch, and would hand out the wrong kernel again.
-        if (platform.name == pocl_platform && candidate.cure.is_switch) {
-            candidate.cure.variables["POCL_KERNEL_CACHE"] = "0";
-        }
-    }
     return candidates;
 }
 

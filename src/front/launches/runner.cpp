@@ -6,6 +6,7 @@
 
 #include "front/harness/parallel.hpp"
 #include "protocol/packing.hpp"
+#include "front/knowledge/known_drivers.hpp"
 
 namespace cldoctor::compiler {
 namespace {
@@ -40,7 +41,7 @@ Runner::Runner(Harness& harness, WorkerSetup target, const Platform& its_platfor
     : platform(its_platform), device(its_device), claims(claims_of(its_device)), harness_(harness),
       target_(std::move(target)) {
     target_.job.task = Task::launch;
-    target_.fresh_folders.assign(driver_cache_variables.begin(), driver_cache_variables.end());
+    target_.fresh_folders = driver_cache_variables();
     target_.busy_timeout = std::max(busy_timeouts * harness.timeout(), least_busy_seconds);
 }
 

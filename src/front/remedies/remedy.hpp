@@ -1,6 +1,6 @@
 #pragma once
 
-// Advice, and the experiment that would prove it. A remedy is data, which remedy_wording.hpp puts into words for a
+// Advice, and the experiment that would prove it. A remedy is data, which wording.hpp puts into words for a
 // shell, a service or a container. It renames where others would delete.
 
 #include "front/facts/facts.hpp"

@@ -5,14 +5,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
+#include "front/knowledge/known_drivers.hpp"
+
 namespace cldoctor {
 namespace {
-
-bool is_vendors(const Driver& driver, const GpuSupport& support) {
-    return std::ranges::any_of(support.libraries, [&](const std::string& part) {
-        return boost::algorithm::icontains(file_name(driver.library), part);
-    });
-}
 
 /// The GPUs of one vendor that drivers offer. Not every driver says where a device sits, and two may offer the same.
 struct Offers {
@@ -22,13 +18,13 @@ struct Offers {
 
 std::string without_domain(const std::string& address) { return address.substr(address.find(':') + 1); }
 
-Offers offers_of(const Facts& facts, const GpuSupport& support) {
+Offers offers_of(const Facts& facts, const Gpu& gpu, const GpuSupport& support) {
     Offers offers;
     for (const Driver& driver : facts.report.drivers) {
         std::size_t count = 0;
         for (const Device& device : driver.devices) {
             const auto value = [&](const char* name) { return property_value(device.properties, name); };
-            const bool is_of_vendor = is_vendors(driver, support) ||
+            const bool is_of_vendor = known_driver(driver).gpu_vendor == gpu.vendor ||
                                       boost::icontains(device.name, support.vendor_name) ||
                                       value("CL_DEVICE_VENDOR_ID").text() == std::to_string(support.vendor_id) ||
                                       (support.rusticl == "v3d" && device.name.starts_with("V3D")) ||
@@ -64,12 +60,13 @@ bool cannot_serve(const Facts& facts, const Driver& driver, const GpuSupport& su
 IdleGpu describe(const Facts& facts, const Gpu& gpu, const GpuSupport& support) {
     IdleGpu idle{gpu, support, nullptr, nullptr};
     for (const Driver& driver : facts.report.drivers) {
-        if (driver.bits == facts.report.main_bits() && is_vendors(driver, support) &&
+        const KnownDriver& known = known_driver(driver);
+        if (driver.bits == facts.report.main_bits() && known.gpu_vendor == gpu.vendor &&
             (idle.driver == nullptr || idle.is_unsupported)) {
             idle.driver = &driver;
             idle.is_unsupported = cannot_serve(facts, driver, support);
-        } else if (driver.bits == facts.report.main_bits() && is_mesa(driver) && !support.rusticl.empty()) {
-            idle.mesa = idle.mesa == nullptr || contains(driver.library, "Rusticl") ? &driver : idle.mesa;
+        } else if (driver.bits == facts.report.main_bits() && known.family == mesa_family && !support.rusticl.empty()) {
+            idle.mesa = idle.mesa == nullptr || !known.gpu_switch.empty() ? &driver : idle.mesa;
         }
     }
     return idle;
@@ -86,8 +83,8 @@ bool has_obstacle(const Facts& facts, const IdleGpu& idle) {
 bool is_rationed(const Facts& facts) {
     return facts.report.machine.sandbox == "container" ||
            std::ranges::any_of(facts.report.machine.variables, [](const auto& entry) {
-               return entry.first.ends_with("_VISIBLE_DEVICES") || entry.first == "GPU_DEVICE_ORDINAL" ||
-                      entry.first == "ZE_AFFINITY_MASK";
+               return entry.first.ends_with("_VISIBLE_DEVICES") ||
+                      std::ranges::count(known_drivers(), entry.first, &KnownDriver::gpu_mask) > 0;
            });
 }
 
@@ -113,7 +110,7 @@ std::vector<IdleGpu> idle_gpus(const Facts& facts) {
     std::map<std::string, std::size_t> taken;
     std::vector<IdleGpu> idle;
     for (const IdleGpu& each : candidates) {
-        const Offers offers = offers_of(facts, each.support);
+        const Offers offers = offers_of(facts, each.gpu, each.support);
         const auto placed = static_cast<std::size_t>(std::ranges::count_if(candidates, [&](const IdleGpu& other) {
             return offers.addresses.contains(without_domain(other.gpu.address));
         }));

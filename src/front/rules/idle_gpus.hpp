@@ -1,6 +1,6 @@
 #pragma once
 
-#include "front/knowledge/gpu_support.hpp"
+#include "front/remedies/gpu_packages.hpp"
 
 namespace cldoctor {
 

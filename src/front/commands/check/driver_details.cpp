@@ -6,6 +6,7 @@
 #include "front/inventory/drivers.hpp"
 #include "front/inventory/libraries.hpp"
 #include "front/inventory/machine.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "front/remedies/experiment.hpp"
 #include "system/files.hpp"
 #include "system/library.hpp"
@@ -45,16 +46,14 @@ void follow_trace(const Driver& driver, const std::string& error, DriverDetails&
 }
 
 Strings cache_variables_of(const Driver& driver) {
-    // A driver's own variable is advised only to a driver whose file holds its name.
+    // A variable is advised only to a driver whose file holds its name, or that wraps the driver that reads it.
     const std::string image = system::read_start(driver.library, std::size_t{8} << 20);
-    const bool runs_pocl =
-        std::ranges::any_of(driver.loaded_libraries, [](const std::string& path) { return contains(path, "libpocl"); });
-    Strings names;
-    for (const std::string name : driver_cache_variables) {
-        if (contains(image, name) || system::variable(name) || (runs_pocl && name.starts_with("POCL"))) {
-            names.push_back(name);
-        }
-    }
+    Strings names = driver_cache_variables();
+    std::erase_if(names, [&](const std::string& name) {
+        const auto reads_it = [&](const std::string& path) { return known_library(path).cache_variable == name; };
+        return !contains(image, name) && !system::variable(name) &&
+               (reads_it(driver.library) || std::ranges::none_of(driver.loaded_libraries, reads_it));
+    });
     names.insert(names.end(), {"XDG_CACHE_HOME", system::temporary_folder_variable()});
     return names;
 }

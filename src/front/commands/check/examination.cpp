@@ -13,7 +13,7 @@
 #include "front/inventory/libraries.hpp"
 #include "front/inventory/loaders.hpp"
 #include "front/inventory/machine.hpp"
-#include "front/knowledge/known_defects.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "front/launches/probe.hpp"
 #include "front/remedies/experiment.hpp"
 #include "front/rules/verdict.hpp"
@@ -74,8 +74,8 @@ void take_inventory(Harness& harness, const Scope& scope, Repeat repeat, Facts& 
     number_devices(report);
 }
 
-/// A library that was only found lying about is looked at, but not put to work. Nor is one that a variable names in
-/// vain beside a folder that the user chose.
+/// A library that nothing registers is listed, but not probed. Nor is one in an OCL_ICD_FILENAMES that the loader
+/// ignores, if the user chose a folder.
 bool is_to_be_probed(const Report& report, const Driver& driver) {
     return driver.reached_through || std::ranges::any_of(driver.registrations, [&](const std::string& source) {
                const Registration& registration = *report.registration(source);

@@ -7,6 +7,7 @@
 #include "front/commands/trace/reading.hpp"
 #include "front/inventory/libraries.hpp"
 #include "front/inventory/loaders.hpp"
+#include "front/knowledge/applications.hpp"
 #include "opencl/entry_table.hpp"
 #include "system/binary.hpp"
 #include "system/files.hpp"
@@ -207,8 +208,8 @@ Facts run_traced(const Request& request, const Report& report) {
     variables[memory_variable] = records.name();
     variables[capture_variable] = request.capture_folder;
     variables[oclgrind_variable] = request.oclgrind;
-    // A cached binary runs only on its own driver, so these libraries are asked to build from source.
-    for (const auto& [name, value] : {std::pair{"PYOPENCL_NO_CACHE", "1"}, {"OPENCV_OPENCL_CACHE_ENABLE", "false"}}) {
+    // A cached binary runs only on its own driver, so applications are asked to build from source.
+    for (const auto& [name, value] : without_application_caches()) {
         if (request.capture_folder && !system::variable(name)) {
             variables[name] = value;
         }

@@ -22,7 +22,7 @@ public:
             }
         }
         const auto is_oclgrind = [](const Driver* driver) {
-            return std::ranges::count(driver->platforms, "Oclgrind", &Platform::name) > 0;
+            return std::ranges::count(driver->platforms, oclgrind_family, driver_family) > 0;
         };
         if (const auto oclgrind = find_oclgrind(); oclgrind && std::ranges::none_of(all(), is_oclgrind)) {
             add(*oclgrind, report.main_bits());

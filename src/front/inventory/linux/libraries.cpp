@@ -1,5 +1,6 @@
 #include "front/inventory/libraries.hpp"
 
+#include "front/knowledge/known_drivers.hpp"
 #include "system/binary.hpp"
 #include "system/files.hpp"
 #include "system/process.hpp"
@@ -24,6 +25,13 @@ Strings cached_folders() {
     return folders;
 }
 
+/// The glob may start with "$VARIABLE/".
+Strings folders_matching(const std::string& glob) {
+    const std::size_t slash = glob.find('/');
+    const std::string root = slash == 0 ? "" : system::variable(glob.substr(1, slash - 1)).value_or("");
+    return slash != 0 && root.empty() ? Strings() : system::paths_matching(root + glob.substr(slash));
+}
+
 const std::vector<Folder>& library_folders() {
     static const std::vector<Folder> folders = [] {
         std::vector<Folder> all;
@@ -32,26 +40,20 @@ const std::vector<Folder>& library_folders() {
                 all.push_back({path, origin});
             }
         };
-        const auto add_under = [&](const char* variable, const std::string& pattern, Origin origin) {
-            if (const std::string root = system::variable(variable).value_or(""); !root.empty()) {
-                add(system::paths_matching(root + pattern), origin);
-            }
-        };
         add(split(system::variable("LD_LIBRARY_PATH").value_or(""), ":;"), Origin::library_path);
         add(cached_folders(), Origin::system);
         add(system::paths_matching("/usr/{lib/*-linux-gnu*,lib64,lib,lib32}"), Origin::system);
-        add_under("CONDA_PREFIX", "/lib", Origin::conda);
-        add_under("CONDA_PREFIX", "/{targets/*/lib,lib/intel-ocl-cpu}", Origin::toolkit);
-        add_under("CUDA_HOME", "/{lib64,targets/*/lib}", Origin::toolkit);
-        add_under("CUDA_PATH", "/{lib64,targets/*/lib}", Origin::toolkit);
-        add_under("ONEAPI_ROOT", "/{compiler/latest/{lib,linux/lib,linux/lib/x64},tbb/latest/lib}", Origin::toolkit);
-        add_under("ROCM_PATH", "/{lib,opencl/lib}", Origin::toolkit);
-        add(system::paths_matching(
-                "{/usr/local/{lib,lib64,nvidia/lib64,cuda*/lib64,cuda*/targets/*/lib},/opt/cuda/lib64,"
-                "/opt/intel/oneapi/{compiler/latest/{lib,linux/lib,linux/lib/x64},tbb/latest/lib},"
-                "/opt/rocm*/{lib,opencl/lib},/opt/amdgpu-pro/{lib64,lib/*-linux-gnu},/usr/lib/wsl/lib,"
-                "/usr/{lib,lib64,lib/*-linux-gnu,local/lib}/intel-opencl}"),
-            Origin::toolkit);
+        add(folders_matching("$CONDA_PREFIX/lib"), Origin::conda);
+        Strings toolkits{"$CONDA_PREFIX/targets/*/lib", "/usr/local/{lib,lib64}"};
+        for (const KnownDriver& driver : known_drivers()) {
+            toolkits.insert(toolkits.end(), driver.toolkits.begin(), driver.toolkits.end());
+        }
+        toolkits.emplace_back("/usr/lib/wsl/lib");
+        // Those that the user has named come first.
+        std::ranges::stable_partition(toolkits, [](const std::string& glob) { return glob.starts_with('$'); });
+        for (const std::string& glob : toolkits) {
+            add(folders_matching(glob), Origin::toolkit);
+        }
         return all;
     }();
     return folders;
@@ -113,10 +115,10 @@ Strings find_copies(const std::string& name, int bits, const std::string& nearby
 
 std::vector<FoundLibrary> find_known_drivers() {
     std::vector<FoundLibrary> drivers;
-    for (const char* name : {"libnvidia-opencl.so.1", "libamdocl64.so", "libamdocl32.so", "libamdocl-orca64.so",
-                             "libigdrcl.so", "libigdrcl_legacy1.so", "libintelocl.so", "libpocl.so.2",
-                             "libRusticlOpenCL.so.1", "libMesaOpenCL.so.1", "libMaliOpenCL.so.1"}) {
-        std::ranges::copy(find_libraries(name), std::back_inserter(drivers));
+    for (const KnownDriver& driver : known_drivers()) {
+        for (const std::string& name : driver.unregistered) {
+            std::ranges::copy(find_libraries(name), std::back_inserter(drivers));
+        }
     }
     return drivers;
 }

@@ -11,6 +11,7 @@
 #include "front/harness/queries.hpp"
 #include "front/harness/reduction.hpp"
 #include "front/harness/results.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "front/launches/probe.hpp"
 #include "front/launches/reproducers/shortening.hpp"
 #include "front/launches/reproducers/source.hpp"
@@ -173,7 +174,7 @@ void try_reproducer(const Report& report, const Driver& driver, double timeout, 
         return;
     }
     if (!reproducer.kernel.empty()) {
-        for (const char* name : driver_cache_variables) {
+        for (const std::string& name : driver_cache_variables()) {
             variables[name] = scratch.path().string();
         }
     }

@@ -1,5 +1,6 @@
 // What is said of an empty platform or machine when no other rule knows the cause.
 
+#include "front/knowledge/known_drivers.hpp"
 #include "front/rules/evidence.hpp"
 #include "front/rules/idle_gpus.hpp"
 #include "front/rules/rule.hpp"
@@ -33,7 +34,7 @@ RULE("driver-has-no-device", Rank::symptom, Severity::warning, Blame::undetermin
             draft.finding.evidence.emplace_back(wsl2_sentence(facts.report.machine));
         }
         // Mesa installs its drivers whatever the hardware.
-        if (is_mesa(driver) && facts.has_usable_device()) {
+        if (known_driver(driver).family == mesa_family && facts.has_usable_device()) {
             draft.finding.severity = Severity::note;
         }
         // A driver whose vendor has a GPU here is wanted, whatever keeps the two apart.

@@ -1,5 +1,6 @@
 // Devices that are listed but run no kernel, because part of the compiler is not installed.
 
+#include "front/knowledge/known_drivers.hpp"
 #include "front/rules/evidence.hpp"
 #include "front/rules/rule.hpp"
 #include "text/pattern.hpp"
@@ -7,15 +8,15 @@
 namespace cldoctor {
 namespace {
 
-struct Signature {
+struct MissingPart {
     Strings phrases; ///< Any of these in the build log or the driver's output.
     std::string cause;
     std::string advice;
     std::optional<Packages> packages;
 };
 
-const std::vector<Signature>& signatures() {
-    static const std::vector<Signature> table{
+const std::vector<MissingPart>& missing_parts() {
+    static const std::vector<MissingPart> table{
         {{"cannot find -l", "cannot find crt", "unable to find library", "Final linking of kernel",
           "\"ld\" doesn't exist", "unable to execute command"},
          "it cannot link kernels without the system's linker and C libraries",
@@ -39,22 +40,22 @@ const std::vector<Signature>& signatures() {
 }
 
 /// Debian's libclc has the number of the LLVM that the driver uses in its name.
-Remedy remedy_for(const Facts& facts, const Driver& driver, const Signature& signature) {
+Remedy remedy_for(const Facts& facts, const Driver& driver, const MissingPart& part) {
     static const Pattern llvm(R"(libLLVM(?:-|\.so\.)(\d\d))");
-    Packages packages = signature.packages.value_or(Packages{});
+    Packages packages = part.packages.value_or(Packages{});
     for (const std::string& library : packages.debian.empty() ? driver.loaded_libraries : Strings()) {
         const Strings match = llvm.search(file_name(library));
         packages.debian = match.empty() ? packages.debian : fmt::format("libclc-{0} libclc-{0}-dev", match[1]);
     }
-    return signature.packages &&
+    return part.packages &&
                    (!packages.debian.empty() || includes({"fedora", "arch", "suse"}, facts.report.machine.family))
-               ? install(facts, signature.advice, packages)
-               : Remedy{signature.advice};
+               ? install(facts, part.advice, packages)
+               : Remedy{part.advice};
 }
 
-bool lacks_nvidia_compiler(const DriverDetails& details) {
+bool lacks_library(const DriverDetails& details, const Strings& parts) {
     return std::ranges::any_of(details.trace.lookups, [&](const LibraryLookup& lookup) {
-        return (contains(lookup.name, "libnvidia-nvvm") || contains(lookup.name, "libnvidia-ptxjit")) &&
+        return std::ranges::any_of(parts, [&](const std::string& part) { return contains(lookup.name, part); }) &&
                !details.trace.find(lookup.name)->found;
     });
 }
@@ -78,16 +79,14 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
             draft.remedies = {std::move(remedy)};
             return draft;
         };
-        if (lacks_nvidia_compiler(facts.details(driver))) {
-            draft_for("NVIDIA's compiler library is missing",
-                      {"Install the rest of NVIDIA's driver, in the same version; in a container, upgrade the NVIDIA "
-                       "Container Toolkit."});
+        for (const KnownDriver& known : known_drivers()) {
+            if (lacks_library(facts.details(driver), known.compiler_libraries)) {
+                draft_for(known.name + "'s compiler library is missing", {known.compiler_advice});
+            }
         }
-        for (const Signature& signature : signatures()) {
-            if (std::ranges::any_of(signature.phrases,
-                                    [&](const std::string& phrase) { return contains(said, phrase); })) {
-                std::vector<Remedy>& remedies =
-                    draft_for(signature.cause, remedy_for(facts, driver, signature)).remedies;
+        for (const MissingPart& part : missing_parts()) {
+            if (std::ranges::any_of(part.phrases, [&](const std::string& phrase) { return contains(said, phrase); })) {
+                std::vector<Remedy>& remedies = draft_for(part.cause, remedy_for(facts, driver, part)).remedies;
                 if (contains(said, "unable to execute command") && !facts.is_windows()) {
                     remedies.insert(remedies.begin(), change_variables("Let it find the linker.",
                                                                        {{"PATH", "/usr/local/bin:/usr/bin:/bin"}},

@@ -47,7 +47,7 @@ Strings copy_evidence(const DriverDetails& details, const std::string& path) {
     const std::string package = details.package_of(path);
     Strings lines;
     if (lookup != nullptr && !lookup->source.empty()) {
-        lines.push_back(fmt::format("That copy{} won because it was found through {}.",
+        lines.push_back(fmt::format("That copy{} was loaded because it was found through {}.",
                                     package.empty() ? "" : ", from the package " + package + ",", lookup->source));
     }
     if (const Strings copies = details.copies_of(path); !copies.empty()) {
@@ -97,9 +97,9 @@ void draft_run_time_module(const Facts& facts, Drafts& drafts, const Driver& dri
         // Drivers look for many optional libraries. One is to blame if supplying it cures the
         // fault, or if the driver's dying words name it.
         const bool named = contains(said, file_name(module)) && (driver.died() || failed != nullptr);
-        Draft& draft = drafts.add(driver, fmt::format("{}, which {} after looking in vain for {}.",
-                                                      registered_phrase(facts, driver),
-                                                      driver_failure_phrase(facts, driver), module));
+        Draft& draft =
+            drafts.add(driver, fmt::format("{}, which {} after failing to find {}.", registered_phrase(facts, driver),
+                                           driver_failure_phrase(facts, driver), module));
         draft.finding.evidence = driver_failure_evidence(facts, driver);
         draft.remedies = ways_to_another_copy(facts, driver, module);
         if (named && driver.died()) {

@@ -6,14 +6,14 @@
 namespace cldoctor {
 namespace {
 
-struct Broken {
+struct FailedProbe {
     const Driver* driver;
     const Result* result;
 };
 
 using Selector = std::function<bool(const Result&)>;
 
-bool same_cause(const Facts& facts, const Broken& one, const Broken& other) {
+bool same_cause(const Facts& facts, const FailedProbe& one, const FailedProbe& other) {
     // Handling a failed command is a code path of its own, even in one call.
     const auto path_of = [&](const Result& result) { return facts.probe(result.probe).spoils && !result.incident; };
     const auto& first = one.result->incident;
@@ -31,13 +31,13 @@ bool same_cause(const Facts& facts, const Broken& one, const Broken& other) {
 /// A whole graph went wrong, and no one call is known to have.
 bool is_vague(const Result& result) { return result.failure && result.failure->call.empty(); }
 
-bool could_break_graphs(const Facts& facts, const Broken& cause, const Broken& graph) {
+bool could_break_graphs(const Facts& facts, const FailedProbe& cause, const FailedProbe& graph) {
     return cause.driver->id == graph.driver->id && facts.probe(cause.result->probe).severity == Severity::error;
 }
 
 /// The chosen results of all devices and word sizes, in one group for each cause.
-std::vector<std::vector<Broken>> group_by_cause(const Facts& facts, const Selector& chosen) {
-    std::vector<Broken> all;
+std::vector<std::vector<FailedProbe>> group_by_cause(const Facts& facts, const Selector& chosen) {
+    std::vector<FailedProbe> all;
     for (const Driver& driver : facts.report.drivers) {
         for (const Result* result : facts.report.results_of(driver)) {
             if (chosen(*result) && result->kernels.empty() && !facts.is_behind_wine(driver)) {
@@ -45,9 +45,9 @@ std::vector<std::vector<Broken>> group_by_cause(const Facts& facts, const Select
             }
         }
     }
-    std::ranges::stable_sort(all, {}, [](const Broken& broken) { return is_vague(*broken.result); });
-    std::vector<std::vector<Broken>> groups;
-    for (const Broken& broken : all) {
+    std::ranges::stable_sort(all, {}, [](const FailedProbe& broken) { return is_vague(*broken.result); });
+    std::vector<std::vector<FailedProbe>> groups;
+    for (const FailedProbe& broken : all) {
         auto group = std::ranges::find_if(groups, [&](const auto& others) {
             return same_cause(facts, others.front(), broken) ||
                    (is_vague(*broken.result) && could_break_graphs(facts, others.front(), broken));
@@ -57,7 +57,7 @@ std::vector<std::vector<Broken>> group_by_cause(const Facts& facts, const Select
     return groups;
 }
 
-std::string failure_summary(const Facts& facts, const Broken& broken) {
+std::string failure_summary(const Facts& facts, const FailedProbe& broken) {
     const std::string name = driver_name(facts, *broken.driver);
     const Result& result = *broken.result;
     if (result.failure) {
@@ -77,9 +77,9 @@ std::string failure_summary(const Facts& facts, const Broken& broken) {
     return fmt::format("{} {}.", name, incident_phrase(incident));
 }
 
-void note_word_sizes(const Facts& facts, const std::vector<Broken>& group, Finding& finding) {
+void note_word_sizes(const Facts& facts, const std::vector<FailedProbe>& group, Finding& finding) {
     const Result& first = *group.front().result;
-    if (std::ranges::any_of(group, [&](const Broken& broken) { return broken.result->bits != first.bits; })) {
+    if (std::ranges::any_of(group, [&](const FailedProbe& broken) { return broken.result->bits != first.bits; })) {
         finding.bits.reset();
         return;
     }
@@ -92,24 +92,26 @@ void note_word_sizes(const Facts& facts, const std::vector<Broken>& group, Findi
 }
 
 /// Whether the call at fault is one that the probes only made on their way to what they test.
-bool is_incidental(const Facts& facts, const std::vector<Broken>& group) {
+bool is_incidental(const Facts& facts, const std::vector<FailedProbe>& group) {
     const auto call = group.front().result->blamed_call();
-    const auto family = [](const Broken& broken) { return split(broken.result->probe, ".").front(); };
-    if (!call || std::ranges::any_of(
-                     group, [&](const Broken& broken) { return facts.probe(broken.result->probe).call == call; })) {
+    const auto family = [](const FailedProbe& broken) { return split(broken.result->probe, ".").front(); };
+    if (!call || std::ranges::any_of(group, [&](const FailedProbe& broken) {
+            return facts.probe(broken.result->probe).call == call;
+        })) {
         return false;
     }
     const bool sets_up =
         includes({"clCreateContext", "clCreateProgramWithSource", "clBuildProgram", "clCreateKernel"}, *call);
-    return (sets_up && family(group.front()) != "program") || std::ranges::any_of(group, [&](const Broken& broken) {
+    return (sets_up && family(group.front()) != "program") ||
+           std::ranges::any_of(group, [&](const FailedProbe& broken) {
                return !facts.probe(broken.result->probe).composite && family(broken) != family(group.front());
            });
 }
 
 /// First comes the gravest probe, and of those one that tests the call at fault. A random graph
 /// only happens upon a defect, so where a probe of that very call shows it too, the probe says how grave it is.
-void put_clearest_first(const Facts& facts, std::vector<Broken>& group) {
-    std::ranges::stable_sort(group, std::greater{}, [&](const Broken& broken) {
+void put_clearest_first(const Facts& facts, std::vector<FailedProbe>& group) {
+    std::ranges::stable_sort(group, std::greater{}, [&](const FailedProbe& broken) {
         const ProbeInfo& probe = facts.probe(broken.result->probe);
         return std::tuple(!broken.result->counterexample, probe.severity, !probe.composite,
                           probe.call == broken.result->blamed_call());
@@ -117,7 +119,7 @@ void put_clearest_first(const Facts& facts, std::vector<Broken>& group) {
 }
 
 void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, std::optional<Severity> at_most = {}) {
-    for (std::vector<Broken> group : group_by_cause(facts, chosen)) {
+    for (std::vector<FailedProbe> group : group_by_cause(facts, chosen)) {
         put_clearest_first(facts, group);
         const Driver& driver = *group.front().driver;
         const Result& result = *group.front().result;
@@ -136,7 +138,7 @@ void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, st
         }
         finding.probe = result.probe;
         finding.call = result.blamed_call();
-        for (const Broken& broken : group) {
+        for (const FailedProbe& broken : group) {
             add_once(finding.probes, broken.result->probe);
         }
         finding.evidence = {
@@ -151,8 +153,9 @@ void draft_groups(const Facts& facts, Drafts& drafts, const Selector& chosen, st
             finding.evidence.push_back(result.known);
         }
         note_word_sizes(facts, group, finding);
-        const auto graph = std::ranges::find_if(
-            group, [&](const Broken& broken) { return !incidental && facts.probe(broken.result->probe).composite; });
+        const auto graph = std::ranges::find_if(group, [&](const FailedProbe& broken) {
+            return !incidental && facts.probe(broken.result->probe).composite;
+        });
         if (graph != group.end()) {
             append(finding.evidence, graph_evidence(facts, *graph->result));
         }

@@ -1,19 +1,30 @@
-// Drivers that ail because of a variable or a folder. Each of these findings stands only if its
+// Drivers that fail because of a variable or a folder. Each of these findings stands only if its
 // remedy is seen to work.
 
 #include "front/knowledge/gpu_support.hpp"
+#include "front/knowledge/known_drivers.hpp"
 #include "front/rules/evidence.hpp"
 #include "front/rules/rule.hpp"
 
 namespace cldoctor {
 namespace {
 
-struct Switch {
-    std::string platform; ///< Part of the name of the platform that reads it.
+struct DeviceSwitch {
     std::string variable;
     std::string value;
     bool is_software;
 };
+
+std::vector<DeviceSwitch> device_switches(const Facts& facts, const KnownDriver& known) {
+    std::vector<DeviceSwitch> switches;
+    if (const std::string gpus = rusticl_drivers(facts.report.machine); !known.gpu_switch.empty() && !gpus.empty()) {
+        switches.push_back({known.gpu_switch, gpus, false});
+    }
+    for (const auto& [variable, value] : known.software_switch) {
+        switches.push_back({variable, value, true});
+    }
+    return switches;
+}
 
 } // namespace
 
@@ -78,18 +89,11 @@ RULE("variable-needed", Rank::variable, Severity::warning, Blame::installation,
      "Some drivers list no device until a variable switches one on: Mesa's Rusticl needs RUSTICL_ENABLE, and its "
      "Clover needs LP_CL for the CPU. The device must pass the basic probes. Beside a working device, a software "
      "device that is switched off is only a note.") {
-    std::vector<Switch> switches{{"rusticl", "RUSTICL_ENABLE", rusticl_drivers(facts), false},
-                                 {"rusticl", "RUSTICL_ENABLE", "llvmpipe", true},
-                                 {"Clover", "LP_CL", "1", true}};
-    std::erase_if(switches, [](const Switch& option) { return option.value.empty(); });
     for (const Driver& driver : facts.report.drivers) {
-        for (const Switch& option : switches) {
-            if (driver.state != State::no_device ||
-                std::ranges::none_of(driver.platforms, [&](const Platform& platform) {
-                    return contains(platform.name, option.platform);
-                })) {
-                continue;
-            }
+        if (driver.state != State::no_device) {
+            continue;
+        }
+        for (const DeviceSwitch& option : device_switches(facts, known_driver(driver))) {
             Draft& draft = drafts.add(driver, fmt::format("{} has a platform but no device until {} switches one on.",
                                                           driver_name(facts, driver), option.variable));
             const auto value = facts.variable(option.variable);

@@ -48,7 +48,7 @@ bool is_sandboxed(const Facts& facts) {
            (facts.report.process && !facts.report.process->unit.empty());
 }
 
-/// The display hangs on the module that drives a GPU, so none is to be blacklisted until the other is known to be
+/// The display depends on the module that drives a GPU, so none is to be blacklisted until the other is known to be
 /// there.
 Remedy hand_over(const Facts& facts, const IdleGpu& idle) {
     if (idle.gpu.kernel_driver != "nouveau") {
@@ -165,8 +165,7 @@ RULE(
     "gpu-unsupported", Rank::context, Severity::warning, Blame::installation,
     "The vendor's driver that is installed does not support this GPU, and another does. Intel's Gen8 to Gen11 need the "
     "legacy build, AMD's Polaris and older need Mesa, and NVIDIA's older GPUs need an older branch. Nothing is broken, "
-    "and "
-    "the driver may stay for other GPUs.") {
+    "and the driver may stay for other GPUs.") {
     for (const IdleGpu& idle : idle_gpus(facts)) {
         const bool is_unpromised = idle.driver != nullptr && idle.support.support == VendorSupport::unlisted &&
                                    std::ranges::all_of(nodes_needed(facts, idle), [](const DeviceNode* node) {
@@ -186,7 +185,7 @@ RULE(
 RULE("gpu-switched-off", Rank::variable, Severity::warning, Blame::installation,
      "Mesa's Rusticl offers some GPUs and not this one. RUSTICL_ENABLE is a list, which has to name the driver of each "
      "GPU, such as iris,radeonsi on a laptop with two.") {
-    const std::string wanted = rusticl_drivers(facts);
+    const std::string wanted = rusticl_drivers(facts.report.machine);
     for (const IdleGpu& idle : idle_gpus(facts)) {
         if (idle.mesa != nullptr && !idle.mesa->devices.empty() && facts.variable("RUSTICL_ENABLE") != wanted) {
             Draft& draft = about_gpu(drafts, idle, fmt::format("RUSTICL_ENABLE does not switch on {}.", idle.name()));
@@ -199,8 +198,7 @@ RULE("gpu-switched-off", Rank::variable, Severity::warning, Blame::installation,
 
 RULE("service-denies-device", Rank::context, Severity::error, Blame::installation,
      "The service that --pid named has a device policy, and its DeviceAllow list lacks a node of the GPU. The kernel "
-     "then "
-     "refuses it that node whatever its user and groups.") {
+     "then refuses it that node whatever its user and groups.") {
     for (const Gpu& gpu : facts.allowed_devices ? facts.report.machine.gpus : std::vector<Gpu>()) {
         Strings denied;
         for (const DeviceNode& node : facts.report.machine.nodes) {

@@ -104,7 +104,7 @@ RULE("wine-gap", Rank::symptom, Severity::warning, Blame::undetermined,
                 draft.finding.blame = refused ? Blame::loader : Blame::undetermined;
                 draft.finding.probes = probes;
                 draft.finding.evidence = lines;
-                draft.remedies = {{"Run cldoctor on the host: what passes there is Wine's gap."}};
+                draft.remedies = {{"Run cldoctor on the host: a probe that passes there fails because of Wine."}};
             }
         }
     }

@@ -1,5 +1,6 @@
 // Crashes, and kernels that go out of bounds.
 
+#include "front/knowledge/known_drivers.hpp"
 #include "front/rules/kernel/drafting.hpp"
 #include "opencl/errors.hpp"
 #include "system/library.hpp"
@@ -55,8 +56,10 @@ bool crashed_in_kernel(const Process& process) {
         const auto call = entry_named(process.crash->call.value_or(""));
         return !process.watched_launch.empty() || (call && info_of(*call).always_blocks);
     }
-    const bool of_pocl =
-        std::ranges::any_of(frames, [](const Frame& frame) { return frame.function.starts_with("_pocl_kernel_"); });
+    const bool of_kernel = std::ranges::any_of(known_drivers(), [&](const KnownDriver& known) {
+        const auto has_prefix = [&](const Frame& frame) { return frame.function.starts_with(known.kernel_prefix); };
+        return !known.kernel_prefix.empty() && std::ranges::any_of(frames, has_prefix);
+    });
     const bool of_program =
         std::ranges::any_of(frames, [&](const Frame& frame) { return frame.library == process.summary.program; });
     // A driver's handler may have raised the signal again, and then the fault lies under the C library's frame for the
@@ -64,7 +67,7 @@ bool crashed_in_kernel(const Process& process) {
     const auto nameless = std::ranges::find(frames, "", &Frame::library);
     const bool at_fault =
         nameless != frames.end() && (nameless == frames.begin() || system::is_system_runtime((nameless - 1)->library));
-    return of_pocl || (at_fault && nameless->offset > 65536 && !of_program);
+    return of_kernel || (at_fault && nameless->offset > 65536 && !of_program);
 }
 
 /// The program's innermost frame, outside the driver, the loader and the tracer.

@@ -210,9 +210,8 @@ PROGRAM_RULE(
             if (!found.empty() && !includes(told, found.front()->what)) {
                 told.emplace_back(found.front()->what);
                 Draft& draft = draft_refusal(drafts, *application, check, found, device.name);
-                draft.finding.severity = traced.used_a_device() || contains(found.front()->way_round, "Nothing is lost")
-                                             ? Severity::note
-                                             : Severity::warning;
+                draft.finding.severity =
+                    traced.used_a_device() || found.front()->is_harmless ? Severity::note : Severity::warning;
                 draft.trailing_evidence = choice_evidence(process);
                 draft.subjects.push_back(process.summary.program + " queries");
             }

@@ -7,7 +7,7 @@
 namespace cldoctor {
 
 /// What all workers on one device have shown: which calls work, and how fast the driver is. For any thread.
-class TrackRecord {
+class DeviceObservations {
 public:
     /// Runs the probe with this id in a worker of its own.
     using RunAlone = std::function<Result(const std::string& probe)>;

@@ -1,35 +1,35 @@
-#include "front/harness/track_record.hpp"
+#include "front/harness/device_observations.hpp"
 
 #include "opencl/entry_table.hpp"
 
 namespace cldoctor {
 
-void TrackRecord::note_calls(const Strings& calls_that_worked) {
+void DeviceObservations::note_calls(const Strings& calls_that_worked) {
     const std::lock_guard lock(mutex_);
     for (const std::string& call : calls_that_worked) {
         add_once(calls_that_worked_, call);
     }
 }
 
-bool TrackRecord::has_worked(const std::string& call) {
+bool DeviceObservations::has_worked(const std::string& call) {
     const std::lock_guard lock(mutex_);
     return includes(calls_that_worked_, call);
 }
 
-void TrackRecord::note_delay(const Result& result) {
+void DeviceObservations::note_delay(const Result& result) {
     const std::lock_guard lock(mutex_);
     if (result.probe == command_control || result.probe == callback_control) {
         delays_[result.probe] = result.delay_seconds.value_or(0);
     }
 }
 
-Pace TrackRecord::pace() {
+Pace DeviceObservations::pace() {
     const std::lock_guard lock(mutex_);
     auto delays = delays_;
     return {delays[command_control], delays[callback_control]};
 }
 
-void TrackRecord::measure_pace(const std::string& control, const RunAlone& run_alone) {
+void DeviceObservations::measure_pace(const std::string& control, const RunAlone& run_alone) {
     const std::lock_guard measuring(measuring_mutex_);
     if (const std::lock_guard lock(mutex_); delays_.contains(control)) {
         return;
@@ -37,7 +37,7 @@ void TrackRecord::measure_pace(const std::string& control, const RunAlone& run_a
     note_delay(run_alone(control));
 }
 
-bool TrackRecord::may_be_slowness(const ProbeInfo& probe, const Result& result, const RunAlone& run_alone) {
+bool DeviceObservations::may_be_slowness(const ProbeInfo& probe, const Result& result, const RunAlone& run_alone) {
     const auto call = entry_named(result.incident ? result.incident->call.value_or("") : "");
     const bool waited_in_vain = result.status == Status::hang && call && probe.proves > BasicStep::event &&
                                 (info_of(*call).always_blocks || info_of(*call).blocking != no_parameter);

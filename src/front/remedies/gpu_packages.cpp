@@ -1,8 +1,8 @@
 // What to install for a GPU. "Probably" marks what was not confirmed in a vendor's or a distribution's own pages.
 
-#include <fmt/core.h>
+#include "front/remedies/gpu_packages.hpp"
 
-#include "front/knowledge/gpu_support.hpp"
+#include <fmt/core.h>
 
 namespace cldoctor {
 namespace {
@@ -27,7 +27,7 @@ Remedy mesa_for(const Facts& facts, const GpuSupport& support, const std::string
                                  why + "Install Mesa's Rusticl, and switch it on" +
                                      (is_doubtful ? "; its support for this GPU is probably experimental." : "."),
                                  mesa),
-                         "RUSTICL_ENABLE", rusticl_drivers(facts));
+                         "RUSTICL_ENABLE", rusticl_drivers(facts.report.machine));
 }
 
 Remedy for_intel(const Facts& facts, const GpuSupport& support) {
@@ -43,10 +43,9 @@ Remedy for_intel(const Facts& facts, const GpuSupport& support) {
                 "compute-runtime."};
     }
     if (machine.distribution == "debian" && !has_old_runtime) {
-        return mesa_for(
-            facts, support,
-            fmt::format("Debian no longer has Intel's driver; Intel offers it as {}, or Mesa can stand in. ",
-                        is_legacy ? "intel-opencl-icd-legacy1" : "intel-opencl-icd"));
+        return mesa_for(facts, support,
+                        fmt::format("Debian no longer has Intel's driver; Intel offers it as {}, or you can use Mesa. ",
+                                    is_legacy ? "intel-opencl-icd-legacy1" : "intel-opencl-icd"));
     }
     if (!is_legacy || has_old_runtime) {
         return install(facts, "Install Intel's driver.",
