@@ -104,8 +104,15 @@ std::string baseline_sentence(const Report& report) {
 std::string findings_sentence(const Report& report) {
     Strings counts;
     for (const Severity severity : {Severity::error, Severity::warning}) {
-        if (report.count(severity) > 0) {
-            counts.push_back(counted(report.count(severity), name_of(severity)));
+        Strings ids;
+        for (const Finding& finding : report.findings) {
+            if (finding.severity == severity) {
+                add_once(ids, finding.id);
+            }
+        }
+        if (!ids.empty()) {
+            counts.push_back(counted(report.count(severity), name_of(severity)) +
+                             (report.program || report.verification ? " (" + listed(ids, 3) + ")" : ""));
         }
     }
     if (!counts.empty()) {
@@ -148,9 +155,17 @@ bool is_partial(const Report& report) { return report.interrupted || !unexamined
 
 void complete_verdict(Report& report) {
     report.unexamined = unexamined_in(report);
-    Strings sentences{report.interrupted ? interrupted_sentence : "", report.baseline ? baseline_sentence(report) : "",
-                      report.verdict, report.unexamined.empty() ? "" : unexamined_sentence(report.unexamined),
+    Strings sentences{report.verdict, report.unexamined.empty() ? "" : unexamined_sentence(report.unexamined),
                       findings_sentence(report)};
+    // A report on a program leads with what is wrong. A good exit is the least of its news.
+    if ((report.program || report.verification) &&
+        report.count(Severity::error) + report.count(Severity::warning) > 0) {
+        std::ranges::rotate(sentences, sentences.end() - 1);
+    } else if (report.program && !report.program->failed()) {
+        std::ranges::rotate(sentences, sentences.begin() + 1);
+    }
+    sentences.insert(sentences.begin(), {report.interrupted ? interrupted_sentence : "",
+                                         report.baseline ? baseline_sentence(report) : ""});
     std::erase(sentences, "");
     report.verdict = join(sentences, " ");
 }

@@ -3,32 +3,32 @@
 namespace cldoctor {
 namespace {
 
-struct Stop {
+struct ChainBox {
     std::string title;
     std::string detail;
     std::string fault; ///< Why the way to it is broken.
 };
 
-std::string chain_row(const std::array<Stop, 4>& stops) {
+std::string chain_row(const std::array<ChainBox, 4>& boxes) {
     std::string cells;
     bool cut_off = false;
-    for (const Stop& stop : stops) {
-        const bool broken = !stop.fault.empty() && !cut_off;
+    for (const ChainBox& box : boxes) {
+        const bool broken = !box.fault.empty() && !cut_off;
         const char* state = broken ? "broken" : cut_off ? "beyond" : "whole";
-        if (&stop != stops.data()) {
+        if (&box != boxes.data()) {
             cells += element("span", broken ? "&#10007;" : "&#8594;",
                              fmt::format(R"(class="link {}" aria-label="{}")", state, state));
         }
         cells += element("div",
-                         element("b", html_text(stop.title)) + element("small", html_text(stop.detail)) +
-                             (broken ? element("em", html_text(stop.fault)) : ""),
+                         element("b", html_text(box.title)) + element("small", html_text(box.detail)) +
+                             (broken ? element("em", html_text(box.fault)) : ""),
                          fmt::format("class=\"stop {}\"", state));
         cut_off = cut_off || broken;
     }
     return element("div", cells, "class=\"chain\"") + "\n";
 }
 
-Stop loader_stop(const Report& report, int bits) {
+ChainBox loader_box(const Report& report, int bits) {
     const Loader* const loader = report.loader_in_use(bits);
     if (loader == nullptr || !loader->load_error.empty()) {
         return {fmt::format("{}-bit loader", bits), loader != nullptr ? loader->path : "", "missing, or does not load"};
@@ -36,34 +36,38 @@ Stop loader_stop(const Report& report, int bits) {
     return {fmt::format("{}, {}-bit", loader->title(), bits), loader->path, ""};
 }
 
-Stop registration_stop(const Registration& registration) {
+ChainBox registration_box(const Registration& registration) {
     const std::string fault = !registration.in_effect           ? "the loader does not read it"
                               : registration.flaw == Flaw::none ? ""
                                                                 : registration.flaw_text;
     return {registration.is_file ? file_name(registration.source) : "variable", registration.source, fault};
 }
 
-std::array<Stop, 4> chain_of(const Report& report, const Driver& driver) {
-    Stop registration{driver.reached_through ? "the loader's own" : "none", "",
-                      driver.reached_through ? "" : "not registered"};
+std::array<ChainBox, 4> chain_of(const Report& report, const Driver& driver) {
+    ChainBox registration{"none", "", "not registered"};
+    if (driver.reached_through) {
+        registration = {"the loader's own"};
+    } else if (report.verification && driver.registrations.empty()) {
+        registration = {"none needed", "verify loads it directly"};
+    }
     for (const std::string& source : driver.registrations) {
         if (const Registration* found = report.registration(source); found != nullptr && !registration.fault.empty()) {
-            registration = registration_stop(*found);
+            registration = registration_box(*found);
         }
     }
     Strings names;
     std::ranges::transform(driver.devices, std::back_inserter(names), &Device::name);
     const bool loads = driver.state == State::ok || driver.state == State::no_device;
-    Stop library{file_name(driver.library), driver.library, loads ? "" : state_phrase(driver)};
-    Stop device{names.empty() ? "no device" : listed(names, 3), driver.id,
-                names.empty() ? "the platform lists none" : ""};
+    ChainBox library{file_name(driver.library), driver.library, loads ? "" : state_phrase(driver)};
+    ChainBox device{names.empty() ? "no device" : listed(names, 3), driver.id,
+                    names.empty() ? "the platform lists none" : ""};
     for (const Finding* finding : report.findings_of(driver)) {
-        if (Stop& stop = finding->probe ? device : library;
-            finding->severity == Severity::error && stop.fault.empty() && (finding->probe || !names.empty())) {
-            stop.fault = finding->id;
+        if (ChainBox& box = finding->probe ? device : library;
+            finding->severity == Severity::error && box.fault.empty() && (finding->probe || !names.empty())) {
+            box.fault = finding->id;
         }
     }
-    return {loader_stop(report, driver.bits), registration, library, device};
+    return {loader_box(report, driver.bits), registration, library, device};
 }
 
 } // namespace
@@ -75,14 +79,14 @@ std::string chain_picture(const Report& report) {
     }
     for (const Registration& registration : report.registrations) {
         if (registration.library.empty()) {
-            rows += chain_row({loader_stop(report, report.main_bits()),
-                               registration_stop(registration),
+            rows += chain_row({loader_box(report, report.main_bits()),
+                               registration_box(registration),
                                {"no library"},
                                {"no device"}});
         }
     }
     if (rows.empty()) {
-        rows = chain_row({loader_stop(report, report.main_bits()),
+        rows = chain_row({loader_box(report, report.main_bits()),
                           {"none", "", "no driver is registered"},
                           {"no library"},
                           {"no device"}});

@@ -136,6 +136,9 @@ std::string render_junit(const Report& report, const Style& /*style*/) {
     ptree document;
     ptree& suites = document.add("testsuites", "");
     suites.put("<xmlattr>.name", "cldoctor");
+    Suite findings("findings");
+    add_findings(report, findings);
+    findings.write(suites);
     std::map<std::string, Suite> devices;
     for (const Result& result : report.results) {
         const std::string name = fmt::format("{} {}-bit", result.device, result.bits);
@@ -144,9 +147,6 @@ std::string render_junit(const Report& report, const Style& /*style*/) {
     for (auto& [name, suite] : devices) {
         suite.write(suites);
     }
-    Suite findings("findings");
-    add_findings(report, findings);
-    findings.write(suites);
     std::ostringstream text;
     write_xml(text, document, boost::property_tree::xml_writer_make_settings<std::string>(' ', 2));
     return text.str();

@@ -66,11 +66,6 @@ std::string render_markdown(const Report& report, const Style& /*style*/) {
         const std::string verdict = verdict_to_show(report);
         page.paragraph(headline.empty() ? verdict : headline, headline.empty() ? "" : verdict);
         page.paragraph("", environment_of(report).front().second + "; " + report.started);
-        write_environment(report, page);
-        if (report.baseline) {
-            page.heading(3, "Against the baseline " + report.baseline->file);
-            page.differences(report.baseline->differences);
-        }
         for (const Finding& finding : page.first_of(report.findings, most_items, "finding")) {
             if (!is_known_departure(report, finding)) {
                 write_finding(finding, page);
@@ -88,6 +83,12 @@ std::string render_markdown(const Report& report, const Style& /*style*/) {
         for (const Reproducer& reproducer : page.first_of(report.reproducers, most_items, "reproducer")) {
             page.paragraph("", reproducer_remark(reproducer));
         }
+        if (report.baseline) {
+            page.heading(3, "Against the baseline " + report.baseline->file);
+            page.differences(report.baseline->differences);
+        }
+        page.heading(3, "Environment");
+        write_environment(report, page);
         write_details(report, most_items, page);
     });
 }

@@ -28,10 +28,8 @@ LabelledLines activity_lines(const ProgramActivity& activity, bool bounds) {
                            activity.failed_builds > 0 ? fmt::format(", {} failed", activity.failed_builds) : "")},
         {"Launches", std::to_string(activity.launches)},
         {"Peak memory", size_text(activity.peak_memory)}};
-    if (activity.launches > 0) {
-        const std::string share =
-            activity.guardable_launches == 0 ? "none" : std::to_string(activity.guardable_launches);
-        lines[2].second += fmt::format(", of which --bounds {} {}", bounds ? "guarded" : "could guard", share);
+    if (bounds && activity.launches > 0) {
+        lines[2].second += fmt::format(", of which --bounds guarded {}", activity.guardable_launches);
     }
     return lines;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// LabelledLines of a report in words, as plain text that each format then escapes.
+// Parts of a report in words, as plain text that each format then escapes.
 
 #include <array>
 

@@ -1,10 +1,11 @@
-// The terminal report: whether OpenCL works, a line for each device, then what to do.
+// The terminal report: the verdict, the findings with what to do, then a line for each device.
 
 #include <set>
 
 #include <fmt/core.h>
 
 #include "render/coverage.hpp"
+#include "render/evidence_block.hpp"
 #include "render/overview.hpp"
 #include "render/page.hpp"
 
@@ -113,30 +114,33 @@ void write_process(const ExaminedProcess& process, Page& page) {
     page.gap();
 }
 
-void write_evidence(const Report& report, const Finding& finding, Page& page) {
-    const bool shows_kernel = report.command == "stress";
+/// What is shown without -v.
+Strings evidence_in_brief(const Report& report, const Finding& finding, const Style& style) {
+    using enum EvidenceBlock;
     Strings lines = finding.evidence;
     // Of a wrong result that the driver is known for, one example is enough. It follows the line that says so.
-    if (lines.size() > 2 && lines[1].starts_with("Known in") && finding.id == "wrong-result" &&
-        report.command == "check" && !page.style().verbose && !page.style().unfolded) {
-        lines = {"F" + lines[2].substr(std::min(lines[2].find(": for ") + 3, lines[2].size()))};
+    if (finding.id == "wrong-result" && report.command == "check" && !style.unfolded && lines.size() > 2 &&
+        std::ranges::count(report.results, lines[1], &Result::known) > 0) {
+        return {lines[2]};
     }
-    if (!page.style().verbose) {
-        // Up to the list of calls or the stack; what the driver itself said is worth its lines.
-        const auto is_long_list = [&](const std::string& line) {
-            return line.starts_with("Stack of") || line == "Calls before it:" || line == "Events involved:" ||
-                   (!shows_kernel && line == "The kernel:");
-        };
-        lines.erase(std::ranges::find_if(lines, is_long_list), lines.end());
-        if (!includes(lines, "The kernel:") && !includes(lines, "Who gave what:") &&
-            !includes(lines, "Who builds it:")) {
-            lines.resize(std::min(lines.size(), brief_evidence));
-        }
+    // Up to the list of calls or the stack; what the driver itself said is worth its lines.
+    const auto is_long = [&](EvidenceBlock block) {
+        return block == stack || block == calls || block == events || (block == kernel && report.command != "stress");
+    };
+    lines.erase(std::ranges::find_if(lines, is_long, block_begun_by), lines.end());
+    // The blocks that are left are of no use in part.
+    if (std::ranges::all_of(
+            lines, [](EvidenceBlock block) { return block == none; }, block_begun_by)) {
+        lines.resize(std::min(lines.size(), brief_evidence));
     }
+    return lines;
+}
+
+void write_evidence(const Strings& lines, Page& page) {
     bool in_kernel = false;
     for (const std::string& line : lines) {
         // Spaces that align a table or indent a kernel are kept.
-        in_kernel = line == "The kernel:" || (in_kernel && line.starts_with(' '));
+        in_kernel = block_begun_by(line) == EvidenceBlock::kernel || (in_kernel && line.starts_with(' '));
         const bool tabular = in_kernel || line.find("  ", line.find_first_not_of(' ')) != std::string::npos;
         if (tabular) {
             page.line({{"    "}, {line, Tone::faint}});
@@ -152,7 +156,7 @@ void write_finding(const Report& report, const Finding& finding, Page& page) {
                {"  " + finding.id, Tone::strong},
                {"  (" + name_of(finding.blame) + ")"}});
     page.paragraph(finding.summary, 2);
-    write_evidence(report, finding, page);
+    write_evidence(page.style().verbose ? finding.evidence : evidence_in_brief(report, finding, page.style()), page);
     page.paragraph((finding.fix.verified ? "Fix (tried, and it works): " : "Fix: ") + finding.fix.text, 2,
                    finding.fix.verified ? Tone::good : Tone::plain);
     for (const std::string& command : finding.fix.commands) {
@@ -195,16 +199,6 @@ std::string render_text(const Report& report, const Style& style) {
         write_process(*report.process, page);
     }
     const bool listing = report.command == "list";
-    if (listing) {
-        write_tree(report, page);
-    } else if (report.program || report.verification) {
-        write_program(report, page);
-    } else {
-        write_overview(report, page);
-    }
-    if (report.baseline) {
-        write_differences(report.baseline->differences, page);
-    }
     for (const Finding& finding : report.findings) {
         if (style.verbose || (finding.severity != Severity::note && !listing && !is_folded(report, finding, style))) {
             write_finding(report, finding, page);
@@ -221,6 +215,17 @@ std::string render_text(const Report& report, const Style& style) {
             page.line({{name_of(finding.severity), tone_of(finding.severity)}, {"  " + finding.id}});
             page.paragraph(finding.summary, 2, finding.severity == Severity::note ? Tone::faint : Tone::plain);
         }
+    }
+    page.gap();
+    if (listing) {
+        write_tree(report, page);
+    } else if (report.program || report.verification) {
+        write_program(report, page);
+    } else {
+        write_overview(report, page);
+    }
+    if (report.baseline) {
+        write_differences(report.baseline->differences, page);
     }
     for (const Reproducer& reproducer : report.reproducers) {
         page.gap();

@@ -1,6 +1,6 @@
 #include "layer/conflicts.hpp"
 
-#include <fmt/core.h>
+#include <utility>
 
 namespace cldoctor::trace {
 namespace {
@@ -28,6 +28,16 @@ bool remove_gate(Ticks& gates, Tick event) { return std::erase(gates, event) > 0
 auto conflict_key(NoteKind kind, const OpenUse& earlier, const OpenUse& later) {
     const bool is_sure = kind == NoteKind::unordered || kind == NoteKind::used_while_mapped;
     return std::tuple(kind, later.site, earlier.site, is_sure ? later.kernel : 0, is_sure ? earlier.kernel : 0);
+}
+
+ConflictingUse recorded_use(const OpenUse& use) {
+    return {use.extent.start,
+            use.extent.end(),
+            use.mode,
+            use.is_exact ? 1U : 0U,
+            use.extent.is_contiguous() ? 1U : 0U,
+            use.queue,
+            use.has_event ? 1U : 0U};
 }
 
 } // namespace
@@ -63,18 +73,6 @@ void Conflicts::check_mappings(const Storage& storage, const OpenUse& use, std::
     }
 }
 
-std::string Conflicts::action_of(const OpenUse& use, std::uint64_t storage_size) const {
-    const char* const verb = use.mode == UseMode::reads ? "reads" : use.mode == UseMode::writes ? "writes" : "uses";
-    const Extent& extent = use.extent;
-    const std::string part =
-        extent.covers({0, storage_size})
-            ? (use.is_exact ? "all of it" : "it")
-            : fmt::format("{}bytes {} to {}", extent.is_contiguous() && use.is_exact ? "" : "some of ", extent.start,
-                          extent.end() - 1);
-    return fmt::format("{} {}{}", verb, part,
-                       use.kernel != 0 ? fmt::format(" in the kernel \"{}\"", &recorder_.record.text[use.kernel]) : "");
-}
-
 void Conflicts::report(TracedCall& call, Found conflict) {
     auto& [kind, earlier, later, storage_kind, storage_size, storage_site] = conflict;
     std::erase_if(earlier.gates, [&](Tick gate) { return order_.is_known(gate); });
@@ -84,17 +82,16 @@ void Conflicts::report(TracedCall& call, Found conflict) {
             held_back_.push_back(std::move(conflict));
         }
     } else if (reported_.insert(conflict_key(kind, earlier, later)).second) {
-        recorder_.note(call,
-                       {.kind = kind,
-                        .site = later.site,
-                        .other_site = earlier.site,
-                        .object_site = storage_site,
-                        .kernel = later.kernel,
-                        .other_kernel = earlier.kernel},
-                       fmt::format("{} of {} bytes", storage_kind, storage_size),
-                       fmt::format("{}\n{}\n{}\n{}", action_of(earlier, storage_size), action_of(later, storage_size),
-                                   earlier.has_event ? "event" : "no event",
-                                   earlier.queue == later.queue ? "one queue" : "two queues"));
+        recorder_.note(call, {.kind = kind,
+                              .site = later.site,
+                              .other_site = earlier.site,
+                              .object_site = storage_site,
+                              .kernel = later.kernel,
+                              .other_kernel = earlier.kernel,
+                              .storage = storage_kind,
+                              .storage_size = storage_size,
+                              .earlier = recorded_use(earlier),
+                              .later = recorded_use(later)});
     }
 }
 

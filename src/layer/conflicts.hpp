@@ -7,7 +7,7 @@
 
 namespace cldoctor::trace {
 
-/// Holds each use of memory against the earlier ones that nothing orders it after. It needs the objects' lock.
+/// Compares each use of memory with the earlier ones that nothing orders it after. It needs the objects' lock.
 class Conflicts {
 public:
     Conflicts(Recorder& recorder, const CommandOrder& order) : recorder_(recorder), order_(order) {}
@@ -16,7 +16,7 @@ public:
         NoteKind kind;
         OpenUse earlier;
         OpenUse later;
-        const char* storage_kind;
+        StorageKind storage_kind;
         std::uint64_t storage_size;
         SiteId storage_site;
     };
@@ -31,8 +31,6 @@ public:
     void user_event_set(TracedCall& call, Tick event, bool failed);
 
 private:
-    [[nodiscard]] std::string action_of(const OpenUse& use, std::uint64_t storage_size) const;
-
     Recorder& recorder_;
     const CommandOrder& order_;
     std::vector<Found> held_back_;

@@ -86,6 +86,7 @@ bool Explanation::check_handle(const Parameter& parameter, const void* handle) {
         cause = objects_.failed_to_make.at(static_cast<std::size_t>(parameter.object));
     }
     if (!require(handle != nullptr, code, "{} is NULL", name)) {
+        has_null_handle = true;
         return false;
     }
     if (!known) {
@@ -200,21 +201,20 @@ void Explanation::note_meaning() {
     }
 }
 
-Standing Explanation::standing() const {
+Validity Explanation::validity() const {
     if (!breaches_.empty()) {
-        return Standing::breaks_rule;
+        return Validity::invalid;
     }
-    return is_complete_ && !has_doubt_ && remarks_.empty() ? Standing::breaks_no_rule : Standing::unknown;
+    return is_complete_ && !has_doubt_ && remarks_.empty() ? Validity::valid : Validity::unknown;
 }
 
-std::string Explanation::text() const {
-    Strings lines = remarks_;
-    if (!breaches_.empty()) {
-        // A call may break several, and the driver's code says which it noticed.
-        const auto noticed = std::ranges::find(breaches_, call_.status, &std::pair<cl_int, std::string>::first);
-        lines.insert(lines.begin(), (noticed != breaches_.end() ? *noticed : breaches_.front()).second);
-    }
-    return join(lines, "\n");
+std::string Explanation::broken_rule() const {
+    constexpr std::size_t longest_rule = 4096;
+    // A call may break several, and the driver's code says which it noticed.
+    const auto noticed = std::ranges::find(breaches_, call_.status, &std::pair<cl_int, std::string>::first);
+    return breaches_.empty()
+               ? ""
+               : (noticed != breaches_.end() ? *noticed : breaches_.front()).second.substr(0, longest_rule);
 }
 
 } // namespace cldoctor::trace

@@ -11,11 +11,13 @@ class Explanation {
 public:
     Explanation(const TracedCall& call, Recorder& recorder, Objects& objects, Launches& launches);
 
-    [[nodiscard]] Standing standing() const;
-    /// The broken rule, if there is one, and then any remarks, one to a line.
-    [[nodiscard]] std::string text() const;
+    [[nodiscard]] Validity validity() const;
+    /// Empty if it breaks none.
+    [[nodiscard]] std::string broken_rule() const;
+    [[nodiscard]] const Strings& remarks() const { return remarks_; }
 
     SiteId cause = 0; ///< An earlier failure that this one follows from.
+    bool has_null_handle = false;
 
 private:
     /// A rule of every version of OpenCL.

@@ -94,7 +94,8 @@ void Launches::begin_setting(TracedCall& call) {
     if (kernel != nullptr && ++kernel->threads_setting > 1) {
         const std::string name = kernel->name;
         lock.unlock();
-        recorder_.note(call, {NoteKind::arguments_shared, recorder_.site_of(call)}, name);
+        recorder_.note(
+            call, {.kind = NoteKind::arguments_shared, .site = recorder_.site_of(call), .argument = no_argument}, name);
         lock.lock();
     }
     if (const auto set = call.as<api::clSetKernelArg>(); set && set->arg_size == sizeof(cl_mem)) {
@@ -151,8 +152,12 @@ void Launches::check_threads(TracedCall& call, KernelState& kernel) {
     for (Argument& argument : kernel.arguments) {
         if (argument.robbed_thread == thread) {
             argument.robbed_thread = 0;
-            recorder_.note(call, {NoteKind::arguments_shared, *call.site, argument.robbed_at}, kernel.name,
-                           std::to_string(&argument - kernel.arguments.data()));
+            recorder_.note(call,
+                           {.kind = NoteKind::arguments_shared,
+                            .site = *call.site,
+                            .other_site = argument.robbed_at,
+                            .argument = static_cast<std::uint32_t>(&argument - kernel.arguments.data())},
+                           kernel.name);
         }
         argument.thread = argument.thread == thread ? 0 : argument.thread;
     }

@@ -141,8 +141,8 @@ MemoryState describe_memory(const Call& call, const MemoryState* parent) {
         }
     }
     if (parent == nullptr) {
-        state.storage =
-            std::make_shared<Storage>(Storage{state.pixel_size != 0 ? "image" : "buffer", state.whole.end()});
+        state.storage = std::make_shared<Storage>(
+            Storage{state.pixel_size != 0 ? StorageKind::image : StorageKind::buffer, state.whole.end()});
         return state;
     }
     const auto part = call.as<api::clCreateSubBuffer>();

@@ -6,8 +6,6 @@
 
 namespace cldoctor::trace {
 
-enum class UseMode : std::uint8_t { reads, writes, may_write };
-
 /// What a command does to one piece of memory.
 struct MemoryUse {
     Extent extent;
@@ -36,7 +34,7 @@ struct Mapping {
 
 /// The bytes behind a buffer with its sub-buffers and images, or behind an SVM allocation.
 struct Storage {
-    const char* kind = "buffer";
+    StorageKind kind = StorageKind::buffer;
     std::uint64_t size = 0;
     SiteId site = 0;
     bool has_destructor_callback = false;

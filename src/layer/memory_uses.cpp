@@ -94,7 +94,7 @@ void Hazards::take_in_memory(TracedCall& call) {
         }
     } else if (const auto allocation = call.as<api::clSVMAlloc>(); allocation && call.result != nullptr) {
         const auto storage =
-            std::make_shared<Storage>(Storage{"SVM allocation", allocation->size, recorder_.site_of(call)});
+            std::make_shared<Storage>(Storage{StorageKind::svm, allocation->size, recorder_.site_of(call)});
         storage->is_fine_grained = (allocation->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
         const std::lock_guard lock(objects_.mutex);
         allocations_[word_of(call.result)] = storage;

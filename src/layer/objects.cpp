@@ -63,7 +63,11 @@ void Objects::note_misuse(TracedCall& call, const void* handle, const Object& ob
     } else {
         recorder_.ledger.used(handle, remark);
     }
-    recorder_.note(call, {releases ? NoteKind::over_release : NoteKind::use_after_release, 0, object.site, object.id},
+    recorder_.note(call,
+                   {.kind = releases ? NoteKind::over_release : NoteKind::use_after_release,
+                    .other_site = object.site,
+                    .object = object.id,
+                    .is_of_event = object.type == ObjectType::event ? 1U : 0U},
                    std::string(object.kind()));
 }
 

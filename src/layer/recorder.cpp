@@ -150,7 +150,7 @@ SiteId Recorder::add_site(Entry entry, const system::CallStack& stack) {
 Note* Recorder::add_note(Note note, const std::string& subject, const std::string& details) {
     const auto key = key_of(note, subject);
     // Queries may fail by the thousand, and must leave room for what matters.
-    const bool is_minor = (note.kind == NoteKind::failed_query && note.standing != Standing::breaks_rule) ||
+    const bool is_minor = (note.kind == NoteKind::failed_query && note.validity != Validity::invalid) ||
                           note.kind == NoteKind::perhaps_unordered;
     if (!notes_.contains(key) && record.note_count < record.notes.size() / (is_minor ? 2 : 1)) {
         note.subject = stored(subject);

@@ -153,9 +153,11 @@ void Tracer::note_failure(TracedCall& call) {
     std::string details;
     if (!recorder_.has_note(note, kernel)) {
         const Explanation explanation(call, recorder_, objects_, launches_);
-        note.standing = explanation.standing();
+        note.validity = explanation.validity();
         note.other_site = explanation.cause;
-        details = explanation.text();
+        note.broken_rule = recorder_.text(explanation.broken_rule());
+        note.has_null_handle = explanation.has_null_handle ? 1U : 0U;
+        details = join(explanation.remarks(), "\n");
     }
     recorder_.note(call, note, kernel, details);
     const std::lock_guard lock(objects_.mutex);

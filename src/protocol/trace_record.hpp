@@ -78,10 +78,24 @@ enum class NoteKind : std::uint32_t {
     arguments_shared,
 };
 
-/// What the specification makes of a call that failed.
-enum class Standing : std::uint32_t { unknown, breaks_rule, breaks_no_rule };
+/// Whether the specification allows a call that failed.
+enum class Validity : std::uint32_t { unknown, invalid, valid };
 
 constexpr std::uint32_t no_argument = UINT32_MAX;
+
+enum class UseMode : std::uint32_t { reads, writes, may_write };
+enum class StorageKind : std::uint32_t { buffer, image, svm };
+
+/// What one of the two commands of a hazard does to the memory.
+struct alignas(8) ConflictingUse {
+    std::uint64_t start;
+    std::uint64_t end;
+    UseMode mode;
+    std::uint32_t is_exact; ///< Otherwise it is a kernel's, which uses some unknown part of those bytes.
+    std::uint32_t is_contiguous;
+    std::uint32_t queue;
+    std::uint32_t has_event;
+};
 
 /// Something that went wrong, counted once for each place.
 struct alignas(8) Note {
@@ -95,12 +109,19 @@ struct alignas(8) Note {
     TextId subject;
     TextId details;
     SiteId object_site; ///< Where the memory of a hazard was made.
-    Standing standing;
+    Validity validity;
     std::uint32_t parameter; ///< What a query asked for.
     std::uint32_t follows_launch;
     TextId kernel;          ///< Of an overrun, or of the later side of a hazard.
     TextId other_kernel;    ///< Of the earlier side.
-    std::uint32_t argument; ///< Of the kernel, for an overrun or a failed call. The latter may have `no_argument`.
+    std::uint32_t argument; ///< Of the kernel, for an overrun, a failed call or a shared kernel; or `no_argument`.
+    TextId broken_rule;
+    std::uint32_t has_null_handle;
+    std::uint32_t is_of_event; ///< The object that had been released.
+    StorageKind storage;
+    std::uint64_t storage_size;
+    ConflictingUse earlier;
+    ConflictingUse later;
 };
 
 /// A thread that is in a call which waits, or is polling.

@@ -250,7 +250,7 @@ TEST_CASE("headlines: verify names the kernels, launches and checks that it left
     }
     box.write("k.cl", two_buffer_kernel("one", "a[me] = b[me];") + two_buffer_kernel("two", "a[me] = 2;"));
     const Diagnosis whole = box.run("verify -o base.json" + steps_of("launch=one launch=two"));
-    CHECK(whole.report.verdict.ends_with("Checked 2 of 2 kernels. No errors or warnings."));
+    CHECK(whole.report.verdict == "No errors or warnings. The program exited with status 0. Checked 2 of 2 kernels.");
     CHECK(box.run("verify --baseline base.json --kernel one --launches 1" + every_format +
                   steps_of("launch=one launch=one launch=two"))
               .status == 0);

@@ -69,10 +69,14 @@ TEST_CASE("queue probes: lost callbacks are worked around by markers, and wrong 
     CHECK_FALSE(finding.fix.verified);
 }
 
-TEST_CASE("queue probes: -v logs the ledger") {
+TEST_CASE("queue probes: -v logs the ledger, after the report") {
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
     CHECK(contains(box.run("-v --probe queue.heat-by-marker").err, "released  join finished"));
+    const std::string both = box.shell("cldoctor -v --bits 64 --probe queue.heat-by-marker 2>&1").out;
+    CHECK(both.starts_with("OpenCL works"));
+    CHECK(contains(both, "released  join finished"));
+    CHECK(both.find("queue.heat-by-marker") < both.find("-bit worker, "));
     CHECK(box.run("--probe queue.heat-by-marker").err.empty());
 }
 

@@ -27,7 +27,7 @@ TEST_CASE("verify: each of a kernel's own faults has its finding, and its correc
     const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
     const std::string ring = "local int ring[64]; ring[mine] = in[me];\n";
     for (const OwnFault& fault : std::vector<OwnFault>{
-             {"data-race", "argument 0, `int* out`, at byte 0", "out[0] += in[me];", "atomic_add(out, in[me]);"},
+             {"data-race", "argument 0, `int* out`, at byte 0 of its", "out[0] += in[me];", "atomic_add(out, in[me]);"},
              {"data-race", "local memory",
               "local int n; if (mine == 0) n = 0; " + barrier + "\nn += 1;\n" + barrier + "out[me] = n;",
               "local int n; if (mine == 0) n = 0; " + barrier + "atomic_inc(&n);" + barrier + "out[me] = n;"},
@@ -35,9 +35,11 @@ TEST_CASE("verify: each of a kernel's own faults has its finding, and its correc
               ring + "out[me] = ring[(mine + 1) % 64];", ring + barrier + "out[me] = ring[(mine + 1) % 64];"},
              {"divergent-barrier", "Only 3 out of 64", "if (mine < 3) " + barrier + " out[me] = 1;",
               "if (in[0] > 0) " + barrier + " out[me] = 1;"},
-             {"buffer-overrun", "Global(127,0,0) at line 3: argument 1, `int* in`, at byte 512 of 512",
+             {"buffer-overrun",
+              "Global(127,0,0) at line 3: argument 1, `int* in`, 4 bytes past the end of its 512 bytes",
               "out[me] = in[me + 1];", "out[me] = in[(me + 1) % 128];"},
-             {"buffer-overrun", "argument 0, `int* out`, at byte -4", "out[(int)me - 1] = 1;", "out[me] = 1;"},
+             {"buffer-overrun", "argument 0, `int* out`, 4 bytes before its start", "out[(int)me - 1] = 1;",
+              "out[me] = 1;"},
              {"misaligned-access", "argument 1, `int* in`",
               "int word = *(global int *)((global char *)in + 2);\nout[me] = word;",
               "out[me] = as_int(vload4(0, (global char *)in + 2));"},
@@ -80,7 +82,8 @@ TEST_CASE("verify: without Oclgrind, guard zones and other fillings still show a
 
     const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;");
     CHECK(verify_kernel(box, "", overrun).finding("kernel-unsettled").blame == Blame::undetermined);
-    CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("buffer-overrun"), "at byte 1024 of 1024"));
+    CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("buffer-overrun"),
+                   "just past the end of its 1024 bytes"));
 }
 
 TEST_CASE("verify: a launch that has overrun is replayed on a GPU only under --risky") {

@@ -66,6 +66,9 @@ TEST_CASE("Oclgrind's log: a log that is cut short anywhere gives no other fault
     const std::vector<trace::KernelFault> faults = trace::parse_oclgrind_log(log + log);
     REQUIRE(faults.size() == 1);
     CHECK(faults[0].count == 2);
+    CHECK(faults[0].access_size == 4);
+    CHECK_FALSE(faults[0].is_write);
+    CHECK(trace::parse_oclgrind_log("\nInvalid write" + log.substr(log.find(" of size"))).at(0).is_write);
     CHECK(faults[0].address == 0x2000000000200);
     CHECK(faults[0].steps.at(0).line == 3);
     CHECK(faults[0].steps.at(0).work_item == "Global(127,0,0)");

@@ -106,8 +106,7 @@ void write_outputs(const Report& report, const Options& options, const Attachmen
     }
 }
 
-ProgressLine::ProgressLine(const Options& options)
-    : width_(options.quiet || options.verbose ? 0 : lively_width(stderr)) {}
+ProgressLine::ProgressLine(const Options& options) : width_(options.quiet ? 0 : lively_width(stderr)) {}
 
 ProgressLine::~ProgressLine() { show(""); }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "text/pattern.hpp"
 
 namespace cldoctor::trace {
@@ -41,6 +43,7 @@ void read_detail(const std::string& line, KernelFault& fault) {
 
 std::vector<KernelFault> messages_in(std::string_view log) {
     static const Pattern addressed(R"((.*) (\w+) memory address 0x([0-9a-f]+))");
+    static const Pattern sized(R"(Invalid \w+ of size (\d+).*)");
     std::vector<KernelFault> all;
     for (std::string& line : split(log, "\r\n")) {
         line.resize(std::min(line.size(), longest_log_line));
@@ -49,7 +52,10 @@ std::vector<KernelFault> messages_in(std::string_view log) {
         } else if (!all.empty() && all.back().what.starts_with("OCLGRIND FATAL") && all.back().kernel.empty()) {
             all.back() = {.kind = KernelFaultKind::oclgrind_failed, .what = line};
         } else if (const Strings parts = addressed.match(line); !parts.empty()) {
+            const Strings access = sized.match(line);
             all.push_back({.what = parts[1] + " " + parts[2] + " memory",
+                           .is_write = contains(parts[1], "write"),
+                           .access_size = access.empty() ? 0 : static_cast<std::size_t>(number_in(access[1])),
                            .memory = parts[2],
                            .address = number_in(parts[3], 16)});
         } else {
@@ -111,6 +117,19 @@ std::pair<std::uint64_t, std::int64_t> buffer_at(std::uint64_t address, int bits
     const int offset_bits = bits == 64 ? 48 : 24;
     const std::uint64_t number = (address + (std::uint64_t{1} << (offset_bits - 1))) >> offset_bits;
     return {number, static_cast<std::int64_t>(address - (number << offset_bits))};
+}
+
+std::string offset_phrase(std::int64_t offset, std::size_t access_size, std::size_t memory_size) {
+    const auto start = static_cast<std::size_t>(offset);
+    if (offset < 0) {
+        return counted(0 - start, "byte") + " before its start";
+    }
+    const std::size_t end = start + access_size;
+    return fmt::format("{} of its {}",
+                       end > memory_size      ? counted(end - memory_size, "byte") + " past the end"
+                       : start == memory_size ? "just past the end"
+                                              : fmt::format("at byte {}", start),
+                       counted(memory_size, "byte"));
 }
 
 bool stopped_reporting(std::string_view log) { return contains(log, "suppressing further errors"); }

@@ -32,16 +32,27 @@ struct KernelStep {
     std::string text; ///< Of the line.
 };
 
+/// The argument that a fault is in.
+struct FaultedArgument {
+    std::optional<std::size_t> index; ///< The first, if it may be one of several.
+    std::string text;                 ///< "argument 1, `int* in`, 4 bytes past the end of its 256 bytes".
+};
+
+/// Where an access lies in or around an argument's memory. Its size is 0 if that is not known.
+std::string offset_phrase(std::int64_t offset, std::size_t access_size, std::size_t memory_size);
+
 /// One kind of undefined behaviour, at one line.
 struct KernelFault {
     KernelFaultKind kind = KernelFaultKind::other;
     std::string what;
+    bool is_write = false; ///< Of an access that is out of bounds, as is the size.
+    std::size_t access_size = 0;
     std::string kernel;
     std::vector<KernelStep> steps; ///< Two for a race, and none if it is known only by its effect.
     std::string memory;            ///< "global", "local" and so on, where there is an address.
     std::uint64_t address = 0;
     Strings details;
-    std::string argument;  ///< "argument 1, `int* in`, at byte 256 of 256", where that is known.
+    FaultedArgument argument;
     std::size_t count = 1; ///< Of Oclgrind's reports.
 
     [[nodiscard]] bool is_undefined() const { return kind < KernelFaultKind::copied_padding; }

@@ -34,6 +34,7 @@ struct Observation {
     bool in_last_call = false; ///< The process's last call did it.
     std::string kernel;
     std::string other_kernel;
+    std::string broken_rule;
 };
 
 struct Waiter {

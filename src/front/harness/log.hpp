@@ -1,6 +1,6 @@
 #pragma once
 
-// The log that -v writes to standard error.
+// The log that -v writes to standard error. It is held until exit, so that it follows the report.
 
 #include <string>
 

@@ -8,6 +8,7 @@
 namespace cldoctor::verify {
 namespace {
 
+using trace::FaultedArgument;
 using trace::KernelFault;
 using trace::KernelFaultKind;
 
@@ -61,25 +62,32 @@ void quote_given_line(const Launch& given, trace::KernelStep& step) {
     step.text = rest.substr(0, rest.find('\n'));
 }
 
-std::string argument_at(const Launch& launch, const Parameters& parameters, const KernelFault& fault, int bits) {
+FaultedArgument one_of_arguments(const Parameters& parameters, const std::vector<std::size_t>& indices) {
+    Strings phrases;
+    std::ranges::transform(indices, std::back_inserter(phrases),
+                           [&](std::size_t index) { return argument_phrase(parameters, index); });
+    return {indices.empty() ? std::nullopt : std::optional(indices.front()), join(phrases, ", or ")};
+}
+
+FaultedArgument argument_at(const Launch& launch, const Parameters& parameters, const KernelFault& fault, int bits) {
     const auto [number, offset] = trace::buffer_at(fault.address, bits);
     std::uint64_t made = 0;
     for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
         const LaunchArgument& argument = launch.arguments[index];
         const bool is_memory = argument.kind == ArgumentKind::buffer || argument.kind == ArgumentKind::image;
         if (is_memory && !argument.shares && ++made == number) {
-            return fmt::format("{}, at byte {} of {}", argument_phrase(parameters, index), offset,
-                               argument.bytes.size());
+            return {index, argument_phrase(parameters, index) + ", " +
+                               trace::offset_phrase(offset, fault.access_size, argument.bytes.size())};
         }
     }
-    return "";
+    return {};
 }
 
 /// Where a message has no address, the line may name only one argument that it could be about.
-std::string argument_named(const Launch& launch, const Parameters& parameters, const KernelFault& fault) {
+FaultedArgument argument_named(const Launch& launch, const Parameters& parameters, const KernelFault& fault) {
     const Strings words = split(fault.steps.front().text, " \t()[]{}*&+-/=<>,;.!|^?:");
-    Strings possible;
-    Strings named;
+    std::vector<std::size_t> possible;
+    std::vector<std::size_t> named;
     for (std::size_t index = 0; index < std::min(launch.arguments.size(), parameters.size()); ++index) {
         const LaunchArgument& argument = launch.arguments[index];
         const bool fits = fault.memory == "local"                          ? argument.kind == ArgumentKind::local
@@ -88,7 +96,7 @@ std::string argument_named(const Launch& launch, const Parameters& parameters, c
                               ? argument.access == KernelAccess::write_only
                               : fault.kind == KernelFaultKind::misaligned && argument.kind == ArgumentKind::buffer;
         if (fits) {
-            possible.push_back(argument_phrase(parameters, index));
+            possible.push_back(index);
         }
         if (fits && includes(words, parameters[index].name)) {
             named.push_back(possible.back());
@@ -96,7 +104,7 @@ std::string argument_named(const Launch& launch, const Parameters& parameters, c
     }
     const bool is_only_one =
         possible.size() == 1 && fault.memory != "local" && fault.kind != KernelFaultKind::misaligned;
-    return is_only_one ? possible.front() : join(named, ", or ");
+    return one_of_arguments(parameters, is_only_one ? possible : named);
 }
 
 std::string unwritten_arguments(const Launch& launch, const Parameters& parameters) {
@@ -109,16 +117,16 @@ std::string unwritten_arguments(const Launch& launch, const Parameters& paramete
     return join(phrases, "; ");
 }
 
-std::string changed_read_only_arguments(const Launch& launch, const LaunchOutcome& outcome) {
-    Strings phrases;
+FaultedArgument changed_read_only_arguments(const Launch& launch, const LaunchOutcome& outcome) {
+    std::vector<std::size_t> changed;
     for (std::size_t index = 0, output = 0; index < launch.arguments.size(); ++index) {
         const LaunchArgument& argument = launch.arguments[index];
         if (argument.read_back && outcome.outputs.at(output++) != argument.bytes &&
             argument.access == KernelAccess::read_only) {
-            phrases.push_back(argument_phrase(outcome.parameters, index));
+            changed.push_back(index);
         }
     }
-    return join(phrases, ", or ");
+    return one_of_arguments(outcome.parameters, changed);
 }
 
 void name_arguments(const Launch& launch, const Parameters& parameters, int bits, KernelFault& fault) {
@@ -172,7 +180,7 @@ Inspection Inspector::attempt(const Launch& launch, const Launch& given, system:
     });
     for (KernelFault& fault : inspection.faults) {
         name_arguments(given, inspection.answer.outcome.parameters, oclgrind_.driver->bits, fault);
-        if (fault.kind == KernelFaultKind::read_only_write && fault.argument.empty() && inspection.answer.counts()) {
+        if (fault.kind == KernelFaultKind::read_only_write && !fault.argument.index && inspection.answer.counts()) {
             fault.argument = changed_read_only_arguments(launch, inspection.answer.outcome);
         }
         if (fault.kind == KernelFaultKind::oclgrind_failed) {
@@ -197,8 +205,9 @@ void Inspector::vary_unset_variables(const Launch& launch, system::VariableChang
              .what = "A read of a variable that nothing has set",
              .kernel = launch.kernel,
              .details = {"What the kernel writes changes with what such variables happen to hold."},
-             .argument =
-                 fmt::format("{}, at element {}", argument_phrase(parameters, changed->argument), changed->index)});
+             .argument = {
+                 changed->argument,
+                 fmt::format("{}, at element {}", argument_phrase(parameters, changed->argument), changed->index)}});
     }
 }
 

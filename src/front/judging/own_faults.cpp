@@ -119,10 +119,12 @@ bool EvidenceGatherer::find_overrun_on_two_drivers() {
     found_.faults.push_back(
         {.kind = KernelFaultKind::out_of_bounds,
          .what = "A write outside a buffer",
+         .is_write = true,
          .kernel = results_.given.launch.kernel,
          .details = {fmt::format("It changed the guard zones on both {} and {}.", overran.front()->by, (*second)->by)},
-         .argument = fmt::format("{}, at byte {} of {}", argument_phrase(results_.parameters, argument), offset,
-                                 results_.given.launch.arguments[argument].bytes.size())});
+         .argument = {argument,
+                      argument_phrase(results_.parameters, argument) + ", " +
+                          trace::offset_phrase(offset, 0, results_.given.launch.arguments[argument].bytes.size())}});
     evidence_.undefined = LaunchEvidence::Undefined::shown;
     return true;
 }
@@ -158,8 +160,9 @@ bool EvidenceGatherer::find_dependence_on_unwritten_memory() {
          .what = "A read of memory that nothing wrote",
          .kernel = launch.kernel,
          .details = {"What the kernel writes changes with what such memory happens to hold."},
-         .argument = fmt::format("{}, at element {}", argument_phrase(results_.parameters, changed->argument),
-                                 changed->index)});
+         .argument = {changed->argument,
+                      fmt::format("{}, at element {}", argument_phrase(results_.parameters, changed->argument),
+                                  changed->index)}});
     evidence_.undefined = LaunchEvidence::Undefined::shown;
     return true;
 }

@@ -57,7 +57,7 @@ bool keep_what_is_new(std::size_t row, Conclusion& conclusion, Reported& reporte
     std::erase_if(conclusion.faults, [&](const trace::KernelFault& fault) {
         const trace::KernelStep place = fault.steps.empty() ? trace::KernelStep() : fault.steps.front();
         return !is_new(fmt::format("{} {}:{}:{}", static_cast<int>(fault.kind), place.file, place.line, place.column) +
-                       fault.argument.substr(0, fault.argument.find(',')));
+                       (fault.argument.index ? fmt::format(" {}", *fault.argument.index) : ""));
     });
     const bool is_new_verdict = is_new(fmt::format("{} {} {}", name_of(conclusion.outcome),
                                                    name_of(conclusion.severity), name_of(conclusion.symptom)));

@@ -62,7 +62,7 @@ Strings stack_evidence(const std::vector<ThreadStack>& threads) {
     }
     Strings lines;
     for (const auto& [frames, names] : groups) {
-        append(lines, under("Stack of " + listed(names) + ":", frames));
+        append(lines, under(heading_of(EvidenceBlock::stack) + listed(names) + ":", frames));
     }
     return lines;
 }
@@ -155,14 +155,14 @@ Strings incident_evidence(const Incident& incident) {
         lines.emplace_back("The process outlived SIGKILL: it is stuck in a kernel driver. See dmesg.");
     }
     append(lines, output_evidence("Last output:", incident.output));
-    append(lines, under("Calls before it:", incident.calls_before));
+    append(lines, under(heading_of(EvidenceBlock::calls), incident.calls_before));
     append(lines, stack_evidence(incident.threads));
     return lines;
 }
 
 Strings failure_evidence(const Failure& failure) {
     Strings lines = output_evidence("Log:", failure.log);
-    append(lines, under("Calls before it:", failure.calls_before));
+    append(lines, under(heading_of(EvidenceBlock::calls), failure.calls_before));
     return lines;
 }
 
@@ -171,7 +171,7 @@ Strings graph_evidence(const Facts& facts, const Result& result) {
         return {fmt::format("The {} of seed {}, shrunk from {} to {}: {}",
                             example->graph.join ? "composed queue" : "graph", example->graph.seed,
                             counted(example->steps_at_first, "step"), example->graph.steps.size(), example->expression),
-                fmt::format("To meet it again: cldoctor stress --seed {} --device {}", example->graph.seed,
+                fmt::format("To run it again: cldoctor stress --seed {} --device {}", example->graph.seed,
                             shell_word(result.device))};
     }
     const Status other = result.other_join.value_or(Status::skipped);
@@ -187,7 +187,7 @@ Strings ledger_evidence(const std::vector<History>& histories) {
     for (const History& history : histories) {
         append(lines, history_lines(history));
     }
-    return under("Events involved:", lines);
+    return under(heading_of(EvidenceBlock::events), lines);
 }
 
 Strings driver_failure_evidence(const Facts& facts, const Driver& driver) {

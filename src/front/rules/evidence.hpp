@@ -3,6 +3,7 @@
 // Facts put into words, for the rules to share.
 
 #include "front/facts/facts.hpp"
+#include "render/evidence_block.hpp"
 
 namespace cldoctor {
 

@@ -83,7 +83,7 @@ private:
             wanted(note.object_site);
             process_.observations.push_back({note, text(note.subject), text(note.details), history(note.object),
                                              note.last_call == record_.calls.calls, text(note.kernel),
-                                             text(note.other_kernel)});
+                                             text(note.other_kernel), text(note.broken_rule)});
         }
         process_.lost_faults = record_.note_count >= record_.notes.size() || record_.site_count >= record_.sites.size();
     }

@@ -24,7 +24,7 @@ std::string fault_summary(const KernelFault& fault, const std::string& kernel) {
         text += fmt::format("{} by {}{} at {}", &step == fault.steps.data() ? "," : " and", who, step.work_item,
                             line_phrase(step));
     }
-    return text + (fault.argument.empty() ? "." : fmt::format(": {}.", fault.argument));
+    return text + (fault.argument.text.empty() ? "." : fmt::format(": {}.", fault.argument.text));
 }
 
 void fill_in(Draft& draft, const KernelFault& fault, const std::string& advice) {
@@ -44,10 +44,10 @@ void fill_in(Draft& draft, const KernelFault& fault, const std::string& advice) 
 Identity identity_of_fault(const KernelFault& fault) {
     const bool is_overrun = fault.kind == KernelFaultKind::out_of_bounds;
     return {.kernel = fault.kernel,
-            .argument = fault.argument.substr(0, fault.argument.find(',')),
-            .error = !is_overrun                     ? ""
-                     : contains(fault.what, "write") ? "write"
-                                                     : "read",
+            .argument = fault.argument.index ? fmt::format("argument {}", *fault.argument.index) : "",
+            .error = !is_overrun      ? ""
+                     : fault.is_write ? "write"
+                                      : "read",
             .place = fault.steps.empty() ? "" : line_phrase(fault.steps.front())};
 }
 
@@ -82,7 +82,7 @@ void draft_kernel_faults(const Facts& facts, Drafts& drafts, KernelFaultKind kin
             draft.finding.driver.reset();
             draft.finding.library.reset();
             const trace::Process* const process = facts.trace->process(judged.origin.process);
-            if (process != nullptr && fault.kind == KernelFaultKind::out_of_bounds && contains(fault.what, "write")) {
+            if (process != nullptr && fault.kind == KernelFaultKind::out_of_bounds && fault.is_write) {
                 explain_crash(draft, *process);
             }
             return draft;

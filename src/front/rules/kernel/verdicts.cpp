@@ -90,10 +90,11 @@ void draft_conclusions(const Facts& facts, Drafts& drafts, const std::function<b
         draft.finding.severity = was_survived ? Severity::warning : conclusion.severity;
         Strings& evidence = draft.finding.evidence;
         evidence = {conclusion.reason};
-        append(evidence, under(conclusion.is_of_build ? "Who builds it:" : "Who gave what:", table_lines(conclusion)));
-        append(evidence, under("Build log:", log_without_source(conclusion.log)));
+        append(evidence, under(heading_of(conclusion.is_of_build ? EvidenceBlock::builds : EvidenceBlock::answers),
+                               table_lines(conclusion)));
         append(evidence, judged.options.empty() ? Strings() : Strings{"Build options: " + judged.options});
         append(evidence, facts.trace->process(judged.origin.process) == nullptr ? conclusion.remarks : Strings());
+        append(evidence, under("Build log:", log_without_source(conclusion.log)));
         append(draft.trailing_evidence, conclusion.incident ? stack_evidence(conclusion.incident->threads) : Strings());
         draft.remedies = {remedy_for_conclusion(facts, conclusion)};
     }
@@ -181,7 +182,7 @@ PROGRAM_RULE(
                 add_about(drafts, facts, judged,
                           fmt::format("Drivers differ on {}: {}", subject_phrase(judged), judged.conclusion.reason));
             draft.finding.evidence = {conclusion_summary(judged)};
-            append(draft.finding.evidence, under("Who gave what:", table_lines(judged.conclusion)));
+            append(draft.finding.evidence, under(heading_of(EvidenceBlock::answers), table_lines(judged.conclusion)));
             draft.remedies = {
                 {"Compare such results with a tolerance, or in a way that does not depend on their order."}};
         }
@@ -216,7 +217,7 @@ PROGRAM_RULE(
     "count.") {
     const auto ran = [](const KernelCheck& kernel) { return kernel.checked > 0 && !kernel.name.empty(); };
     if (facts.verified && !facts.verified->had_witness && std::ranges::any_of(facts.verified->summary.kernels, ran)) {
-        drafts.add("witness", "No other implementation ran the kernels, so their results are hardly checked.")
+        drafts.add("witness", "No other implementation ran the kernels, so their results were not compared.")
             .remedies = {{witness_advice(facts)}};
     }
 }

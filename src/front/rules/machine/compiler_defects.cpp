@@ -95,7 +95,7 @@ Strings details_of(const FailedKernel& failed) {
     }
     append(lines, output_evidence("Build log:", kernel.log));
     if (const Strings source = split(kernel.source, "\n"); source.size() <= most_source_lines) {
-        append(lines, under("The kernel:", source));
+        append(lines, under(heading_of(EvidenceBlock::kernel), source));
     }
     append(lines, kernel.incident ? incident_evidence(*kernel.incident) : Strings{});
     return lines;

@@ -6,10 +6,6 @@
 namespace cldoctor {
 namespace {
 
-using trace::NoteKind;
-using trace::Observation;
-using trace::Process;
-
 bool failed_at(const Process& process, trace::SiteId site) {
     return std::ranges::any_of(process.of_kind(NoteKind::failed_call),
                                [&](const Observation* seen) { return seen->note.site == site; });

@@ -10,10 +10,6 @@
 namespace cldoctor {
 namespace {
 
-using trace::NoteKind;
-using trace::Observation;
-using trace::Process;
-
 const char* const index_advice = "Check the kernel's indices against its buffers' sizes: surplus work-items, and "
                                  "products that overflow 32 bits on large inputs.";
 
@@ -224,7 +220,7 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
                             process.place(site).text()),
                 index_advice + std::string(facts.trace->run.bounds
                                                ? ""
-                                               : " Trace again with --bounds for the very launch and its arguments."));
+                                               : " Trace again with --bounds to find the launch and its arguments."));
             draft.subjects = {end_of(process)};
             draft.identity().kernel = process.last_kernel;
             draft.identity().error = process.crash->signal.value_or("");

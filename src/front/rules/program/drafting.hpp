@@ -8,6 +8,10 @@
 
 namespace cldoctor {
 
+using trace::NoteKind;
+using trace::Observation;
+using trace::Process;
+
 /// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
 /// one finding of a kind at most.
 Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,

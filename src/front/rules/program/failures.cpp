@@ -9,10 +9,7 @@
 namespace cldoctor {
 namespace {
 
-using trace::NoteKind;
-using trace::Observation;
-using trace::Process;
-using trace::Standing;
+using trace::Validity;
 
 constexpr std::size_t most_failures_told = 20;
 
@@ -25,7 +22,7 @@ bool is_refused_source(std::int32_t status) {
 bool may_come_from_kernel(const trace::Note& note) {
     const bool is_typical = is_lack_of_resources(note.status) || note.status == CL_INVALID_COMMAND_QUEUE ||
                             note.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST || note.status < -1100;
-    return note.follows_launch != 0 && note.standing != Standing::breaks_rule && is_typical;
+    return note.follows_launch != 0 && note.validity != Validity::invalid && is_typical;
 }
 
 bool has_other_finding(const Process& process, const Observation& failure) {
@@ -33,17 +30,13 @@ bool has_other_finding(const Process& process, const Observation& failure) {
                                     NoteKind::no_device_queue};
     return std::ranges::any_of(process.observations, [&](const Observation& other) {
         return other.note.site == failure.note.site && std::ranges::count(explaining, other.note.kind) > 0 &&
-               failure.note.standing != Standing::breaks_rule;
+               failure.note.validity != Validity::invalid;
     });
 }
 
-/// Of a call that breaks one.
-std::string broken_rule(const Observation& failure) { return failure.details.substr(0, failure.details.find('\n')); }
-
 /// Programs clean up in this way, as with free(NULL), and ignore the error.
 bool is_release_of_null(const Process& process, const Observation& failure) {
-    return process.place(failure.note.site).call.starts_with("clRelease") &&
-           broken_rule(failure).ends_with("` is NULL");
+    return process.place(failure.note.site).call.starts_with("clRelease") && failure.note.has_null_handle != 0;
 }
 
 /// A failure, with those that follow from it.
@@ -57,7 +50,7 @@ std::vector<FailureTree> failures_by_cause(const Process& process) {
     for (const Observation& seen : process.observations) {
         const trace::Note& note = seen.note;
         const bool is_failure = note.kind == NoteKind::failed_call ||
-                                (note.kind == NoteKind::failed_query && note.standing == Standing::breaks_rule);
+                                (note.kind == NoteKind::failed_query && note.validity == Validity::invalid);
         if (!is_failure || has_other_finding(process, seen)) {
             continue;
         }
@@ -103,7 +96,7 @@ struct FailureVerdict {
 };
 
 FailureVerdict judge_failure(const Facts& facts, const Process& process, const trace::Note& note) {
-    if (note.standing == Standing::breaks_rule) {
+    if (note.validity == Validity::invalid) {
         return {Blame::application, "", "Correct that call."};
     }
     if (is_refused_source(note.status) || note.status == CL_INVALID_BUILD_OPTIONS) {
@@ -121,12 +114,13 @@ FailureVerdict judge_failure(const Facts& facts, const Process& process, const t
         return {Blame::undetermined, "Nearly any call may run out of resources.",
                 "Use less memory, or close other programs that use the device."};
     }
-    if (note.standing == Standing::breaks_no_rule && !process.has_failed_user_event) {
+    if (note.validity == Validity::valid && !process.has_failed_user_event) {
         return {Blame::driver, "The call breaks no rule of the specification, so the driver should have taken it.",
                 "Run cldoctor, try another version of the driver, and report this to its makers."};
     }
-    return {Blame::undetermined, "cldoctor found no rule that the call breaks, but does not check all of this call's.",
-            "Hold the call against the specification."};
+    return {Blame::undetermined, "The call breaks none of the rules that cldoctor checks, but it has others.",
+            fmt::format("Look up when {} returns {} in the OpenCL specification.", process.place(note.site).call,
+                        error_name(note.status))};
 }
 
 } // namespace
@@ -137,7 +131,7 @@ std::string failure_line(const Process& process, const Observation& seen) {
                                 : !seen.subject.empty() ? " for the kernel \"" + seen.subject + "\""
                                                         : "";
     return fmt::format("{}{} returned {}{}{}.", process.place(note.site).text(), subject, error_name(note.status),
-                       times_phrase(seen), note.standing == Standing::breaks_rule ? ": " + broken_rule(seen) : "");
+                       times_phrase(seen), note.validity == Validity::invalid ? ": " + seen.broken_rule : "");
 }
 
 PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::application,
@@ -182,9 +176,7 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
             finding.severity = severity;
             finding.identities = identities;
             append(finding.evidence, verdict.reason.empty() ? Strings() : Strings{verdict.reason});
-            const Strings remarks = split(root->details, "\n");
-            const bool has_rule = note.standing == Standing::breaks_rule && !remarks.empty();
-            append(finding.evidence, {remarks.begin() + (has_rule ? 1 : 0), remarks.end()});
+            append(finding.evidence, split(root->details, "\n"));
             Strings following;
             for (const Observation* seen : consequences) {
                 following.push_back(failure_line(process, *seen));
@@ -201,17 +193,17 @@ PROGRAM_RULE(
     for (const Process& process : facts.trace->processes) {
         Strings lines;
         for (const Observation* seen : process.of_kind(NoteKind::failed_query)) {
-            if (seen->note.standing != Standing::breaks_rule && facts.trace->run.exit_status.value_or(0) != 0) {
+            if (seen->note.validity != Validity::invalid && facts.trace->run.exit_status.value_or(0) != 0) {
                 lines.push_back(join(split(failure_line(process, *seen) + "\n" + seen->details, "\n"), " "));
             }
         }
         if (!lines.empty() && (!facts.program_view || facts.program_view->count(Severity::error) == 0)) {
             Draft& draft = drafts.add(
                 process.summary.program + " queries",
-                fmt::format("{} failed, as queries lawfully may, such as: {}",
+                fmt::format("{} failed, which is often harmless. The last: {}",
                             lines.size() == 1 ? "1 query" : fmt::format("{} queries", lines.size()), lines.back()));
             draft.finding.evidence = lines;
-            draft.remedies = {{"Go by the program's own message first."}};
+            draft.remedies = {{"Start from the program's own error message."}};
         }
     }
 }

@@ -5,8 +5,6 @@
 namespace cldoctor {
 namespace {
 
-using trace::NoteKind;
-using trace::Process;
 using trace::Waiter;
 
 /// The threads that had been waiting for a while when the program was stopped.

@@ -5,14 +5,12 @@
 namespace cldoctor {
 namespace {
 
-using trace::NoteKind;
-using trace::Observation;
-using trace::Process;
+using trace::UseMode;
 
 constexpr std::size_t most_uncertain_hazards = 5;
 
 /// Where a program may order its work by calls that are not traced, no hazard is certain.
-void weigh(Draft& draft, const Process& process) {
+void lower_if_uncertain(Draft& draft, const Process& process) {
     if (process.may_order_unseen) {
         draft.finding.severity = Severity::note;
         draft.finding.blame = Blame::undetermined;
@@ -22,25 +20,37 @@ void weigh(Draft& draft, const Process& process) {
     }
 }
 
-/// The two sides of a conflict, as the trace library describes them.
+/// Such as "writes bytes 0 to 63".
+std::string use_phrase(const trace::ConflictingUse& use, const std::string& kernel, std::uint64_t size) {
+    const char* const verb = use.mode == UseMode::reads ? "reads" : use.mode == UseMode::writes ? "writes" : "uses";
+    const std::string part =
+        use.is_contiguous != 0 && use.start == 0 && use.end >= size
+            ? (use.is_exact != 0 ? "all of it" : "it")
+            : fmt::format("{}bytes {} to {}", use.is_contiguous != 0 && use.is_exact != 0 ? "" : "some of ", use.start,
+                          use.end - 1);
+    return fmt::format("{} {}{}", verb, part, kernel.empty() ? "" : fmt::format(" in the kernel \"{}\"", kernel));
+}
+
+/// The places of the two commands, what they do and to what, in words.
 struct Conflict {
     Conflict(const Process& process, const Observation& seen)
         : earlier(process.place(seen.note.other_site).text()), later(process.place(seen.note.site).text()),
-          lines(split(seen.details, "\n")) {
-        lines.resize(4);
-    }
-
-    [[nodiscard]] const std::string& earlier_action() const { return lines[0]; }
-    [[nodiscard]] const std::string& later_action() const { return lines[1]; }
-    [[nodiscard]] bool earlier_has_event() const { return lines[2] == "event"; }
-    [[nodiscard]] bool in_one_queue() const { return lines[3] == "one queue"; }
+          earlier_use(use_phrase(seen.note.earlier, seen.other_kernel, seen.note.storage_size)),
+          later_use(use_phrase(seen.note.later, seen.kernel, seen.note.storage_size)),
+          memory(fmt::format("{} of {} bytes",
+                             seen.note.storage == trace::StorageKind::buffer  ? "a buffer"
+                             : seen.note.storage == trace::StorageKind::image ? "an image"
+                                                                              : "an SVM allocation",
+                             seen.note.storage_size)) {}
 
     std::string earlier;
     std::string later;
-    Strings lines;
+    std::string earlier_use;
+    std::string later_use;
+    std::string memory;
 };
 
-using Wording = std::function<std::pair<std::string, std::string>(const Conflict&, const std::string& memory)>;
+using Wording = std::function<std::pair<std::string, std::string>(const Conflict&, const trace::Note& note)>;
 
 /// `words` gives the summary and the advice.
 void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteKind uncertain, const Wording& words) {
@@ -51,8 +61,7 @@ void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteK
         all.insert(all.begin(), sure.begin(), sure.end());
         for (const Observation* seen : all) {
             const Conflict conflict(process, *seen);
-            const auto [summary, advice] =
-                words(conflict, fmt::format("{} {}", seen->subject.starts_with("buffer") ? "a" : "an", seen->subject));
+            const auto [summary, advice] = words(conflict, seen->note);
             Draft& draft = add_at(drafts, facts, process, seen->note.site, summary, advice);
             draft.identity() = identity_between(process, *seen);
             // In a loop, each of two commands is in turn the earlier.
@@ -66,9 +75,10 @@ void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteK
             if (seen->note.kind == uncertain) {
                 draft.finding.severity = Severity::note;
                 draft.finding.blame = Blame::undetermined;
-                draft.finding.summary += " That is sound if the kernel leaves those bytes alone, or if both only read.";
+                draft.finding.summary +=
+                    " That is harmless if the kernel leaves those bytes alone, or if both only read.";
             }
-            weigh(draft, process);
+            lower_if_uncertain(draft, process);
         }
     }
 }
@@ -81,16 +91,17 @@ PROGRAM_RULE(
     "list, marker or barrier, and no wait of the host's in between. The program works only on drivers that happen "
     "to run them in turn. It is a note if it depends on which bytes a kernel uses, if any, or on whether it writes.") {
     draft_conflicts(facts, drafts, NoteKind::unordered, NoteKind::perhaps_unordered,
-                    [](const Conflict& conflict, const std::string& memory) {
+                    [](const Conflict& conflict, const trace::Note& note) {
+                        const bool in_one_queue = note.earlier.queue == note.later.queue;
+                        const bool has_event = note.earlier.has_event != 0;
                         return std::pair(
-                            fmt::format("Nothing orders two commands on {}, in {}: {} {}, and {} {}.", memory,
-                                        conflict.in_one_queue() ? "one out-of-order queue" : "different queues",
-                                        conflict.earlier, conflict.earlier_action(), conflict.later,
-                                        conflict.later_action()),
+                            fmt::format("Nothing orders two commands on {}, in {}: {} {}, and {} {}.", conflict.memory,
+                                        in_one_queue ? "one out-of-order queue" : "different queues", conflict.earlier,
+                                        conflict.earlier_use, conflict.later, conflict.later_use),
                             fmt::format("{} {} in the wait list of {}{}.",
-                                        conflict.earlier_has_event() ? "Put the event of" : "Take an event from",
-                                        conflict.earlier + (conflict.earlier_has_event() ? "" : ", and put it"),
-                                        conflict.later, conflict.in_one_queue() ? "" : ", and flush the first queue"));
+                                        has_event ? "Put the event of" : "Take an event from",
+                                        conflict.earlier + (has_event ? "" : ", and put it"), conflict.later,
+                                        in_one_queue ? "" : ", and flush the first queue"));
                     });
 }
 
@@ -100,12 +111,12 @@ PROGRAM_RULE(
     "where the device shares the host's memory, and loses data where it has its own. It is a note if it depends "
     "on which bytes a kernel uses, if any, or on whether it writes.") {
     draft_conflicts(facts, drafts, NoteKind::used_while_mapped, NoteKind::perhaps_used_while_mapped,
-                    [](const Conflict& conflict, const std::string& memory) {
+                    [](const Conflict& conflict, const trace::Note& note) {
                         return std::pair(
-                            fmt::format("A command uses {} that is still mapped: {} maps it for {}, and {} {}.", memory,
-                                        conflict.earlier,
-                                        conflict.earlier_action().starts_with("reads") ? "reading" : "writing",
-                                        conflict.later, conflict.later_action()),
+                            fmt::format("A command uses {} that is still mapped: {} maps it for {}, and {} {}.",
+                                        conflict.memory, conflict.earlier,
+                                        note.earlier.mode == UseMode::reads ? "reading" : "writing", conflict.later,
+                                        conflict.later_use),
                             fmt::format("Unmap it before {}.", conflict.later));
                     });
 }
@@ -120,7 +131,7 @@ PROGRAM_RULE(
                               fmt::format("{} does not block, and the program {}.", process.place(site).text(), ending),
                               "Make the call blocking, or wait for its event before you use the data.");
         draft.subjects.front() += " is not awaited";
-        weigh(draft, process);
+        lower_if_uncertain(draft, process);
     };
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::unmapped_unawaited)) {
@@ -150,7 +161,7 @@ PROGRAM_RULE(
                 "Make the write blocking, or wait for its event before you change or free that memory.");
             draft.subjects.front() += " loses its data";
             draft.identity().error = seen->subject;
-            weigh(draft, process);
+            lower_if_uncertain(draft, process);
         }
     }
 }
@@ -164,12 +175,12 @@ PROGRAM_RULE(
             const std::string place = process.place(seen->note.site).text();
             Draft& draft = add_at(
                 drafts, facts, process, seen->note.site,
-                seen->details.empty()
+                seen->note.argument == trace::no_argument
                     ? fmt::format("Two threads set arguments of the kernel \"{}\" at once, one of them with {}.",
                                   seen->subject, place)
                     : fmt::format(
                           "{} launches the kernel \"{}\" after another thread has replaced its argument {} with {}.",
-                          place, seen->subject, seen->details, process.place(seen->note.other_site).text()),
+                          place, seen->subject, seen->note.argument, process.place(seen->note.other_site).text()),
                 "Give each thread a kernel object of its own, or hold one lock from the first clSetKernelArg to the "
                 "launch.");
             draft.subjects = {process.summary.program + " shares " + seen->subject};

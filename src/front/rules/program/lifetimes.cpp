@@ -6,22 +6,20 @@ namespace cldoctor {
 namespace {
 
 using trace::Leftover;
-using trace::NoteKind;
-using trace::Process;
 
 void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std::string& deed,
                    const std::string& advice) {
     for (const Process& process : facts.trace->processes) {
         for (const trace::Observation* seen : process.of_kind(kind)) {
-            Draft& draft =
-                add_at(drafts, facts, process, seen->note.site,
-                       fmt::format("{} {} {} {} that the program had already released{}. It was made by {}.",
-                                   process.place(seen->note.site).text(), deed, seen->subject == "event" ? "an" : "a",
-                                   seen->subject, times_phrase(*seen), process.place(seen->note.other_site).text()),
-                       advice);
+            Draft& draft = add_at(drafts, facts, process, seen->note.site,
+                                  fmt::format("{} {} {} {} that the program had already released{}. It was made by {}.",
+                                              process.place(seen->note.site).text(), deed,
+                                              seen->subject.find_first_of("aeiou") == 0 ? "an" : "a", seen->subject,
+                                              times_phrase(*seen), process.place(seen->note.other_site).text()),
+                                  advice);
             draft.identity().argument = seen->subject;
             draft.finding.evidence = seen->object ? history_lines(*seen->object) : Strings();
-            if (seen->subject.ends_with("event") && !process.crash) {
+            if (seen->note.is_of_event != 0 && !process.crash) {
                 draft.finding.evidence.emplace_back(
                     "The trace keeps released events alive for a while. Without it this can crash.");
             }

@@ -5,7 +5,6 @@
 namespace cldoctor {
 namespace {
 
-using trace::Process;
 using trace::Repetition;
 
 constexpr std::uint64_t many_launches = 100;
