@@ -17,6 +17,16 @@ function(cldoctor_objects name)
   target_link_libraries(${name} PRIVATE cldoctor_settings)
 endfunction()
 
+# cldoctor_share_precompiled_header(NAME TARGET...). The targets must have the flags of the new target NAME.
+function(cldoctor_share_precompiled_header name)
+  file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
+  cldoctor_objects(${name} ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
+  target_precompile_headers(${name} PRIVATE cmake/precompiled.hpp)
+  foreach(target ${ARGN})
+    target_precompile_headers(${target} REUSE_FROM ${name})
+  endforeach()
+endfunction()
+
 # These include all of fmt, which the rest must not see.
 set_source_files_properties(src/text/fmt_library.cpp src/front/harness/log.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
@@ -32,8 +42,8 @@ function(cldoctor_word_size bits)
     EXCLUDE pattern.cpp)
   set_target_properties(base${bits} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # For the front and the worker. All JSON code is in here, so that it is compiled once.
-  cldoctor_objects(protocol${bits} src/protocol/*.cpp src/protocol/composed/*.cpp reports/model/*.cpp
-    reports/json/conversion.cpp src/opencl/*.cpp
+  cldoctor_objects(protocol${bits} src/protocol/*.cpp src/protocol/composed/*.cpp src/c_source/*.cpp
+    reports/model/*.cpp reports/json/conversion.cpp src/opencl/*.cpp
     src/system/${system}/shared_memory.cpp src/system/${system}/reaper.cpp src/system/${system}/descendants.cpp
     EXCLUDE ${of_opencl} saved_launch.cpp)
   cldoctor_objects(worker${bits} src/worker/*.cpp src/worker/*/*.cpp probes/*.cpp)

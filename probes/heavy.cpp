@@ -15,9 +15,9 @@ const Trait heavy_rules =
 
 /// Launches long work in slices that each take a moment, so that a slow device shows progress and a
 /// desktop stays alive.
-class Slicer {
+class ShortLaunches {
 public:
-    Slicer(Session& session, std::uint64_t planned_items) : session_(session), planned_(planned_items) {}
+    ShortLaunches(Session& session, std::uint64_t planned_items) : session_(session), planned_(planned_items) {}
 
     void run(cl::Kernel& kernel, std::size_t items) {
         for (std::size_t first = 0; first < items;) {
@@ -82,7 +82,7 @@ PROBE("kernel.bitonic-sort", "A bitonic sort of 20 million integers gives the kn
     constexpr std::uint64_t passes = 25 * 26 / 2;
     need_memory(session, std::uint64_t{padded} * sizeof(cl_uint));
     const cl::Buffer data(session.context(), CL_MEM_READ_WRITE, std::size_t{padded} * sizeof(cl_uint));
-    Slicer slicer(session, padded + passes * padded / 2);
+    ShortLaunches slicer(session, padded + passes * padded / 2);
     slicer.run(session.kernel(heavy_program(session), "scramble", cl_uint{0}, data, count), padded);
     cl::Kernel& pass = session.kernel(session.program("basic"), "bitonic", cl_uint{0}, data);
     for (cl_uint block = 2; block <= padded; block *= 2) {

@@ -8,11 +8,10 @@ namespace {
 /// In the order of docs/architecture.md. A file belongs to the longest of these that its path starts with.
 const Strings layers =
     split("src/text src/ledger src/queue reports/model reports/json reports/render reports/compare reports/redaction "
-          "src/system src/opencl src/protocol src/layer src/layer/stand_in src/worker/transcript src/worker "
-          "src/worker/stress probes src/front/knowledge src/front/harness src/front/inventory src/front/launches "
-          "probes/compiler "
-          "src/front/kernel_model src/front/facts src/front/judging src/front/remedies "
-          "src/front/rules src/front/commands src/front/cli",
+          "src/system src/opencl src/protocol src/c_source src/layer src/layer/stand_in src/worker src/worker/stress "
+          "probes src/front/knowledge src/front/harness src/front/inventory src/front/launches probes/compiler "
+          "src/front/kernel_model src/front/facts src/front/judging src/front/remedies src/front/rules "
+          "src/front/commands src/front/cli",
           " ");
 
 /// Empty for what the programs share.

@@ -68,14 +68,14 @@ Bits quotient(Value x, Value y) {
                : x.bits / y.bits;
 }
 
-enum class Gives { same, without_sign };
+enum class ResultType { same, without_sign };
 
 struct IntegerFunction {
     const char* name;
     std::size_t arity;
     Bits (*compute)(Value, Value, Value);
     void (*tame)(Values&) = nullptr;
-    Gives gives = Gives::same;
+    ResultType gives = ResultType::same;
 };
 
 #define OF_XYZ(result)                                                                                                 \
@@ -88,12 +88,12 @@ const std::vector<IntegerFunction>& integer_functions() {
          [](Values& arguments) {
              arguments[0].bits += is_signed(arguments[0].type) && arguments[0].rank() == 0 ? 1 : 0;
          },
-         Gives::without_sign},
+         ResultType::without_sign},
         {"abs_diff", 2, OF_XYZ(larger(x, y).bits - smaller(x, y).bits),
          [](Values& arguments) {
              narrow_to(arguments, bits_of(arguments[0].type) - (is_signed(arguments[0].type) ? 1 : 0));
          },
-         Gives::without_sign},
+         ResultType::without_sign},
         {"add_sat", 2, OF_XYZ(saturated(x.type, x.real() + y.real()))},
         {"sub_sat", 2, OF_XYZ(saturated(x.type, x.real() - y.real()))},
         {"mad_sat", 3, OF_XYZ(saturated(x.type, x.real() * y.real() + z.real()))},
@@ -129,7 +129,7 @@ const std::vector<IntegerFunction>& integer_operators() {
 }
 
 Use use_of(const IntegerFunction& function, std::string code, Scalar type, std::size_t width) {
-    const Scalar result = function.gives == Gives::same ? type : integer_type(size_of(type), false);
+    const Scalar result = function.gives == ResultType::same ? type : integer_type(size_of(type), false);
     return lanewise(
         function.name, std::move(code), std::vector<Operand>(function.arity, {type, width}), {result, width},
         [=](const Values& in) {

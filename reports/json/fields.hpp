@@ -33,7 +33,7 @@ BOOST_DESCRIBE_STRUCT(ThreadStack, (), (id, name, frames, no_trace))
 BOOST_DESCRIBE_STRUCT(Incident, (),
                       (ending, stage, signal, address, exit_status, waited_seconds, stack_overflow, unkillable, call,
                        call_text, empty_slot, gated, awaited, calls_before, fault, threads, output, last_error))
-BOOST_DESCRIBE_STRUCT(Tally, (), (attempts, failures))
+BOOST_DESCRIBE_STRUCT(AttemptCounts, (), (attempts, failures))
 BOOST_DESCRIBE_STRUCT(Platform, (), (name, version, library, devices_status, properties))
 BOOST_DESCRIBE_STRUCT(Device, (),
                       (id, name, type, version, driver_version, platform, index, properties, platform_number,

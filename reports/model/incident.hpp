@@ -57,7 +57,7 @@ struct Incident {
 };
 
 /// How often something was tried, each time in a fresh worker, and how often it went wrong.
-struct Tally {
+struct AttemptCounts {
     int attempts = 1;
     int failures = 0;
 

@@ -63,7 +63,7 @@ struct Result {
     std::string known;  ///< What is already known of this failure in this driver.
     Tier tier = Tier::standard;
     double seconds = 0;
-    Tally tally;
+    AttemptCounts tally;
     std::optional<Failure> failure;
     std::optional<Incident> incident;
     std::optional<Status> other_join; ///< How the same graph fares with the other join strategy, after a failure.

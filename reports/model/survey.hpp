@@ -42,7 +42,7 @@ struct Survey {
     std::string output;
     /// Present with the state `ok` if the devices were listed before it happened.
     std::optional<Incident> incident;
-    Tally tally;
+    AttemptCounts tally;
 
     /// An empty one if a saved report lacks it.
     [[nodiscard]] const Platform& platform_of(const Device& device) const;

@@ -39,14 +39,14 @@ LabelledLines verification_lines(const Verification& verification) {
     constexpr std::array labels{"Not checked", "Agree",        "May differ",   "Nearly agree",
                                 "Unsettled",   "Over a limit", "Kernel wrong", "Driver wrong"};
     constexpr std::size_t most_names = 12;
-    struct Alike {
+    struct KernelGroup {
         Strings names;
         std::uint64_t launches = 0;
         std::uint64_t checked = 0;
     };
-    std::map<std::pair<KernelOutcome, std::string>, Alike, std::greater<>> groups;
+    std::map<std::pair<KernelOutcome, std::string>, KernelGroup, std::greater<>> groups;
     for (const KernelCheck& kernel : verification.kernels) {
-        Alike& group = groups[{kernel.outcome, kernel.checked > 0 ? kernel.how : kernel.reason}];
+        KernelGroup& group = groups[{kernel.outcome, kernel.checked > 0 ? kernel.how : kernel.reason}];
         add_once(group.names, kernel.name.empty() ? "a build" : kernel.name);
         group.launches += kernel.launches;
         group.checked += kernel.name.empty() ? 0 : kernel.checked;

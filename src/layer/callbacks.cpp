@@ -11,20 +11,20 @@ thread_local cl_event current_event = nullptr;
 
 using EventCallback = void(CL_CALLBACK*)(cl_event, cl_int, void*);
 
-struct Relay {
+struct WrappedCallback {
     EventCallback callback;
     void* data;
     std::function<void()> on_completion;
 };
 
-struct Relays {
+struct WrappedCallbacks {
     std::mutex mutex;
     std::uintptr_t issued = 0;
-    std::unordered_map<std::uintptr_t, Relay> pending;
+    std::unordered_map<std::uintptr_t, WrappedCallback> pending;
 };
 
-Relays& relays() {
-    static auto& all = *new Relays;
+WrappedCallbacks& relays() {
+    static auto& all = *new WrappedCallbacks;
     return all;
 }
 

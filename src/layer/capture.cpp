@@ -152,7 +152,7 @@ std::pair<KernelTally*, std::uint64_t> Capture::count_launch(std::uint64_t ident
     return {tally, ++tally->launches};
 }
 
-void Capture::check_replayable(const TracedCall& call, const KernelState& kernel, const KernelRecipe& recipe) {
+void Capture::check_replayable(const TracedCall& call, const KernelState& kernel, const KernelOrigin& recipe) {
     if (recipe.program == nullptr) {
         throw Uncapturable{"its program was made by a call that is not traced"};
     }
@@ -218,7 +218,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
         return;
     }
     const KernelState kernel = launches_.kernel_of(call);
-    const KernelRecipe recipe = programs_.kernel_of(call);
+    const KernelOrigin recipe = programs_.kernel_of(call);
     auto* const device =
         ask<cl_device_id>(next.clGetCommandQueueInfo, call.handle<cl_command_queue>(), CL_QUEUE_DEVICE);
     const std::uint64_t identity = hash_of(kernel.name, (recipe.program ? recipe.program->hash : 0) + word_of(device));

@@ -22,7 +22,7 @@ private:
     void build(TracedCall& call, const SharedRecipe& recipe, const std::function<void()>& pass_on);
     void launch(TracedCall& call, const std::function<void()>& pass_on);
     std::pair<KernelTally*, std::uint64_t> count_launch(std::uint64_t identity, const KernelState& kernel);
-    void check_replayable(const TracedCall& call, const KernelState& kernel, const KernelRecipe& recipe);
+    void check_replayable(const TracedCall& call, const KernelState& kernel, const KernelOrigin& recipe);
     void reserve_room(std::uint64_t bytes);
     std::string save(TracedCall& call, cl_device_id device, Captured captured, const Launch& launch);
     void save_outcome(TracedCall& call, const Snapshot& snapshot, const Launch& launch, const std::string& file,

@@ -9,8 +9,8 @@ constexpr std::size_t most_lanes_of_a_queue = 64;
 constexpr std::size_t most_ticks = 128;
 constexpr std::size_t most_retired_lanes = 4096;
 
-bool holds(const Ticks& ticks, Tick tick) {
-    const auto found = std::ranges::lower_bound(ticks, tick.lane, {}, &Tick::lane);
+bool holds(const Ticks& ticks, CommandNumber tick) {
+    const auto found = std::ranges::lower_bound(ticks, tick.lane, {}, &CommandNumber::lane);
     return found != ticks.end() && found->lane == tick.lane && found->number >= tick.number;
 }
 
@@ -34,8 +34,8 @@ std::uint32_t CommandOrder::new_lane() {
 }
 
 void CommandOrder::add_to(Ticks& ticks, const OrderPoint& point) const {
-    const auto add = [&](Tick tick) {
-        const auto place = std::ranges::lower_bound(ticks, tick.lane, {}, &Tick::lane);
+    const auto add = [&](CommandNumber tick) {
+        const auto place = std::ranges::lower_bound(ticks, tick.lane, {}, &CommandNumber::lane);
         if (place != ticks.end() && place->lane == tick.lane) {
             place->number = std::max(place->number, tick.number);
         } else if (!is_known(tick)) {
@@ -61,7 +61,7 @@ std::shared_ptr<const Ticks> CommandOrder::settled(Ticks ticks) {
 /// One whose last command comes before this one anyway, if there is one.
 std::uint32_t CommandOrder::lane_for(QueueOrder& queue, Ticks& before) {
     for (const std::uint32_t lane : queue.lanes) {
-        if (const Tick tail = lanes_[lane].tail.own; is_known(tail) || holds(before, tail)) {
+        if (const CommandNumber tail = lanes_[lane].tail.own; is_known(tail) || holds(before, tail)) {
             return lane;
         }
     }
@@ -92,7 +92,7 @@ OrderPoint CommandOrder::enqueue(QueueOrder& queue, std::span<const OrderPoint> 
         std::ranges::for_each(queue.lanes, [&](std::uint32_t lane) { add_to(before, lanes_[lane].tail); });
     }
     const std::uint32_t lane = queue.in_order ? queue.lanes.front() : lane_for(queue, before);
-    std::erase_if(before, [&](Tick tick) { return tick.lane == lane; });
+    std::erase_if(before, [&](CommandNumber tick) { return tick.lane == lane; });
     auto shared = settled(std::move(before));
     OrderPoint& tail = lanes_[lane].tail;
     tail = {{lane, tail.own.number + 1}, std::move(shared)};
@@ -124,7 +124,7 @@ void CommandOrder::set_user_event(const OrderPoint& event) {
     }
 }
 
-void CommandOrder::learn(Tick tick) {
+void CommandOrder::learn(CommandNumber tick) {
     if (tick.number != 0) {
         lanes_[tick.lane].known = std::max(lanes_[tick.lane].known, tick.number);
     }
@@ -133,7 +133,7 @@ void CommandOrder::learn(Tick tick) {
 void CommandOrder::learn(const OrderPoint& point) {
     learn(point.own);
     if (point.before) {
-        std::ranges::for_each(*point.before, [&](Tick tick) { learn(tick); });
+        std::ranges::for_each(*point.before, [&](CommandNumber tick) { learn(tick); });
     }
 }
 
@@ -150,7 +150,7 @@ void CommandOrder::learn_everything() {
     }
 }
 
-bool CommandOrder::precedes(Tick earlier, const OrderPoint& later) const {
+bool CommandOrder::precedes(CommandNumber earlier, const OrderPoint& later) const {
     return is_known(earlier) || earlier.lane == later.own.lane || (later.before && holds(*later.before, earlier));
 }
 
@@ -158,7 +158,7 @@ Ticks CommandOrder::gates_of(const OrderPoint& point) const {
     Ticks gates;
     if (unset_gates_ > 0 && point.before) {
         std::ranges::copy_if(*point.before, std::back_inserter(gates),
-                             [&](Tick tick) { return lanes_[tick.lane].is_gate && !is_known(tick); });
+                             [&](CommandNumber tick) { return lanes_[tick.lane].is_gate && !is_known(tick); });
     }
     return gates;
 }

@@ -13,19 +13,19 @@
 namespace cldoctor::trace {
 
 /// A command or a user event. Number 0 is nothing, and counts as finished.
-struct Tick {
+struct CommandNumber {
     std::uint32_t lane = 0;
     std::uint64_t number = 0;
 
-    bool operator==(const Tick&) const = default;
+    bool operator==(const CommandNumber&) const = default;
 };
 
 /// Sorted by lane.
-using Ticks = std::vector<Tick>;
+using Ticks = std::vector<CommandNumber>;
 
 /// A command, with the latest of each other lane that finishes before it. Those known to have finished may be left out.
 struct OrderPoint {
-    Tick own;
+    CommandNumber own;
     std::shared_ptr<const Ticks> before;
 };
 
@@ -48,11 +48,13 @@ public:
     // The host learns that these have finished.
     void learn(const OrderPoint& point);
     void learn(const QueueOrder& queue);
-    void learn(Tick tick);
+    void learn(CommandNumber tick);
     void learn_everything();
 
-    [[nodiscard]] bool is_known(Tick tick) const { return tick.number == 0 || tick.number <= lanes_[tick.lane].known; }
-    [[nodiscard]] bool precedes(Tick earlier, const OrderPoint& later) const;
+    [[nodiscard]] bool is_known(CommandNumber tick) const {
+        return tick.number == 0 || tick.number <= lanes_[tick.lane].known;
+    }
+    [[nodiscard]] bool precedes(CommandNumber earlier, const OrderPoint& later) const;
     /// The unset user events that hold it back.
     [[nodiscard]] Ticks gates_of(const OrderPoint& point) const;
 

@@ -22,7 +22,7 @@ bool is_certain(const MemoryUse& one, const MemoryUse& other) {
            (surely_meets(one, other) || surely_meets(other, one));
 }
 
-bool remove_gate(Ticks& gates, Tick event) { return std::erase(gates, event) > 0; }
+bool remove_gate(Ticks& gates, CommandNumber event) { return std::erase(gates, event) > 0; }
 
 /// One pair of calls may launch many kernels. Where the conflict is certain, each is a fault of its own.
 auto conflict_key(NoteKind kind, const OpenUse& earlier, const OpenUse& later) {
@@ -64,8 +64,9 @@ void Conflicts::add(Storage& storage, const OpenUse& use, const OrderPoint& poin
 void Conflicts::check_mappings(const Storage& storage, const OpenUse& use, std::vector<Found>& found) const {
     for (const auto& [pointer, map] : storage.mappings) {
         // What a user event holds back may run before the map or after the unmap.
-        const bool may_be_elsewhere =
-            !use.gates.empty() || std::ranges::any_of(map.gates, [&](Tick gate) { return !order_.is_known(gate); });
+        const bool may_be_elsewhere = !use.gates.empty() || std::ranges::any_of(map.gates, [&](CommandNumber gate) {
+            return !order_.is_known(gate);
+        });
         if (!may_be_elsewhere && may_conflict(map, use)) {
             found.push_back({is_certain(map, use) ? NoteKind::used_while_mapped : NoteKind::perhaps_used_while_mapped,
                              map, use, storage.kind, storage.size, storage.site});
@@ -75,8 +76,8 @@ void Conflicts::check_mappings(const Storage& storage, const OpenUse& use, std::
 
 void Conflicts::report(TracedCall& call, Found conflict) {
     auto& [kind, earlier, later, storage_kind, storage_size, storage_site] = conflict;
-    std::erase_if(earlier.gates, [&](Tick gate) { return order_.is_known(gate); });
-    std::erase_if(later.gates, [&](Tick gate) { return order_.is_known(gate); });
+    std::erase_if(earlier.gates, [&](CommandNumber gate) { return order_.is_known(gate); });
+    std::erase_if(later.gates, [&](CommandNumber gate) { return order_.is_known(gate); });
     if (!earlier.gates.empty() || !later.gates.empty()) {
         if (held_back_.size() < most_held_back) {
             held_back_.push_back(std::move(conflict));
@@ -95,7 +96,7 @@ void Conflicts::report(TracedCall& call, Found conflict) {
     }
 }
 
-void Conflicts::user_event_set(TracedCall& call, Tick event, bool failed) {
+void Conflicts::user_event_set(TracedCall& call, CommandNumber event, bool failed) {
     for (Found& conflict : std::exchange(held_back_, {})) {
         const bool held_earlier = remove_gate(conflict.earlier.gates, event);
         const bool held_later = remove_gate(conflict.later.gates, event);

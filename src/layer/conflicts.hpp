@@ -28,7 +28,7 @@ public:
     /// Notes it, unless a user event may yet order the two.
     void report(TracedCall& call, Found conflict);
     /// A user event passes on what the host knows as it sets it. Commands behind one that failed never run.
-    void user_event_set(TracedCall& call, Tick event, bool failed);
+    void user_event_set(TracedCall& call, CommandNumber event, bool failed);
 
 private:
     Recorder& recorder_;

@@ -103,7 +103,7 @@ void Hazards::pass_maps_to(const Call& call, const Command& command) {
 }
 
 /// Needs the lock. A map is for the host, unless a command between it and the unmap uses the memory.
-bool Hazards::is_unawaited(Tick map, const Command& unmap) const {
+bool Hazards::is_unawaited(CommandNumber map, const Command& unmap) const {
     const auto pending = std::ranges::find(pending_maps_, map, &PendingMap::command);
     return pending != pending_maps_.end() && !order_.is_known(map) && unmap.use.gates.empty() &&
            !(pending->last_user && order_.precedes(*pending->last_user, unmap.point));

@@ -26,9 +26,9 @@ private:
 
     /// A map that does not block. Only the host has to wait for it, and commands can be ordered after it.
     struct PendingMap {
-        Tick command;
+        CommandNumber command;
         Extent host_memory;
-        std::optional<Tick> last_user; ///< The latest command that follows the map and is given its memory.
+        std::optional<CommandNumber> last_user; ///< The latest command that follows the map and is given its memory.
     };
 
     // In hazards.cpp: the order of commands.
@@ -38,7 +38,7 @@ private:
     void set_user_event(TracedCall& call, const api::clSetUserEventStatus& set);
     void release(const Call& call);
     void pass_maps_to(const Call& call, const Command& command);
-    [[nodiscard]] bool is_unawaited(Tick map, const Command& unmap) const;
+    [[nodiscard]] bool is_unawaited(CommandNumber map, const Command& unmap) const;
     void follow_host_memory(const TracedCall& call, const Command& command);
 
     // In memory_uses.cpp: what they do to memory. These need the lock, but for the first.

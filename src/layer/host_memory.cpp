@@ -18,7 +18,7 @@ std::optional<std::size_t> hash_of_memory(const Extent& memory) {
 
 } // namespace
 
-void HostMemory::add_read(Tick command, SiteId site, const Extent& memory) {
+void HostMemory::add_read(CommandNumber command, SiteId site, const Extent& memory) {
     const std::lock_guard lock(mutex_);
     has_any_ = true;
     const auto same = std::ranges::find_if(
@@ -36,7 +36,7 @@ void HostMemory::add_read(Tick command, SiteId site, const Extent& memory) {
     }
 }
 
-void HostMemory::add_write(Tick command, SiteId site, const Extent& memory) {
+void HostMemory::add_write(CommandNumber command, SiteId site, const Extent& memory) {
     const std::lock_guard lock(mutex_);
     const bool is_being_filled =
         lost_reads_ || std::ranges::any_of(reads_, [&](const Transfer& read) { return read.memory.overlaps(memory); });

@@ -15,9 +15,9 @@ public:
     [[nodiscard]] bool watches() const { return watches_; }
 
     /// A command will fill this memory.
-    void add_read(Tick command, SiteId site, const Extent& memory);
+    void add_read(CommandNumber command, SiteId site, const Extent& memory);
     /// A command will take this memory as it is now.
-    void add_write(Tick command, SiteId site, const Extent& memory);
+    void add_write(CommandNumber command, SiteId site, const Extent& memory);
     /// From now on a command may change this memory.
     void release_to_device(const Extent& memory);
     /// Before the program gets to know what the order has just learnt.
@@ -25,7 +25,7 @@ public:
 
 private:
     struct Transfer {
-        Tick command;
+        CommandNumber command;
         SiteId site = 0;
         Extent memory;
         std::optional<std::size_t> hash;

@@ -19,7 +19,7 @@ struct MemoryUse {
 
 /// A use by a command that may not have finished.
 struct OpenUse : MemoryUse {
-    Tick command;
+    CommandNumber command;
     Ticks gates;
     SiteId site = 0;
     TextId kernel = 0;

@@ -9,7 +9,7 @@ constexpr std::size_t most_binaries_remembered = 256;
 
 std::string text_or_nothing(const char* text) { return text != nullptr ? text : ""; }
 
-SharedRecipe finished(ProgramRecipe recipe) {
+SharedRecipe finished(ProgramOrigin recipe) {
     recipe.hash = 0;
     Launch::for_each_unit(recipe.launch, [&](const std::string& source, const std::string& options) {
         recipe.hash = hash_of(options, hash_of(source, recipe.hash));
@@ -17,12 +17,12 @@ SharedRecipe finished(ProgramRecipe recipe) {
     for (const auto& [name, text] : recipe.launch.headers) {
         recipe.hash = hash_of(text, recipe.hash);
     }
-    return std::make_shared<const ProgramRecipe>(std::move(recipe));
+    return std::make_shared<const ProgramOrigin>(std::move(recipe));
 }
 
-ProgramRecipe compiled(const ProgramRecipe& made, const char* options,
+ProgramOrigin compiled(const ProgramOrigin& made, const char* options,
                        const std::map<std::string, std::string>& given) {
-    ProgramRecipe recipe = made;
+    ProgramOrigin recipe = made;
     recipe.launch.options = text_or_nothing(options);
     if (recipe.launch.form == ProgramForm::source) {
         recipe.launch.headers.clear();
@@ -66,8 +66,8 @@ SharedRecipe Programs::find(const void* program) {
     return found != programs_.end() ? found->second : nullptr;
 }
 
-ProgramRecipe Programs::linked(const api::clLinkProgram& link) {
-    ProgramRecipe recipe;
+ProgramOrigin Programs::linked(const api::clLinkProgram& link) {
+    ProgramOrigin recipe;
     for (cl_uint index = 0; index < link.num_input_programs; ++index) {
         const SharedRecipe input = find(link.input_programs[index]);
         if (input == nullptr || (index > 0 && input->launch.form != recipe.launch.form)) {
@@ -108,7 +108,7 @@ SharedRecipe Programs::recipe_for(const Call& build) {
             given.try_emplace(text_or_nothing(compile->header_include_names[index]), header->original_source);
         }
     }
-    ProgramRecipe recipe = compiled(*made, compile->options, given);
+    ProgramOrigin recipe = compiled(*made, compile->options, given);
     recipe.launch.link_options = "-create-library";
     return finished(std::move(recipe));
 }
@@ -128,7 +128,7 @@ SharedRecipe Programs::created_by(const Call& call) {
     const std::string binary(reinterpret_cast<const char*>(create->binaries[0]), create->lengths[0]);
     const std::lock_guard lock(mutex_);
     if (const auto known = by_binary_.find(hash_of(binary)); known != by_binary_.end()) {
-        ProgramRecipe recipe = *known->second;
+        ProgramOrigin recipe = *known->second;
         recipe.original_source.clear();
         return finished(std::move(recipe));
     }
@@ -159,8 +159,8 @@ void Programs::note_kernels(const Call& call) {
         next.clCreateKernelsInProgram(all->program, 0, nullptr, &count);
         made.assign(all->kernels, all->kernels + (all->kernels != nullptr ? count : 0));
     }
-    const KernelRecipe recipe =
-        call.entry == Entry::clCloneKernel ? kernel_of(call) : KernelRecipe{find(call.handle<cl_program>())};
+    const KernelOrigin recipe =
+        call.entry == Entry::clCloneKernel ? kernel_of(call) : KernelOrigin{find(call.handle<cl_program>())};
     const std::lock_guard lock(mutex_);
     for (const void* kernel : made) {
         kernels_[kernel] = recipe;
@@ -202,10 +202,10 @@ void Programs::after(const Call& call, const SharedRecipe& built) {
     }
 }
 
-KernelRecipe Programs::kernel_of(const Call& call) {
+KernelOrigin Programs::kernel_of(const Call& call) {
     const std::lock_guard lock(mutex_);
     const auto found = kernels_.find(call.handle<cl_kernel>());
-    return found != kernels_.end() ? found->second : KernelRecipe();
+    return found != kernels_.end() ? found->second : KernelOrigin();
 }
 
 } // namespace cldoctor::trace

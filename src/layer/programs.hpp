@@ -8,16 +8,16 @@
 namespace cldoctor::trace {
 
 /// How a program was made and built.
-struct ProgramRecipe {
+struct ProgramOrigin {
     Launch launch;        ///< With no kernel.
     std::string obstacle; ///< Why its kernels cannot be replayed.
     std::uint64_t hash = 0;
     std::string original_source; ///< Before its includes were rewritten.
 };
 
-using SharedRecipe = std::shared_ptr<const ProgramRecipe>;
+using SharedRecipe = std::shared_ptr<const ProgramOrigin>;
 
-struct KernelRecipe {
+struct KernelOrigin {
     SharedRecipe program;
     std::map<cl_uint, std::string> values; ///< The bytes of each argument that was given any.
     bool uses_svm = false;
@@ -38,11 +38,11 @@ public:
     void after(const Call& call, const SharedRecipe& built);
 
     /// Its program is null if it was made out of sight.
-    KernelRecipe kernel_of(const Call& call);
+    KernelOrigin kernel_of(const Call& call);
 
 private:
     SharedRecipe find(const void* program);
-    ProgramRecipe linked(const api::clLinkProgram& link);
+    ProgramOrigin linked(const api::clLinkProgram& link);
     SharedRecipe created_by(const Call& call);
     void note_binaries(const Call& call);
     void note_kernels(const Call& call);
@@ -50,7 +50,7 @@ private:
     Recorder& recorder_;
     std::mutex mutex_;
     std::map<const void*, SharedRecipe> programs_;
-    std::map<const void*, KernelRecipe> kernels_;
+    std::map<const void*, KernelOrigin> kernels_;
     std::map<std::uint64_t, SharedRecipe> by_binary_; ///< Of the binaries that the program fetched, by their hash.
 };
 

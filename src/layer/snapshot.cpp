@@ -19,7 +19,7 @@ SamplerSettings settings_of(cl_sampler sampler) {
 
 } // namespace
 
-Snapshot::Snapshot(const Call& call, const KernelState& kernel, const KernelRecipe& recipe, Objects& objects,
+Snapshot::Snapshot(const Call& call, const KernelState& kernel, const KernelOrigin& recipe, Objects& objects,
                    bool bypassed)
     : queue_(call.handle<cl_command_queue>()),
       arguments_(ask<cl_uint>(next.clGetKernelInfo, call.handle<cl_kernel>(), CL_KERNEL_NUM_ARGS)) {

@@ -13,7 +13,7 @@ struct Uncapturable {
 /// Reads the arguments of one launch. The constructor and `read_memory` throw Uncapturable.
 class Snapshot {
 public:
-    Snapshot(const Call& call, const KernelState& kernel, const KernelRecipe& recipe, Objects& objects, bool bypassed);
+    Snapshot(const Call& call, const KernelState& kernel, const KernelOrigin& recipe, Objects& objects, bool bypassed);
 
     [[nodiscard]] std::uint64_t memory_size() const;
 

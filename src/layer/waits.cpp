@@ -44,7 +44,7 @@ SiteId Waits::unflushed_behind(const QueueState& queue, std::uint64_t command, i
     return 0;
 }
 
-void Waits::add_event_needs(Needs& needs, const Object* event) const {
+void Waits::add_event_needs(Prerequisites& needs, const Object* event) const {
     if (event != nullptr) {
         add_gates(needs.gates, event->gates);
         if (event->queue && needs.unflushed == 0) {
@@ -54,8 +54,8 @@ void Waits::add_event_needs(Needs& needs, const Object* event) const {
     }
 }
 
-Waits::Needs Waits::needs_of(const TracedCall& call) {
-    Needs needs;
+Waits::Prerequisites Waits::needs_of(const TracedCall& call) {
+    Prerequisites needs;
     const QueueState* const queue = objects_.queue_of(call);
     if (queue != nullptr && (queue->in_order || call.entry == Entry::clFinish)) {
         add_gates(needs.gates, queue->gates);
@@ -121,7 +121,7 @@ void Waits::note_command(const TracedCall& call, SiteId site) {
 bool Waits::may_wait_for(const TracedCall& call) {
     const std::lock_guard lock(objects_.mutex);
     // A driver may run even an out-of-order queue in order.
-    Needs needs = needs_of(call);
+    Prerequisites needs = needs_of(call);
     if (const QueueState* const queue = objects_.queue_of(call)) {
         add_gates(needs.gates, queue->gates);
     }
@@ -175,7 +175,7 @@ bool Waits::finish_other_work(const Call& call, bool in_order) {
     return finishes;
 }
 
-void Waits::record_wait(TracedCall& call, Wait& wait, const Needs& needs) {
+void Waits::record_wait(TracedCall& call, Wait& wait, const Prerequisites& needs) {
     wait.site = recorder_.site_of(call);
     wait.since = nanoseconds_now();
     wait.in_callback = in_callback() ? 1 : 0;
@@ -186,7 +186,7 @@ void Waits::record_wait(TracedCall& call, Wait& wait, const Needs& needs) {
 
 void Waits::note_polling(TracedCall& call) {
     Wait& wait = recorder_.record.waits[0];
-    Needs needs;
+    Prerequisites needs;
     std::unique_lock lock(objects_.mutex);
     polls_ = std::exchange(polled_, call.target()) == call.target() ? polls_ + 1 : 0;
     if (polls_ == polls_that_are_a_wait) {
@@ -209,7 +209,7 @@ void Waits::note_status_set(TracedCall& call, const api::clSetUserEventStatus& s
 void Waits::begin_wait(TracedCall& call) {
     std::unique_lock lock(objects_.mutex);
     note_flushes(call);
-    const Needs needs = needs_of(call);
+    const Prerequisites needs = needs_of(call);
     lock.unlock();
     for (Wait& wait : std::span(recorder_.record.waits).subspan(1)) {
         if (std::uint32_t free = 0; wait.thread.compare_exchange_strong(free, call.thread)) {

@@ -22,7 +22,7 @@ public:
     bool finish_other_work(const Call& call, bool in_order);
 
 private:
-    struct Needs {
+    struct Prerequisites {
         Gates gates;
         SiteId unflushed = 0;
     };
@@ -30,12 +30,12 @@ private:
     // These need the lock.
     void add_gates(Gates& gates, const Gates& more) const;
     [[nodiscard]] SiteId unflushed_behind(const QueueState& queue, std::uint64_t command, int depth = 0) const;
-    void add_event_needs(Needs& needs, const Object* event) const;
-    Needs needs_of(const TracedCall& call);
+    void add_event_needs(Prerequisites& needs, const Object* event) const;
+    Prerequisites needs_of(const TracedCall& call);
     void note_flushes(const TracedCall& call);
     void note_command(const TracedCall& call, SiteId site);
 
-    void record_wait(TracedCall& call, Wait& wait, const Needs& needs);
+    void record_wait(TracedCall& call, Wait& wait, const Prerequisites& needs);
     void note_polling(TracedCall& call);
     void note_status_set(TracedCall& call, const api::clSetUserEventStatus& set);
     void begin_wait(TracedCall& call);

@@ -179,11 +179,11 @@ private:
                 remark.driver_count.value_or(layout::unknown_count), status, remark.reason,   change};
     }
 
-    struct Free {
+    struct BufferDeleter {
         void operator()(void* memory) const { std::free(memory); }
     };
 
-    std::unique_ptr<void, Free> own_memory_;
+    std::unique_ptr<void, BufferDeleter> own_memory_;
     layout::Regions regions_;
     std::mutex mutex_;
     std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();

@@ -5,13 +5,13 @@
 
 namespace cldoctor {
 
-BOOST_DESCRIBE_STRUCT(Ban, (), (call, only_gated, shown_by))
+BOOST_DESCRIBE_STRUCT(AvoidedCall, (), (call, only_gated, shown_by))
 BOOST_DESCRIBE_STRUCT(BrokenStep, (), (step, shown_by))
-BOOST_DESCRIBE_STRUCT(Pace, (), (command, callback))
+BOOST_DESCRIBE_STRUCT(DriverDelays, (), (command, callback))
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
-                       device, probes, broken, bans, patience, timeout, pace, log_ledger, transcribe, seed, seconds,
-                       graphs, launches, launch_file, guards_buffers, goes_on))
+                       device, probes, broken, avoided_calls, patience, timeout, pace, log_ledger, transcribe, seed,
+                       seconds, graphs, launches, launch_file, guards_buffers, goes_on))
 BOOST_DESCRIBE_STRUCT(SourceLine, (),
                       (text, optional, fills, reads, declarations, arrays, ending, obstacle, object, retains,
                        only_checks))

@@ -25,7 +25,7 @@ inline bool is_harmless_failure(const ProbeInfo& probe, const Result& result) {
 }
 
 /// A call that is known to hang, and so is not made again.
-struct Ban {
+struct AvoidedCall {
     std::string call;
     bool only_gated = false; ///< It hangs only while a user event is unset.
     std::string shown_by;
@@ -42,7 +42,7 @@ constexpr const char* command_control = "event.completes";
 constexpr const char* callback_control = "callback.on-completion";
 
 /// How long a driver took on those probes, in seconds. Every wait is longer by as much.
-struct Pace {
+struct DriverDelays {
     static constexpr double slow = 0.25;
 
     double command = 0;
@@ -64,10 +64,10 @@ struct Job {
     std::size_t device = 0;
     Strings probes;
     std::vector<BrokenStep> broken;
-    std::vector<Ban> bans;
+    std::vector<AvoidedCall> avoided_calls;
     double patience = 0; ///< Seconds to wait for something that the specification gives no deadline.
     double timeout = 0;
-    Pace pace;
+    DriverDelays pace;
     bool log_ledger = false;
     bool transcribe = false;
     bool goes_on = false; ///< After a harmless failure.

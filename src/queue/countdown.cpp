@@ -23,15 +23,15 @@ struct Countdown::State {
 namespace {
 
 /// A callback is given a number that is good once, and no pointer.
-struct Tickets {
+struct PendingCallbacks {
     std::mutex mutex;
     std::uintptr_t issued = 0;
     std::unordered_map<std::uintptr_t, std::shared_ptr<Countdown::State>> valid;
 };
 
 /// Never destroyed: a driver may call back while the process exits.
-Tickets& tickets() {
-    static auto& all = *new Tickets;
+PendingCallbacks& tickets() {
+    static auto& all = *new PendingCallbacks;
     return all;
 }
 

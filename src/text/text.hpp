@@ -57,5 +57,6 @@ bool includes(const Strings& items, std::string_view item);
 
 /// Appends the item unless it is there already.
 void add_once(Strings& items, const std::string& item);
+inline void append(Strings& lines, const Strings& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 
 } // namespace cldoctor

@@ -18,14 +18,14 @@ const Bytes new_contents = noise<cl_uchar>(fixture_bytes, 12);
 const Bytes final_bytes(fixture_bytes, 77);
 
 /// Memory of some kind, with a command that overwrites it and a check of what it holds.
-struct Store {
+struct WritableMemory {
     cl_mem object = nullptr;
     cl_uchar* pointer = nullptr;
     std::function<void(const EnqueueArguments&)> refresh;
     std::function<void(const Bytes&, const std::string&)> expect;
 };
 
-Store buffer_store(Session& session) {
+WritableMemory buffer_store(Session& session) {
     const cl::Buffer& buffer = session.buffer(stale);
     return {buffer(), nullptr,
             [&buffer, data = session.host(new_contents).data()](const EnqueueArguments& at) {
@@ -34,7 +34,7 @@ Store buffer_store(Session& session) {
             [&](const Bytes& expected, const std::string& what) { expect_contents(session, buffer, expected, what); }};
 }
 
-Store image_store(Session& session) {
+WritableMemory image_store(Session& session) {
     const cl::Image2D& image = image_with(session, stale, fixture_width);
     return {image(), nullptr,
             [&image, data = session.host(new_contents).data()](const EnqueueArguments& at) {
@@ -46,7 +46,7 @@ Store image_store(Session& session) {
             }};
 }
 
-Store svm_store(Session& session) {
+WritableMemory svm_store(Session& session) {
     cl_uchar* svm = svm_with(session, stale);
     return {nullptr, svm,
             [svm, data = session.host(new_contents).data()](const EnqueueArguments& at) {
@@ -57,11 +57,11 @@ Store svm_store(Session& session) {
             }};
 }
 
-using MakeStore = Store (*)(Session&);
-using HostCommand = void (*)(const EnqueueArguments&, const Store&, cl_uchar* host);
+using MakeStore = WritableMemory (*)(Session&);
+using HostCommand = void (*)(const EnqueueArguments&, const WritableMemory&, cl_uchar* host);
 
 CommandFixture reading(Session& session, MakeStore make, HostCommand command) {
-    const Store store = make(session);
+    const WritableMemory store = make(session);
     const auto host = session.host(stale);
     const auto check = [host](const std::string& what) { expect_data(host, new_contents, what); };
     return {store.refresh, [=](const EnqueueArguments& at) { command(at, store, host.data()); }, check,
@@ -70,7 +70,7 @@ CommandFixture reading(Session& session, MakeStore make, HostCommand command) {
 
 /// A blocking write may return before it has run, but must no longer need the host's copy.
 CommandFixture writing(Session& session, MakeStore make, HostCommand command) {
-    const Store store = make(session);
+    const WritableMemory store = make(session);
     const auto host = session.host(final_bytes);
     return {store.refresh, [=](const EnqueueArguments& at) { command(at, store, host.data()); },
             [=](const std::string& what) { store.expect(final_bytes, what); }, [=] { overwrite(host, stale); }};
@@ -78,8 +78,8 @@ CommandFixture writing(Session& session, MakeStore make, HostCommand command) {
 
 CommandFixture copying(Session& session, MakeStore make_source, MakeStore make_target,
                        void (*command)(const EnqueueArguments&, cl_mem, cl_mem)) {
-    const Store source = make_source(session);
-    const Store target = make_target(session);
+    const WritableMemory source = make_source(session);
+    const WritableMemory target = make_target(session);
     return {source.refresh,
             [=](const EnqueueArguments& at) { command(at, source.object, target.object); },
             [=](const std::string& what) { target.expect(new_contents, what); },
@@ -87,35 +87,35 @@ CommandFixture copying(Session& session, MakeStore make_source, MakeStore make_t
 }
 
 /// For commands that change no data, whose events are all the evidence there is.
-CommandFixture passing(const Store& store, std::function<void(const EnqueueArguments&)> command) {
+CommandFixture passing(const WritableMemory& store, std::function<void(const EnqueueArguments&)> command) {
     return {store.refresh, std::move(command), [=](const std::string& what) { store.expect(new_contents, what); }, {}};
 }
 
-void unmap(const EnqueueArguments& at, const Store& store, void* mapped) {
+void unmap(const EnqueueArguments& at, const WritableMemory& store, void* mapped) {
     store.object != nullptr ? clEnqueueUnmapMemObject(at.queue, store.object, mapped, at.count, at.list, at.event)
                             : clEnqueueSVMUnmap(at.queue, mapped, at.count, at.list, at.event);
 }
 
-using MapCommand = void* (*)(const EnqueueArguments&, const Store&);
+using MapCommand = void* (*)(const EnqueueArguments&, const WritableMemory&);
 
-template <cl_map_flags flags> void* map_buffer(const EnqueueArguments& at, const Store& store) {
+template <cl_map_flags flags> void* map_buffer(const EnqueueArguments& at, const WritableMemory& store) {
     return clEnqueueMapBuffer(at.queue, store.object, at.blocking, flags, 0, fixture_bytes, at.count, at.list, at.event,
                               nullptr);
 }
 
-void* map_image(const EnqueueArguments& at, const Store& store) {
+void* map_image(const EnqueueArguments& at, const WritableMemory& store) {
     std::size_t pitch = 0;
     return clEnqueueMapImage(at.queue, store.object, at.blocking, CL_MAP_READ, fixture_origin.data(),
                              fixture_pixels.data(), &pitch, nullptr, at.count, at.list, at.event, nullptr);
 }
 
-void* map_svm(const EnqueueArguments& at, const Store& store) {
+void* map_svm(const EnqueueArguments& at, const WritableMemory& store) {
     clEnqueueSVMMap(at.queue, at.blocking, CL_MAP_READ, store.pointer, fixture_bytes, at.count, at.list, at.event);
     return store.pointer;
 }
 
 CommandFixture mapping(Session& session, MakeStore make, MapCommand command) {
-    const Store store = make(session);
+    const WritableMemory store = make(session);
     const auto mapped = std::make_shared<void*>();
     // One row is the same in every layout.
     const auto look = [=](const std::string& what) {
@@ -130,14 +130,14 @@ CommandFixture mapping(Session& session, MakeStore make, MapCommand command) {
 }
 
 CommandFixture unmapping(Session& session, MakeStore make, MapCommand command) {
-    const Store store = make(session);
+    const WritableMemory store = make(session);
     void* mapped = command({session.queue()()}, store);
     session.queue().finish();
     return passing(buffer_store(session), [=](const EnqueueArguments& at) { unmap(at, store, mapped); });
 }
 
 CommandFixture launching(Session& session, bool as_task) {
-    const Store store = buffer_store(session);
+    const WritableMemory store = buffer_store(session);
     cl_kernel kernel =
         session.kernel(session.program("basic"), "advance", cl::Buffer(store.object, true), cl_uint{5})();
     Words words(StepBuffer::length);
@@ -170,7 +170,7 @@ bool claims_native_kernels(Session& session) {
 const std::vector<CommandKind>& command_kinds() {
     using S = Session&;
     using At = const EnqueueArguments&;
-    using In = const Store&;
+    using In = const WritableMemory&;
     static const std::size_t* const zero = fixture_origin.data();
     static const std::size_t* const rows = fixture_rows.data();
     static const std::size_t* const pixels = fixture_pixels.data();
@@ -195,7 +195,7 @@ const std::vector<CommandKind>& command_kinds() {
         {"map-for-writing", "clEnqueueMapBuffer", CL_COMMAND_MAP_BUFFER, 1, 0, true, any_device, [](S s) { return mapping(s, buffer_store, map_buffer<CL_MAP_WRITE>); }},
         {"unmap", "clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT, 1, 0, false, any_device, [](S s) { return unmapping(s, buffer_store, map_buffer<CL_MAP_READ>); }},
         {"migrate", "clEnqueueMigrateMemObjects", CL_COMMAND_MIGRATE_MEM_OBJECTS, 1, 2, false, any_device, [](S s) {
-            const Store store = buffer_store(s);
+            const WritableMemory store = buffer_store(s);
             const cl_mem& list = s.keep<cl_mem>(store.object); // See memory.migration-list.
             return passing(store, [&list](At at) { clEnqueueMigrateMemObjects(at.queue, 1, &list, 0, WAITING); }); }},
         {"kernel", "clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, 1, 0, false, claims_compiler, [](S s) { return launching(s, false); }},
@@ -230,7 +230,7 @@ const std::vector<CommandKind>& command_kinds() {
             void*& memory = s.keep(clSVMAlloc(s.context()(), CL_MEM_READ_WRITE, fixture_bytes, 0));
             return passing(buffer_store(s), [&memory](At at) { clEnqueueSVMFree(at.queue, 1, &memory, nullptr, nullptr, WAITING); }); }},
         {"svm-migrate", "clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, 2, 1, false, claims_svm, [](S s) {
-            const Store store = svm_store(s);
+            const WritableMemory store = svm_store(s);
             const void*& memory = s.keep<const void*>(store.pointer);
             return passing(store, [&memory](At at) { clEnqueueSVMMigrateMem(at.queue, 1, &memory, nullptr, 0, WAITING); }); }},
     };

@@ -24,7 +24,7 @@ void hold() {
     seam::note(Entry::pause, {});
     const Job& job = ProbeMonitor::current().job();
     const double command = ProbeMonitor::current().pace().command;
-    const double own_time = command >= Pace::slow ? 1.5 * command : 0;
+    const double own_time = command >= DriverDelays::slow ? 1.5 * command : 0;
     const double moment = job.patience / 50 + std::min(own_time, job.timeout / 2);
     const double used_before = system::other_threads().processor_seconds;
     std::this_thread::sleep_for(std::chrono::duration<double>(moment));

@@ -56,8 +56,9 @@ void ProbeMonitor::note_delay(double seconds) {
 
 void ProbeMonitor::allow_for_command() {
     const double needed = pace_.command * ++commands_;
-    channel_.extra_milliseconds = pace_.command < Pace::slow / 10 ? 0 : static_cast<std::uint32_t>(2000 * needed);
-    if (pace_.command >= Pace::slow && needed > longest_probe_in_timeouts * job_.timeout) {
+    channel_.extra_milliseconds =
+        pace_.command < DriverDelays::slow / 10 ? 0 : static_cast<std::uint32_t>(2000 * needed);
+    if (pace_.command >= DriverDelays::slow && needed > longest_probe_in_timeouts * job_.timeout) {
         conclude_and_leave(Status::skipped, fmt::format("at {:.1f} s a command it would take over {} times --timeout",
                                                         pace_.command, longest_probe_in_timeouts));
     }
@@ -183,7 +184,7 @@ void ProbeMonitor::entering(Call& call) {
     if (call.info.enqueues()) {
         allow_for_command();
     }
-    for (const Ban& ban : job_.bans) {
+    for (const AvoidedCall& ban : job_.avoided_calls) {
         if (ban.call == call.info.name && (!ban.only_gated || !unset_gates_.empty())) {
             send_and_leave(
                 {.status = Status::skipped, .reason = fmt::format("{} is known to hang ({})", ban.call, ban.shown_by)});

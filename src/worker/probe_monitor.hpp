@@ -7,7 +7,7 @@
 
 #include "protocol/channel.hpp"
 #include "worker/seam.hpp"
-#include "worker/transcript/transcript.hpp"
+#include "worker/transcript.hpp"
 
 namespace cldoctor {
 
@@ -32,7 +32,7 @@ public:
     /// For a probe that times the driver.
     void note_delay(double seconds);
     /// The job's, unless this worker has timed the driver itself.
-    [[nodiscard]] const Pace& pace() const { return pace_; }
+    [[nodiscard]] const DriverDelays& pace() const { return pace_; }
 
     /// The monitor of the probe that is running.
     static ProbeMonitor& current();
@@ -78,7 +78,7 @@ private:
     const Job& job_;
     Channel& channel_;
     const ProbeInfo& probe_;
-    Pace pace_;
+    DriverDelays pace_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::recursive_mutex mutex_;
     std::function<void()> sequel_;

@@ -9,9 +9,9 @@
 
 #include <CL/opencl.hpp>
 
+#include "c_source/noise.hpp"
 #include "worker/open_device.hpp"
 #include "worker/probe_monitor.hpp"
-#include "worker/transcript/noise.hpp"
 
 namespace cldoctor {
 

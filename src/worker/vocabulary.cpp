@@ -67,7 +67,7 @@ cl::Event enqueue(const std::function<void(const EnqueueArguments&)>& command, c
 
 void time_the_driver(const std::function<double()>& seconds_for_step) {
     const double first = seconds_for_step();
-    ProbeMonitor::current().note_delay(first < Pace::slow / 10 ? first : std::min(first, seconds_for_step()));
+    ProbeMonitor::current().note_delay(first < DriverDelays::slow / 10 ? first : std::min(first, seconds_for_step()));
 }
 
 double seconds_for(const std::function<void()>& step) {

@@ -63,7 +63,7 @@ void check_reproducer(const Diagnosis& run, const PlantedDefect& defect, const S
         return;
     }
     CHECK(run.report.reproducers.at(0).fails_here == (defect.plan != hidden_by_the_loader));
-    box.add("bad", real_driver(defect.over == Over::intel ? "Intel" : "PoCL 3.1").library);
+    box.add("bad", real_driver(defect.over == UnderlyingDriver::intel ? "Intel" : "PoCL 3.1").library);
     const Outcome on_correct = box.shell("./a.out");
     INFO(on_correct.out << on_correct.err);
     CHECK(on_correct.status == 0);
@@ -93,7 +93,7 @@ void check_planted_defect(const PlantedDefect& defect) {
 void check_planted_quarter(std::size_t quarter) {
     std::size_t row = 0;
     for (const PlantedDefect& defect : planted_defects()) {
-        if (defect.over != Over::intel && row++ % 4 == quarter) {
+        if (defect.over != UnderlyingDriver::intel && row++ % 4 == quarter) {
             check_planted_defect(defect);
         }
     }
@@ -111,7 +111,7 @@ TEST_CASE("planted defects: the last quarter over PoCL is found") { check_plante
 
 TEST_CASE("planted defects: those over Intel's runtime are found") {
     for (const PlantedDefect& defect : planted_defects()) {
-        if (defect.over == Over::intel) {
+        if (defect.over == UnderlyingDriver::intel) {
             check_planted_defect(defect);
         }
     }

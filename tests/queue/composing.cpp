@@ -24,7 +24,7 @@ TEST_CASE_METHOD(BothJoins, "context: explicit, or a default that can be replace
 }
 
 TEST_CASE_METHOD(BothJoins, "running: a task can be waited for, with or without a limit") {
-    Meeting meeting(2);
+    ThreadBarrier meeting(2);
     const Task<cl_int> task = (host([&] { meeting.attend(); }) + holding(7).queue().get_value()).start();
     CHECK_FALSE(task.wait_for(5ms));
     meeting.attend();
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(BothJoins, "operators: + is in sequence, * in parallel, and bot
 }
 
 TEST_CASE_METHOD(BothJoins, "operators: parallel host functions really overlap, and never run in a callback") {
-    Meeting meeting(8);
+    ThreadBarrier meeting(8);
     const auto attend =
         step(holding(0), 1) * step(holding(0), 1) + host([&] { return meeting.attend() && !spy::in_callback(); });
     const auto all = [](const std::vector<bool>& results) { return std::ranges::count(results, true); };
@@ -164,7 +164,7 @@ TEST_CASE_METHOD(BothJoins, "repeating: n times, with its arguments each time") 
 }
 
 TEST_CASE_METHOD(BothJoins, "arguments: they start at launch, waiting for nothing") {
-    Meeting meeting(2);
+    ThreadBarrier meeting(2);
     const auto late = host([&] { return meeting.attend() ? 5 : -1; });
     const Buffer<cl_int> buffer = holding(1);
     (host([&] { meeting.attend(); }) + step(buffer, late) + step(buffer, holding(9).queue().get_value())).run();

@@ -108,8 +108,8 @@ TEST_CASE_METHOD(BothJoins, "errors: a join that the driver refuses leaks nothin
 
 TEST_CASE_METHOD(BothJoins, "cancelling: nothing more begins but the clean-up, and no handler hides it") {
     const Buffer<cl_int> buffer = holding(0);
-    Meeting begun(2);
-    Meeting cancelled(2);
+    ThreadBarrier begun(2);
+    ThreadBarrier cancelled(2);
     const auto slow = host([&] { begun.attend() && cancelled.attend(); });
     const auto body = (step(buffer, 1) + slow + step(buffer, 9)) * Signal().wait();
     const Task<> task = body.recover([](const Failure&) {}).finally(step(buffer, 2)).start();

@@ -69,7 +69,7 @@ bool refuses(const std::function<void()>& call, const std::string& part) {
     return false;
 }
 
-bool Meeting::attend() {
+bool ThreadBarrier::attend() {
     --left_;
     for (const auto deadline = std::chrono::steady_clock::now() + 60s;
          left_ > 0 && std::chrono::steady_clock::now() < deadline;) {

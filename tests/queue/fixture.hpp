@@ -46,9 +46,9 @@ std::vector<std::string> errors_of(const Queue<>& queue);
 bool refuses(const std::function<void()>& call, const std::string& part);
 
 /// Lets threads wait for each other, but not for ever.
-class Meeting {
+class ThreadBarrier {
 public:
-    explicit Meeting(int expected) : left_(expected) {}
+    explicit ThreadBarrier(int expected) : left_(expected) {}
     bool attend();
 
 private:

@@ -18,13 +18,13 @@ namespace {
 
 thread_local bool inside_callback = false;
 
-struct Disguise {
+struct SubstitutedAnswer {
     cl_int status;
     int references;
 };
 
-std::mutex disguise_mutex;
-std::map<cl_event, Disguise> disguises;
+std::mutex substitution_mutex;
+std::map<cl_event, SubstitutedAnswer> substitutions;
 
 cl_int counting(cl_int status, const cl_event* event) {
     event_references += status == CL_SUCCESS && event != nullptr ? 1 : 0;
@@ -33,24 +33,24 @@ cl_int counting(cl_int status, const cl_event* event) {
 
 void change_references(cl_event event, int change) {
     event_references += change;
-    const std::lock_guard lock(disguise_mutex);
-    if (const auto found = disguises.find(event); found != disguises.end()) {
+    const std::lock_guard lock(substitution_mutex);
+    if (const auto found = substitutions.find(event); found != substitutions.end()) {
         found->second.references += change;
         if (found->second.references == 0) {
-            disguises.erase(found);
+            substitutions.erase(found);
         }
     }
 }
 
-cldoctor::queue::Queue<> disguised_command(cl_int status) {
-    return cldoctor::queue::command("disguised", [status](const cldoctor::queue::Slot& slot) {
+cldoctor::queue::Queue<> command_that_reports(cl_int status) {
+    return cldoctor::queue::command("substituted", [status](const cldoctor::queue::Slot& slot) {
         static const cl_uint value = 0;
         const cl::Buffer buffer(slot.context.native(), CL_MEM_READ_WRITE, sizeof(value));
         cldoctor::queue::check(clEnqueueWriteBuffer(slot.queue, buffer(), CL_FALSE, 0, sizeof(value), &value,
                                                     slot.wait_count, slot.wait_list, slot.event),
                                "clEnqueueWriteBuffer");
-        const std::lock_guard lock(disguise_mutex);
-        disguises[*slot.event] = {status, 1};
+        const std::lock_guard lock(substitution_mutex);
+        substitutions[*slot.event] = {status, 1};
     });
 }
 
@@ -58,9 +58,9 @@ cldoctor::queue::Queue<> disguised_command(cl_int status) {
 
 bool in_callback() { return inside_callback; }
 
-cldoctor::queue::Queue<> failing_command() { return disguised_command(CL_OUT_OF_RESOURCES); }
+cldoctor::queue::Queue<> failing_command() { return command_that_reports(CL_OUT_OF_RESOURCES); }
 
-cldoctor::queue::Queue<> stuck_command() { return disguised_command(CL_QUEUED); }
+cldoctor::queue::Queue<> stuck_command() { return command_that_reports(CL_QUEUED); }
 
 } // namespace spy
 
@@ -141,10 +141,10 @@ cl_int clReleaseEvent(cl_event event) {
 
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_out) {
     const cl_int status = LOADERS(clGetEventInfo)(event, name, size, value, size_out);
-    const std::lock_guard lock(spy::disguise_mutex);
-    if (const auto found = spy::disguises.find(event); found != spy::disguises.end() &&
-                                                       name == CL_EVENT_COMMAND_EXECUTION_STATUS &&
-                                                       *static_cast<cl_int*>(value) == CL_COMPLETE) {
+    const std::lock_guard lock(spy::substitution_mutex);
+    if (const auto found = spy::substitutions.find(event); found != spy::substitutions.end() &&
+                                                           name == CL_EVENT_COMMAND_EXECUTION_STATUS &&
+                                                           *static_cast<cl_int*>(value) == CL_COMPLETE) {
         *static_cast<cl_int*>(value) = found->second.status;
     }
     return status;

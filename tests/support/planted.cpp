@@ -5,18 +5,19 @@
 namespace cldoctor::testing {
 namespace {
 
-PlantedDefect planted_row(const std::string& plan, const std::string& call, Over over, const std::string& probes) {
+PlantedDefect planted_row(const std::string& plan, const std::string& call, UnderlyingDriver over,
+                          const std::string& probes) {
     return {plan, call.empty() ? std::nullopt : std::optional(call), over, split(probes, " ")};
 }
 
 } // namespace
 
 bool PlantedDefect::add_to(Sandbox& box) const {
-    const std::string underneath = real_driver(over == Over::intel ? "Intel" : "PoCL 3.1").library;
+    const std::string underneath = real_driver(over == UnderlyingDriver::intel ? "Intel" : "PoCL 3.1").library;
     if (!available(underneath)) {
         return false;
     }
-    if (over == Over::two_devices) {
+    if (over == UnderlyingDriver::two_devices) {
         box.variables["POCL_DEVICES"] = "pthread pthread";
     }
     box.add_faulty("bad", "over " + underneath + "\n" + plan);

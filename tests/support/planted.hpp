@@ -5,13 +5,13 @@
 namespace cldoctor::testing {
 
 /// The real driver under the test driver. `two_devices` is PoCL with two of them.
-enum class Over { pocl, two_devices, intel };
+enum class UnderlyingDriver { pocl, two_devices, intel };
 
 /// A row of tests/driver/defects.def.
 struct PlantedDefect {
     std::string plan;
     std::optional<std::string> call; ///< The call at fault, if one is.
-    Over over;
+    UnderlyingDriver over;
     Strings probes; ///< Some of those that it makes fail.
 
     /// Registers the test driver with this defect as libbad.so, unless the driver underneath is not

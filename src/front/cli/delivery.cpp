@@ -25,7 +25,7 @@ std::string utc_text(std::time_t time) {
 
 } // namespace
 
-Delivery::Delivery(const Options& options) : options_(options) {
+ReportOutput::ReportOutput(const Options& options) : options_(options) {
     check_outputs(options);
     if (options.baseline) {
         baseline_ = read_report(*options.baseline);
@@ -39,7 +39,7 @@ Delivery::Delivery(const Options& options) : options_(options) {
     }
 }
 
-Report Delivery::finished(Report report) const {
+Report ReportOutput::finished(Report report) const {
     remove_secrets(report, secrets_among(system::environment()));
     report.command = options_.command;
     report.version = CLDOCTOR_VERSION;
@@ -66,7 +66,7 @@ Report Delivery::finished(Report report) const {
     return report;
 }
 
-int Delivery::deliver(Report fresh, std::FILE* stream, const Attachments& attachments) const {
+int ReportOutput::deliver(Report fresh, std::FILE* stream, const Attachments& attachments) const {
     const Report report = finished(std::move(fresh));
     // Files come first, since a closed pipe ends the process; but a full disk must not lose the report.
     std::exception_ptr failure;

@@ -8,10 +8,10 @@
 namespace cldoctor {
 
 /// What happens to every fresh report: it is dated, redacted, held against the baseline and written.
-class Delivery {
+class ReportOutput {
 public:
     /// Made before any work, so that an unwritable file or an unreadable baseline costs none. Throws UsageError.
-    explicit Delivery(const Options& options);
+    explicit ReportOutput(const Options& options);
 
     [[nodiscard]] Report finished(Report report) const;
     /// Writes the files and the stream, and returns the exit status.

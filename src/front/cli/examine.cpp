@@ -36,7 +36,7 @@ std::string write_reproducer(const Reproducer& reproducer, const std::string& pa
 } // namespace
 
 int examine_command(const Options& options) {
-    Delivery delivery(options);
+    ReportOutput delivery(options);
     const auto with_reproducers = [&](const Scope& scope) {
         return examine(options, scope, [&](Harness& harness, Report& report) {
             if (wants_bundle(options)) {
@@ -57,7 +57,7 @@ int repro_command(const Options& options) {
         (path.ends_with(".c") ? sources : for_reports.outputs).push_back(path);
     }
     std::ranges::for_each(sources, check_writable);
-    const Delivery delivery(for_reports);
+    const ReportOutput delivery(for_reports);
     const Scope scope = scope_of(options);
     const Report report = delivery.finished(examine(options, scope, [&](Harness& harness, Report& examined) {
         const auto interest = [](const Result& result) {

@@ -38,7 +38,7 @@ trace::Request trace_request_of(const Options& options) {
 }
 
 int trace_command(const Options& options) {
-    const Delivery delivery(options);
+    const ReportOutput delivery(options);
     const trace::Request request = trace_request_of(options);
     Scope scope = scope_of(options);
     scope.list_only = true;

@@ -28,7 +28,7 @@ verify::Settings settings_of(const Options& options) {
     return settings;
 }
 
-Verified verified_by(Harness& harness, const Options& options, const Scope& scope) {
+VerifyFacts verified_by(Harness& harness, const Options& options, const Scope& scope) {
     const verify::Settings settings = settings_of(options);
     const std::string& input = options.inputs.front();
     try {
@@ -41,7 +41,7 @@ Verified verified_by(Harness& harness, const Options& options, const Scope& scop
         Strings edited;
         const std::vector<SavedLaunch> launches = verify::load_bundle(input, &edited);
         system::catch_interrupts();
-        Verified verified = verify_bundle(harness, scope, launches, settings, options.against);
+        VerifyFacts verified = verify_bundle(harness, scope, launches, settings, options.against);
         Verification& verification = verified.report.verification.value();
         verification.bundle = input;
         if (!edited.empty()) {
@@ -60,10 +60,10 @@ Verified verified_by(Harness& harness, const Options& options, const Scope& scop
 } // namespace
 
 int verify_command(const Options& options) {
-    const Delivery delivery(options);
+    const ReportOutput delivery(options);
     Scope scope = scope_of(options);
     scope.list_only = true;
-    Verified verified;
+    VerifyFacts verified;
     {
         ProgressLine progress(options);
         // The program's limit may be far too short for a compiler in a worker.

@@ -36,7 +36,7 @@ struct DriverDetails {
 };
 
 /// Drivers that work alone and not together.
-struct Clash {
+struct DriverConflict {
     int bits = 0;
     Strings drivers;
     std::optional<std::string> victim; ///< The one that goes missing, where the process lives.
@@ -58,7 +58,7 @@ struct Facts {
     /// By word size: what the loader in use lists without the registrations that kill or hang it.
     std::map<int, Survey> calm_listings;
     bool loader_would_hang = false; ///< The loader in use was not asked, since it would load what is known to hang.
-    std::vector<Clash> clashes;
+    std::vector<DriverConflict> clashes;
     std::map<std::string, bool> path_exists; ///< For each path that a loader variable or a layer names.
     std::optional<bool> has_unversioned_loader;
     Strings writable_places; ///< Loaders' folders in which this user may add a file.

@@ -55,7 +55,7 @@ struct UnsetGate {
 /// Fewer objects than this from one site are no leak.
 constexpr std::uint32_t least_leaked = 16;
 
-struct Leftover {
+struct UnreleasedObjects {
     SiteId site = 0;
     std::uint64_t made = 0;
     std::uint32_t alive = 0;
@@ -97,7 +97,7 @@ struct Process {
     std::vector<Observation> observations;
     std::vector<Waiter> waiters;
     std::vector<UnsetGate> unset_gates;
-    std::vector<Leftover> leftovers;
+    std::vector<UnreleasedObjects> leftovers;
     Strings last_calls;
     std::vector<std::pair<SiteId, std::string>> open_launches; ///< The latest that may still have been running.
     std::string watched_launch;
@@ -125,7 +125,7 @@ struct Process {
 };
 
 /// A driver that loads for cldoctor, and that the program did not get.
-struct Absence {
+struct MissingDriver {
     enum class Cause { unknown, variables, loader, libraries };
 
     std::string driver;
@@ -146,7 +146,7 @@ struct Facts {
     std::optional<std::string> linked_loader;     ///< Empty if it links one that is not found.
     std::map<std::string, std::string> variables; ///< That it was started with, apart from the tracer's.
     bool offered_stand_in = false;
-    std::vector<Absence> absences;
+    std::vector<MissingDriver> absences;
     std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
     bool lost_kernel_faults = false;        ///< Oclgrind stopped reporting them.
     std::uint32_t captures = 0;

@@ -23,7 +23,7 @@ void DeviceObservations::note_delay(const Result& result) {
     }
 }
 
-Pace DeviceObservations::pace() {
+DriverDelays DeviceObservations::pace() {
     const std::lock_guard lock(mutex_);
     auto delays = delays_;
     return {delays[command_control], delays[callback_control]};

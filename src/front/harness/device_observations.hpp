@@ -17,7 +17,7 @@ public:
 
     /// Takes note of a result, if its probe times the driver.
     void note_delay(const Result& result);
-    Pace pace();
+    DriverDelays pace();
     /// Runs a probe that times the driver, unless it has run.
     void measure_pace(const std::string& control, const RunAlone& run_alone);
     /// Whether a driver that is only slow could fail in this way. If so, its pace is known from now on.

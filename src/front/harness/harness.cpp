@@ -57,9 +57,9 @@ system::VariableChanges furnish(const system::ScratchFolder& scratch, const Work
 std::size_t channel_size() { return std::clamp(system::room_for_sharing(), Channel::smallest_size, sizeof(Channel)); }
 
 /// One worker, from its start until nothing of it is left.
-class Supervision {
+class SupervisedWorker {
 public:
-    Supervision(const WorkerSetup& setup, const Harness::Listener& listener)
+    SupervisedWorker(const WorkerSetup& setup, const Harness::Listener& listener)
         : memory_(size_), channel_(*static_cast<Channel*>(memory_.data())), listener_(listener) {
         channel_.put_job(setup.job, size_);
         const system::Command command{
@@ -219,7 +219,7 @@ WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
         return {.interrupted = true};
     }
     const auto start = Clock::now();
-    WorkerRun run = Supervision(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout);
+    WorkerRun run = SupervisedWorker(setup, listener).watch(setup.timeout.value_or(timeout_), setup.busy_timeout);
     write_log(fmt::format("{}-bit worker, {} {}: {} after {} ms", setup.bits, name_of(setup.job.task),
                           printable(setup.job.library), run.incident ? name_of(run.incident->ending) : "done",
                           (Clock::now() - start) / 1ms));

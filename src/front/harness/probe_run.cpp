@@ -176,7 +176,7 @@ public:
 
 private:
     WorkerSetup current_setup() {
-        const Pace pace = observations().pace();
+        const DriverDelays pace = observations().pace();
         const std::lock_guard lock(mutex_);
         WorkerSetup setup = target_;
         setup.job.pace = pace;
@@ -190,7 +190,7 @@ private:
 
     bool found_broken_step() {
         const std::lock_guard lock(mutex_);
-        return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.bans.empty();
+        return !cannot_start_.empty() || !target_.job.broken.empty() || !target_.job.avoided_calls.empty();
     }
 
     DeviceObservations& observations() { return leader_ != nullptr ? leader_->own_observations_ : own_observations_; }
@@ -233,7 +233,7 @@ private:
     bool settle_without_running(const ProbeInfo& probe) {
         const std::lock_guard lock(mutex_);
         std::string reason = cannot_start_;
-        for (const Ban& ban : target_.job.bans) {
+        for (const AvoidedCall& ban : target_.job.avoided_calls) {
             if (ban.call == probe.call && !ban.only_gated) {
                 reason = fmt::format("{} is known to hang ({})", ban.call, ban.shown_by);
             }
@@ -325,7 +325,7 @@ private:
             const bool waits = *incident.call == "clFinish" || *incident.call == "clWaitForEvents";
             const bool worked = observations().has_worked(*incident.call);
             const std::string call = waits && worked ? incident.awaited.value_or(probe.call) : *incident.call;
-            target_.job.bans.push_back({call, incident.gated && observations().has_worked(call), probe.id});
+            target_.job.avoided_calls.push_back({call, incident.gated && observations().has_worked(call), probe.id});
         }
     }
 
@@ -381,8 +381,8 @@ std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, cons
     return results;
 }
 
-Pace pace_of(const std::vector<Result>& results, const std::string& device) {
-    Pace pace;
+DriverDelays pace_of(const std::vector<Result>& results, const std::string& device) {
+    DriverDelays pace;
     for (const Result& result : results) {
         if (result.device == device && result.delay_seconds) {
             (result.probe == command_control ? pace.command : pace.callback) = *result.delay_seconds;

@@ -18,7 +18,7 @@ std::vector<Result> run_probes(Harness& harness, const WorkerSetup& target, cons
                                const std::function<void()>& meanwhile = {});
 
 /// What the probes that time a driver found on this device.
-Pace pace_of(const std::vector<Result>& results, const std::string& device);
+DriverDelays pace_of(const std::vector<Result>& results, const std::string& device);
 
 /// One probe, once, in a worker of its own.
 Result run_probe_alone(Harness& harness, WorkerSetup setup, const std::string& probe);

@@ -68,7 +68,7 @@ bool lacks_external_definition(const ReplayDevices& devices, const Implementatio
                                const std::string& log) {
     static const Pattern unresolved("unresolved|undefined (reference|symbol)|cannot find symbol", true);
     return !unresolved.search(log).empty() && has_token(all_text_of(refused), "inline") &&
-           devices.replayer.run(own, with_prelude(refused, "#undef inline\n#define inline\n")).counts();
+           devices.runner.run(own, with_prelude(refused, "#undef inline\n#define inline\n")).counts();
 }
 
 class BuildGatherer {
@@ -89,7 +89,7 @@ public:
 private:
     void gather() {
         using enum BuildEvidence::Result;
-        const Answer again = devices_.replayer.run(own_, launch_, {.cold_cache = true});
+        const Answer again = devices_.runner.run(own_, launch_, {.cold_cache = true});
         const Answer& shown = again.symptom || !given_.in_program ? again : *given_.in_program;
         if (!shown.symptom) {
             evidence_.result = again.counts() ? built : not_tried;
@@ -108,7 +108,7 @@ private:
             evidence_.result = refused;
             gather_on_refusal(again);
         } else if (again.failed_to_build() &&
-                   (given_.in_program || devices_.replayer.run(own_, launch_, {.cold_cache = true}).incident)) {
+                   (given_.in_program || devices_.runner.run(own_, launch_, {.cold_cache = true}).incident)) {
             evidence_.result = died;
             conclusion_.stack_size =
                 again.symptom == Symptom::crash ? stack_that_cures(devices_, own_, launch_, &Answer::counts) : 0;
@@ -126,7 +126,7 @@ private:
         }
         std::vector<Answer> answers;
         for (const Implementation* other : others) {
-            answers.push_back(devices_.replayer.run(*other, portable(launch, own_)));
+            answers.push_back(devices_.runner.run(*other, portable(launch, own_)));
             conclusion_.how += ", " + other->device->id;
         }
         answers.insert(answers.end(), given_.saved.begin(), given_.saved.end());
@@ -267,7 +267,7 @@ std::optional<Conclusion> judge_portability(const ReplayDevices& devices, const 
     const std::string named = compiler::language_option(own.claims.language);
     if (is_unoptimised
             ? !lacks_external_definition(devices, own, with_option(build, no_optimisation), refusal.outcome.log)
-            : has_option(build, "-cl-std=") || !is_refused(devices.replayer.run(own, with_option(build, named)))) {
+            : has_option(build, "-cl-std=") || !is_refused(devices.runner.run(own, with_option(build, named)))) {
         return std::nullopt;
     }
     Conclusion conclusion{

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "front/judging/replay.hpp"
 #include "front/kernel_model/model.hpp"
+#include "front/launches/runner.hpp"
 
 namespace cldoctor::verify {
 

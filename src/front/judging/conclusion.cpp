@@ -30,11 +30,11 @@ std::string find_cure(const ReplayDevices& devices, const Implementation& own, c
                                 ? " " + candidate.options.substr(launch.options.size())
                                 : "";
         }
-        devices.replayer.show("trying cures for " + (launch.kernel.empty() ? "a build" : launch.kernel));
+        devices.runner.show("trying cures for " + (launch.kernel.empty() ? "a build" : launch.kernel));
         ++conclusion.cures_tried;
-        if (works(devices.replayer.run(own, changed,
-                                       {compiler::changes_of(candidate.cure), true,
-                                        conclusion.symptom == Symptom::hang ? longest_witness_call : 0}))) {
+        if (works(devices.runner.run(own, changed,
+                                     {compiler::changes_of(candidate.cure), true,
+                                      conclusion.symptom == Symptom::hang ? longest_witness_call : 0}))) {
             candidate.cure.verified = true;
             conclusion.cure = std::move(candidate.cure);
             return candidate.name;
@@ -48,7 +48,7 @@ std::uint64_t stack_that_cures(const ReplayDevices& devices, const Implementatio
     // A GPU's kernels do not run on the host's stack, but its compiler does.
     for (const std::uint64_t size : {std::uint64_t{64} << 20, std::uint64_t{1} << 30}) {
         if ((own.is_safe() || launch.kernel.empty()) &&
-            works(devices.replayer.run(own, launch, {.cold_cache = launch.kernel.empty(), .stack_size = size}))) {
+            works(devices.runner.run(own, launch, {.cold_cache = launch.kernel.empty(), .stack_size = size}))) {
             return size;
         }
     }

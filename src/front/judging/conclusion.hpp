@@ -8,7 +8,7 @@ namespace cldoctor::verify {
 
 /// What there is to replay on.
 struct ReplayDevices {
-    Replayer& replayer;
+    Runner& runner;
     Models& models;
     std::vector<const Implementation*> implementations; ///< The first device of each driver.
     bool risky = false;

@@ -89,7 +89,7 @@ std::map<std::size_t, kernel_model::MetHazards> EvidenceGatherer::meet_hazards()
     // A driver that miscompiles the kernel may miscompile the checks, so a reference runs them.
     const Answer* reference = nullptr;
     bool some_flush = !results_.own.claims.denormals;
-    for (const Compared& other : latest().others) {
+    for (const ComparedAnswer& other : latest().others) {
         if (other.is_against() && other.answer.implementation != nullptr) {
             some_flush = some_flush || !other.answer.implementation->claims.denormals;
             const auto rank = [](const Answer& each) {
@@ -202,7 +202,7 @@ void EvidenceGatherer::note_standing_doubts() {
     doubt(Doubt::untested_freedom, !found_.untested.empty());
     doubt(Doubt::unknown_function, model.calls(FunctionKind::unknown) || model.has(&Function::has_assembly));
     doubt(Doubt::addresses, model.has(&Function::reads_addresses));
-    doubt(Doubt::hidden_padding, std::ranges::any_of(latest().others, [&](const Compared& other) {
+    doubt(Doubt::hidden_padding, std::ranges::any_of(latest().others, [&](const ComparedAnswer& other) {
               return other.is_against() && other.mismatch &&
                      results_.comparison.elements_of(other.mismatch->argument).may_hide_padding;
           }));
@@ -228,7 +228,7 @@ bool EvidenceGatherer::may_alias() {
         return false;
     }
     const Round& round = latest();
-    for (const Compared& other : first_.others) {
+    for (const ComparedAnswer& other : first_.others) {
         if (other.answer.role == Role::unoptimised &&
             (other.answer.faulted() || found_.agreeing.contains(other.number))) {
             return false;
@@ -253,7 +253,7 @@ void EvidenceGatherer::rule_out_doubts() {
         return;
     }
     if (!results_.given.has_one_result) {
-        const bool is_reliable = std::ranges::none_of(first_.others, [](const Compared& other) {
+        const bool is_reliable = std::ranges::none_of(first_.others, [](const ComparedAnswer& other) {
             return other.answer.role == Role::oclgrind && other.answer.is_unreliable;
         });
         const std::optional<Inspection> again =
@@ -275,9 +275,9 @@ void EvidenceGatherer::rule_out_doubts() {
     }
     if (evidence_.doubts.empty() && evidence_.agreeing_against >= 2) {
         const Answer again =
-            results_.devices.replayer.run(results_.own, results_.launch_of(round.variant), {.cold_cache = true});
+            results_.devices.runner.run(results_.own, results_.launch_of(round.variant), {.cold_cache = true});
         evidence_.went_wrong_again =
-            again.faulted() || (again.counts() && std::ranges::all_of(round.others, [&](const Compared& other) {
+            again.faulted() || (again.counts() && std::ranges::all_of(round.others, [&](const ComparedAnswer& other) {
                                     return !other.is_against() || results_.mismatch(again, other.answer);
                                 }));
     }

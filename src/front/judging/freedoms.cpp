@@ -24,12 +24,12 @@ void fill_spans(ByteMask& mask) {
 
 bool EvidenceGatherer::still_differs() {
     return evidence_.cause == LaunchEvidence::Cause::unknown &&
-           std::ranges::any_of(latest().others, [&](const Compared& other) {
+           std::ranges::any_of(latest().others, [&](const ComparedAnswer& other) {
                return other.is_against() && tested_.contains(other.number);
            });
 }
 
-void EvidenceGatherer::challenge(Compared& reference) {
+void EvidenceGatherer::challenge(ComparedAnswer& reference) {
     Answer& answer = reference.answer;
     if (!results_.model || answer.implementation == nullptr || !challenged_.insert(reference.number).second) {
         return;
@@ -56,7 +56,7 @@ void EvidenceGatherer::challenge(Compared& reference) {
 
 /// All that are far from the device. If none is, one that differs slightly is enough to show why.
 void EvidenceGatherer::choose_references() {
-    for (Compared& other : first_.others) {
+    for (ComparedAnswer& other : first_.others) {
         if (other.is_far() && (challenge(other), other.is_far())) {
             tested_.insert(other.number);
             evidence_.difference = Difference::wide;
@@ -72,7 +72,7 @@ void EvidenceGatherer::choose_references() {
             }
         }
     }
-    for (const Compared& other : first_.others) {
+    for (const ComparedAnswer& other : first_.others) {
         evidence_.references += other.is_reference() ? 1 : 0;
         if (other.is_reference() && !other.differs) {
             found_.agreeing.insert(other.number);
@@ -82,8 +82,8 @@ void EvidenceGatherer::choose_references() {
 
 bool EvidenceGatherer::is_hidden_by_rewriting(const Round& next) {
     Round& before = latest();
-    const auto cured = std::ranges::find_if(before.others, [&](const Compared& other) {
-        const auto now = std::ranges::find(next.others, other.number, &Compared::number);
+    const auto cured = std::ranges::find_if(before.others, [&](const ComparedAnswer& other) {
+        const auto now = std::ranges::find(next.others, other.number, &ComparedAnswer::number);
         return other.is_far() && now != next.others.end() && now->is_reference() && !now->differs &&
                other.answer.implementation->is_safe() && !other.answer.is_partial;
     });
@@ -93,7 +93,8 @@ bool EvidenceGatherer::is_hidden_by_rewriting(const Round& next) {
     // A value owes its difference to the functions if it still differs while their stand-ins are compiled and not used,
     // or if it changes with their results.
     ByteMask explained;
-    mark_changes(cured->answer, std::ranges::find(next.others, cured->number, &Compared::number)->answer, explained);
+    mark_changes(cured->answer, std::ranges::find(next.others, cured->number, &ComparedAnswer::number)->answer,
+                 explained);
     for (const Distortion distortion : {Distortion::unused, Distortion::mirrored, Distortion::stretched}) {
         Variant variant = next.variant;
         variant.rewrite.distortion = distortion;
@@ -109,7 +110,7 @@ bool EvidenceGatherer::is_hidden_by_rewriting(const Round& next) {
         }
     }
     results_.comparison = results_.comparison.without(std::move(explained));
-    for (Compared& other : before.others) {
+    for (ComparedAnswer& other : before.others) {
         other = results_.compare(before.own, other.number, std::move(other.answer));
     }
     return true;
@@ -119,13 +120,14 @@ bool EvidenceGatherer::try_variant(const Variant& variant, std::optional<Freedom
     const Round& before = latest();
     Round next{variant, results_.run_like(before.own, variant)};
     bool changed = next.own.outcome.outputs != before.own.outcome.outputs;
-    for (const Compared& other : before.others) {
+    for (const ComparedAnswer& other : before.others) {
         if (tested_.contains(other.number) && other.is_against() && (next.own.is_sound() || before.own.faulted())) {
             next.others.push_back(results_.compare(next.own, other.number, results_.run_like(other.answer, variant)));
             changed = changed || next.others.back().answer.outcome.outputs != other.answer.outcome.outputs;
         }
     }
-    if (!(next.own.is_sound() || next.own.faulted()) || std::ranges::none_of(next.others, &Compared::is_reference)) {
+    if (!(next.own.is_sound() || next.own.faulted()) ||
+        std::ranges::none_of(next.others, &ComparedAnswer::is_reference)) {
         evidence_.doubts.insert(freedom ? Doubt::untested_freedom : Doubt::unchecked_arithmetic);
         if (freedom) {
             found_.untested.insert(*freedom);
@@ -135,7 +137,7 @@ bool EvidenceGatherer::try_variant(const Variant& variant, std::optional<Freedom
     if (freedom == Freedom::inexact_functions && is_hidden_by_rewriting(next)) {
         return false;
     }
-    for (const Compared& other : next.others) {
+    for (const ComparedAnswer& other : next.others) {
         if (other.is_reference() && !other.differs) {
             found_.agreeing.insert(other.number);
         }
@@ -156,7 +158,7 @@ std::optional<Comparison> EvidenceGatherer::without_order(const Round& round) {
         return std::nullopt;
     }
     // Oclgrind keeps to one order, so turning that round shows the most.
-    const auto oclgrind = std::ranges::find_if(first_.others, [](const Compared& other) {
+    const auto oclgrind = std::ranges::find_if(first_.others, [](const ComparedAnswer& other) {
         return other.answer.role == Role::oclgrind && other.answer.implementation != nullptr && other.is_reference();
     });
     const Answer& like = oclgrind != first_.others.end() ? oclgrind->answer : round.own;
@@ -216,7 +218,7 @@ void EvidenceGatherer::take_freedoms_away() {
         found_.untested.insert(Freedom::sub_groups);
     }
     if (const auto comparison = still_differs() ? without_order(latest()) : std::nullopt) {
-        const bool explains_all = std::ranges::all_of(latest().others, [&](const Compared& other) {
+        const bool explains_all = std::ranges::all_of(latest().others, [&](const ComparedAnswer& other) {
             const auto rest =
                 other.is_against() ? comparison->between(launch, latest().own, other.answer) : std::nullopt;
             return !rest || rest->is_slight;
@@ -285,7 +287,7 @@ void EvidenceGatherer::explain_difference() {
         return check_excuses();
     }
     // The verdict now needs every reference's answer.
-    for (Compared& other : first_.others) {
+    for (ComparedAnswer& other : first_.others) {
         if (other.is_against() && tested_.insert(other.number).second &&
             (challenge(other), found_.last && other.is_against())) {
             Round& last = *found_.last;

@@ -170,7 +170,7 @@ Strings failing_constructs(const ReplayResults& results, const Answer& earlier, 
     Strings constructs;
     for (const compiler::KernelTest& given : tests) {
         const compiler::KernelTest test = built_like(results, earlier, given);
-        for (const std::string& construct : results.devices.replayer.remembered(earlier.by, test.launch, [&] {
+        for (const std::string& construct : results.devices.runner.remembered(earlier.by, test.launch, [&] {
                  Strings failing;
                  for (const KernelFailure& failure : wrong_values(results, earlier, test)) {
                      failing.push_back(failure.construct);

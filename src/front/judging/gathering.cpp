@@ -11,7 +11,7 @@ Difference size_of(const std::optional<Mismatch>& mismatch) {
 
 } // namespace
 
-Gathered EvidenceGatherer::gather() {
+GatheredEvidence EvidenceGatherer::gather() {
     using enum LaunchEvidence::Replay;
     if (results_.no_model && !results_.given.has_one_result) {
         evidence_.doubts.insert(Doubt::no_model);
@@ -21,7 +21,7 @@ Gathered EvidenceGatherer::gather() {
     }
     results_.run_first_round();
     evidence_.replay = first_.own.faulted() ? faulted : first_.own.counts() ? ran : not_run;
-    for (const Compared& other : first_.others) {
+    for (const ComparedAnswer& other : first_.others) {
         (other.answer.role == Role::program ? evidence_.faulted_in_program : evidence_.faulted_elsewhere) |=
             other.answer.faulted();
     }
@@ -59,7 +59,7 @@ void EvidenceGatherer::gather_on_result() {
     explain_difference();
     check_repetition();
     const Comparison of_padding = results_.comparison.of_padding();
-    for (const Compared& other : first_.others) {
+    for (const ComparedAnswer& other : first_.others) {
         if (evidence_.difference == Difference::none && other.is_reference() &&
             (found_.padding = of_padding.between(given.launch, first_.own, other.answer))) {
             evidence_.difference = Difference::wide;
@@ -88,12 +88,13 @@ bool EvidenceGatherer::check_own_functions() {
     }
     found_.own_functions = audit_functions(results_, first_.own, {});
     for (const WrongFunction& wrong : found_.own_functions.wrong) {
-        if (wrong.as_given.empty() ? std::ranges::none_of(first_.others, &Compared::is_far) : !reaches_result(wrong)) {
+        if (wrong.as_given.empty() ? std::ranges::none_of(first_.others, &ComparedAnswer::is_far)
+                                   : !reaches_result(wrong)) {
             continue;
         }
         evidence_.wrong_function = LaunchEvidence::WrongFunction::in_result;
         found_.wrong_function = wrong;
-        for (Compared& other : first_.others) {
+        for (ComparedAnswer& other : first_.others) {
             if (other.is_reference() && other.answer.is_independent() && !other.differs && !other.answer.is_partial) {
                 other.answer.is_unreliable = other.answer.implementation == nullptr ||
                                              !failing_constructs(results_, other.answer, {wrong.probe}).empty();
@@ -108,7 +109,7 @@ bool EvidenceGatherer::check_own_functions() {
 
 void EvidenceGatherer::check_repetition() {
     const auto program =
-        std::ranges::find(first_.others, Role::program, [](const Compared& each) { return each.answer.role; });
+        std::ranges::find(first_.others, Role::program, [](const ComparedAnswer& each) { return each.answer.role; });
     if (program == first_.others.end() || !program->mismatch) {
         return;
     }
@@ -123,7 +124,7 @@ void EvidenceGatherer::count_references() {
     const Round& round = latest();
     std::set<std::string> with;
     std::set<std::string> against;
-    for (const Compared& other : first_.others) {
+    for (const ComparedAnswer& other : first_.others) {
         const Answer& answer = other.answer;
         const bool sides = round.own.faulted() ? answer.faulted() && answer.symptom != Symptom::hang
                                                : found_.agreeing.contains(other.number) && !answer.is_partial;
@@ -131,14 +132,14 @@ void EvidenceGatherer::count_references() {
             with.insert(answer.family);
         }
     }
-    for (const Compared& one : round.others) {
+    for (const ComparedAnswer& one : round.others) {
         evidence_.unoptimised_against |= one.is_against() && !one.answer.is_independent();
         if (!one.is_against() || !one.answer.is_independent()) {
             continue;
         }
         against.insert(one.answer.family);
         std::set<std::string> alike;
-        for (const Compared& other : round.others) {
+        for (const ComparedAnswer& other : round.others) {
             if (other.is_against() && (round.own.faulted() || !results_.mismatch(one.answer, other.answer))) {
                 alike.insert(other.answer.family);
             }

@@ -7,12 +7,13 @@
 namespace cldoctor::verify {
 
 /// The evidence, and the particulars that a report quotes.
-struct Gathered {
+struct GatheredEvidence {
     LaunchEvidence evidence;
     std::vector<trace::KernelFault> faults;
     FunctionAudit own_functions;
     std::optional<WrongFunction> wrong_function;
-    std::optional<Compared> with_right_function; ///< The device's own run, with that function's results made right.
+    std::optional<ComparedAnswer>
+        with_right_function; ///< The device's own run, with that function's results made right.
     Strings failed_probes;
 
     std::vector<Freedom> taken_away;
@@ -31,7 +32,7 @@ public:
     explicit EvidenceGatherer(ReplayResults& results)
         : results_(results), first_(results.first), evidence_(found_.evidence) {}
 
-    Gathered gather();
+    GatheredEvidence gather();
 
 private:
     [[nodiscard]] Round& latest() { return found_.last ? *found_.last : first_; }
@@ -55,7 +56,7 @@ private:
     // In freedoms.cpp.
     void explain_difference();
     /// Has a reference abstain if it is shown to be unfit for this kernel.
-    void challenge(Compared& reference);
+    void challenge(ComparedAnswer& reference);
     void choose_references();
     void take_freedoms_away();
     /// Returns whether the variant could be run, and is now the latest round.
@@ -75,7 +76,7 @@ private:
 
     ReplayResults& results_;
     Round& first_;
-    Gathered found_;
+    GatheredEvidence found_;
     LaunchEvidence& evidence_;
     std::set<std::size_t> tested_; ///< The references that each variant is run on.
     std::set<std::size_t> challenged_;

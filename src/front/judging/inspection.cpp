@@ -153,7 +153,7 @@ std::string given_file_name(const Launch& launch, const std::string& file) {
 }
 
 Inspection Inspector::attempt(const Launch& launch, const Launch& given, system::VariableChanges changes) const {
-    const std::string log = replayer_.new_file_name();
+    const std::string log = runner_.new_file_name();
     system::VariableChanges usual = trace::oclgrind_checks(log);
     usual.insert({{"OCLGRIND_INST_COUNTS", "1"},
                   {"OCLGRIND_MAX_ERRORS", "10000"},
@@ -167,8 +167,8 @@ Inspection Inspector::attempt(const Launch& launch, const Launch& given, system:
                   {"OCLGRIND_GLOBAL_MEM_SIZE", "2147483647"},
                   {"LC_ALL", "C"}});
     changes.merge(usual);
-    Inspection inspection{replayer_.run(oclgrind_, with_named_units(with_fixed_groups(portable(launch, own_))),
-                                        {.variables = changes, .seconds = longest_inspection})};
+    Inspection inspection{runner_.run(oclgrind_, with_named_units(with_fixed_groups(portable(launch, own_))),
+                                      {.variables = changes, .seconds = longest_inspection})};
     inspection.answer.role = Role::oclgrind;
     inspection.ran_vector_function = has_vector_function(inspection.answer.printed);
     const std::string messages = system::read_start(log, largest_log);

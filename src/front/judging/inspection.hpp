@@ -34,8 +34,8 @@ struct Inspection {
 class Inspector {
 public:
     /// `own` is the device in question, whose version of OpenCL C applies.
-    Inspector(Replayer& replayer, const Implementation& oclgrind, const Implementation& own)
-        : replayer_(replayer), oclgrind_(oclgrind), own_(own) {}
+    Inspector(Runner& runner, const Implementation& oclgrind, const Implementation& own)
+        : runner_(runner), oclgrind_(oclgrind), own_(own) {}
 
     /// Runs the first and the last work-group, and all of them if that would be quick. `given` is the launch before any
     /// rewriting, whose lines the faults are about.
@@ -50,7 +50,7 @@ private:
     void vary_unset_variables(const Launch& launch, system::VariableChanges changes, Inspection& inspection) const;
     [[nodiscard]] Inspection check(const Launch& launch, const Launch& given, bool only_ends) const;
 
-    Replayer& replayer_;
+    Runner& runner_;
     const Implementation& oclgrind_;
     const Implementation& own_;
 };

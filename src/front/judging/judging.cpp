@@ -32,9 +32,9 @@ std::optional<Conclusion> judge_part(const ReplayResults& results, double fracti
     return std::nullopt;
 }
 
-std::optional<Conclusion> judge_part_that_differs(const ReplayResults& results, const Gathered& found) {
+std::optional<Conclusion> judge_part_that_differs(const ReplayResults& results, const GatheredEvidence& found) {
     const Round& round = found.last ? *found.last : results.first;
-    const auto opposed = std::find_if(round.others.rbegin(), round.others.rend(), [](const Compared& other) {
+    const auto opposed = std::find_if(round.others.rbegin(), round.others.rend(), [](const ComparedAnswer& other) {
         return other.is_against() && other.answer.implementation != nullptr;
     });
     const bool has_opposed = opposed != round.others.rend();
@@ -59,7 +59,7 @@ std::optional<Conclusion> judge_part_that_differs(const ReplayResults& results, 
     });
 }
 
-void look_for_way_out(const ReplayResults& results, const Gathered& found, Conclusion& conclusion) {
+void look_for_way_out(const ReplayResults& results, const GatheredEvidence& found, Conclusion& conclusion) {
     if (found.wrong_function && conclusion.outcome == KernelOutcome::driver_fault &&
         conclusion.basis != Basis::outvoted) {
         const compiler::KernelTest& probe = *(conclusion.probe = found.wrong_function->probe);
@@ -78,7 +78,7 @@ void look_for_way_out(const ReplayResults& results, const Gathered& found, Concl
     const auto is_right = [&](const Answer& answer) {
         return answer.is_sound() && !(needs_same_values && results.mismatch(answer, right));
     };
-    for (const Compared& other : results.first.others) {
+    for (const ComparedAnswer& other : results.first.others) {
         if (other.answer.role == Role::other_version && other.answer.implementation != nullptr &&
             is_right(found.last ? results.run_like(other.answer, conclusion.launch) : other.answer)) {
             conclusion.remarks.push_back(
@@ -93,7 +93,7 @@ void look_for_way_out(const ReplayResults& results, const Gathered& found, Concl
 
 /// The drivers agree. The source may still be invalid, and Oclgrind may have time for a part of the launch.
 std::optional<Conclusion> look_further(const ReplayResults& results, Conclusion& conclusion) {
-    const auto refusal = std::ranges::find_if(results.first.others, [](const Compared& other) {
+    const auto refusal = std::ranges::find_if(results.first.others, [](const ComparedAnswer& other) {
         return other.answer.role >= Role::unoptimised && other.answer.symptom == Symptom::refusal &&
                other.answer.failed_to_build();
     });
@@ -116,7 +116,7 @@ std::optional<Conclusion> look_further(const ReplayResults& results, Conclusion&
 
 Conclusion judge_launch(const ReplayDevices& devices, const GivenLaunch& given, bool is_part) {
     ReplayResults results(devices, given);
-    const Gathered found = EvidenceGatherer(results).gather();
+    const GatheredEvidence found = EvidenceGatherer(results).gather();
     if (results.first.own.failed_to_build() && given.is_from_bundle) {
         GivenLaunch build = given;
         build.launch.kernel.clear();

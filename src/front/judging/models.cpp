@@ -13,7 +13,7 @@ kernel_model::Program Models::preprocessed(const Launch& launch, const Implement
     const Strings names = kernel_model::names_to_ask(launch);
     kernel_model::DeviceMacros macros;
     if (!names.empty()) {
-        const Answer answer = replayer_.run(own, kernel_model::macro_question(launch, names));
+        const Answer answer = runner_.run(own, kernel_model::macro_question(launch, names));
         if (!answer.counts()) {
             throw NoModel(NoModel::Cause::other, "the device did not say which macros it defines");
         }

@@ -3,16 +3,16 @@
 #include <future>
 
 #include "../../../probes/compiler/references.hpp"
-#include "front/judging/replay.hpp"
 #include "front/kernel_model/clang.hpp"
 #include "front/kernel_model/model.hpp"
+#include "front/launches/runner.hpp"
 
 namespace cldoctor::verify {
 
 /// Reads each program once for each device. Any thread may call it.
 class Models {
 public:
-    explicit Models(Replayer& replayer) : replayer_(replayer) {}
+    explicit Models(Runner& runner) : runner_(runner) {}
 
     // These throw kernel_model::NoModel.
 
@@ -25,7 +25,7 @@ public:
 private:
     using SharedProgram = std::shared_future<std::shared_ptr<const kernel_model::Program>>;
 
-    Replayer& replayer_;
+    Runner& runner_;
     std::mutex mutex_;
     std::map<std::pair<const Device*, Strings>, SharedProgram> programs_;
     std::map<const Device*, compiler::References> references_;

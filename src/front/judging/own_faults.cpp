@@ -108,7 +108,7 @@ bool EvidenceGatherer::could_be_oclgrinds_defect() const {
 
 bool EvidenceGatherer::find_overrun_on_two_drivers() {
     std::vector<const Answer*> overran{&first_.own};
-    std::ranges::for_each(first_.others, [&](const Compared& other) { overran.push_back(&other.answer); });
+    std::ranges::for_each(first_.others, [&](const ComparedAnswer& other) { overran.push_back(&other.answer); });
     std::erase_if(overran, [](const Answer* answer) { return answer->outcome.guard_hits.empty(); });
     const auto second =
         std::ranges::find_if(overran, [&](const Answer* each) { return each->family != overran.front()->family; });

@@ -49,7 +49,7 @@ ReplayResults::ReplayResults(const ReplayDevices& its_devices, const GivenLaunch
     traits = traits_of(given.launch, model ? &*model : nullptr);
     if (const Implementation* oclgrind = devices.oclgrind(own.driver->bits);
         oclgrind != nullptr && given.launch.form == ProgramForm::source) {
-        inspector.emplace(devices.replayer, *oclgrind, own);
+        inspector.emplace(devices.runner, *oclgrind, own);
     }
 }
 
@@ -90,19 +90,19 @@ Answer ReplayResults::run_like(const Answer& earlier, const Launch& launch) cons
     if (earlier.implementation != nullptr && earlier.role == Role::oclgrind) {
         answer = inspector->run(launch, no_optimisation, earlier.is_partial);
     } else if (earlier.implementation != nullptr) {
-        answer = devices.replayer.run(*earlier.implementation,
-                                      earlier.role == Role::own           ? launch
-                                      : earlier.role == Role::unoptimised ? with_option(launch, no_optimisation)
-                                                                          : portable(launch, own),
-                                      {.seconds = earlier.role == Role::own ? 0 : longest_witness_call});
+        answer = devices.runner.run(*earlier.implementation,
+                                    earlier.role == Role::own           ? launch
+                                    : earlier.role == Role::unoptimised ? with_option(launch, no_optimisation)
+                                                                        : portable(launch, own),
+                                    {.seconds = earlier.role == Role::own ? 0 : longest_witness_call});
     }
     answer.role = earlier.role;
     answer.by = earlier.by;
     return answer;
 }
 
-Compared ReplayResults::compare(const Answer& own_answer, std::size_t number, Answer answer) const {
-    Compared compared{number, std::move(answer)};
+ComparedAnswer ReplayResults::compare(const Answer& own_answer, std::size_t number, Answer answer) const {
+    ComparedAnswer compared{number, std::move(answer)};
     if (own_answer.is_sound() && compared.answer.is_sound()) {
         compared.mismatch = mismatch(own_answer, compared.answer);
     }
@@ -115,8 +115,7 @@ Answer ReplayResults::run(const Implementation& implementation, const Launch& la
     if (may_fault && !implementation.is_safe() && !devices.risky) {
         answer.abstention = "was spared, since the launch may fault; --risky runs it";
     } else {
-        answer =
-            devices.replayer.run(implementation, launch, {.seconds = role == Role::own ? 0 : longest_witness_call});
+        answer = devices.runner.run(implementation, launch, {.seconds = role == Role::own ? 0 : longest_witness_call});
     }
     answer.role = role;
     may_fault = may_fault || answer.faulted();

@@ -7,7 +7,7 @@
 namespace cldoctor::verify {
 
 /// One answer, held against the device's own.
-struct Compared {
+struct ComparedAnswer {
     std::size_t number = 0; ///< Its place in the first round.
     Answer answer;
     std::optional<Mismatch> mismatch;
@@ -22,7 +22,7 @@ struct Compared {
 struct Round {
     Variant variant;
     Answer own;
-    std::vector<Compared> others;
+    std::vector<ComparedAnswer> others;
 };
 
 /// What the implementations here make of one launch, and the means to run variants of it.
@@ -44,7 +44,7 @@ public:
     [[nodiscard]] std::optional<Mismatch> mismatch(const Answer& one, const Answer& other) const {
         return comparison.between(given.launch, one, other);
     }
-    [[nodiscard]] Compared compare(const Answer& own_answer, std::size_t number, Answer answer) const;
+    [[nodiscard]] ComparedAnswer compare(const Answer& own_answer, std::size_t number, Answer answer) const;
 
     /// Whether other implementations may be compiling other code than the device.
     [[nodiscard]] bool depends_on_device() const;

@@ -10,37 +10,29 @@ namespace {
 /// The reproducer cannot tell a busy driver from one that hangs.
 constexpr double reproducer_timeout = 120;
 
-Strings output_checks(const Conclusion& conclusion, const SavedLaunch& named) {
-    Strings lines;
-    for (std::size_t index = 0, output = 0; index < conclusion.launch.arguments.size() && !named.answers.empty();
-         ++index) {
-        const LaunchArgument& argument = conclusion.launch.arguments[index];
-        if (!argument.read_back) {
-            continue;
-        }
-        const kernel_model::Layout& layout = conclusion.comparison.elements_of(index).layout;
-        lines.push_back(compiler::reading_statement(conclusion.launch, index));
-        lines.push_back(fmt::format("expected = load({});", c_string(named.answers.front().outputs.at(output++))));
-        for (const auto& [offset, type] : layout.fields) {
-            lines.push_back(fmt::format("DO(expect_output({}, output, expected, {}, {}, {}, {}, '{}'));", index,
-                                        argument.bytes.size(), layout.size, offset, size_of(type),
-                                        is_real(type) ? 'f' : 'u'));
+std::map<std::size_t, Strings> output_checks(const Conclusion& conclusion, const SavedLaunch& named) {
+    std::map<std::size_t, Strings> checks;
+    for (std::size_t index = 0; index < conclusion.launch.arguments.size() && !named.answers.empty(); ++index) {
+        if (const LaunchArgument& argument = conclusion.launch.arguments[index]; argument.read_back) {
+            const kernel_model::Layout& layout = conclusion.comparison.elements_of(index).layout;
+            const std::string file = c_string(named.answers.front().outputs.at(checks.size()));
+            Strings& lines = checks[index] = {fmt::format("const void* expected{} = load({});", index, file)};
+            for (const auto& [offset, type] : layout.fields) {
+                lines.push_back(fmt::format("DO(expect_output({0}, output, expected{0}, {1}, {2}, {3}, {4}, '{5}'));",
+                                            index, argument.bytes.size(), layout.size, offset, size_of(type),
+                                            is_real(type) ? 'f' : 'u'));
+            }
         }
     }
-    if (!lines.empty()) {
-        lines.insert(lines.begin(), {"void* output;", "const void* expected;"});
-    }
-    return lines;
+    return checks;
 }
 
 std::string reproducer_for(const Conclusion& conclusion, const SavedLaunch& named, const Implementation& own) {
     const auto& probe = conclusion.probe;
-    Strings statements =
-        probe ? compiler::statements_of(*probe) : compiler::launch_statements(conclusion.launch, &named.launch);
-    const Strings checks = probe ? Strings() : output_checks(conclusion, named);
-    statements.insert(statements.end(), checks.begin(), checks.end());
-    std::vector<SourceLine> lines(statements.size());
-    std::ranges::transform(statements, lines.begin(), [](const std::string& text) { return SourceLine{text}; });
+    const auto checks = probe ? std::map<std::size_t, Strings>() : output_checks(conclusion, named);
+    const std::vector<SourceLine> lines{{join(
+        probe ? compiler::statements_of(*probe) : compiler::launch_statements(conclusion.launch, named.launch, checks),
+        "\n")}};
     const bool is_build = conclusion.launch.kernel.empty();
     const ProbeInfo about{.claim = probe            ? "The device gets " + probe->construct + " right"
                                    : is_build       ? "The program builds"

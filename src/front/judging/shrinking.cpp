@@ -80,10 +80,10 @@ private:
         const Implementation* const other =
             conclusion_.answers.empty() ? nullptr : conclusion_.answers.front().implementation;
         if (conclusion_.symptom == Symptom::refusal &&
-            (other == nullptr || !devices_.replayer.run(*other, portable(launch, own_)).counts())) {
+            (other == nullptr || !devices_.runner.run(*other, portable(launch, own_)).counts())) {
             return false;
         }
-        return devices_.replayer.run(own_, launch).symptom == conclusion_.symptom;
+        return devices_.runner.run(own_, launch).symptom == conclusion_.symptom;
     }
 
     /// Oclgrind goes first, so no kernel that has become endless or wild reaches the device.
@@ -92,11 +92,11 @@ private:
         if (oclgrind == nullptr) {
             return false;
         }
-        const Inspection inspection = Inspector(devices_.replayer, *oclgrind, own_).inspect_whole(launch);
+        const Inspection inspection = Inspector(devices_.runner, *oclgrind, own_).inspect_whole(launch);
         if (!inspection.clears()) {
             return false;
         }
-        const Answer answer = devices_.replayer.run(own_, launch);
+        const Answer answer = devices_.runner.run(own_, launch);
         if (conclusion_.symptom != Symptom::wrong_result) {
             return answer.faulted();
         }
@@ -106,8 +106,8 @@ private:
     }
 
     bool take(const Launch& launch) {
-        devices_.replayer.show(fmt::format("cutting down {}: {}", best_.kernel.empty() ? "a build" : best_.kernel,
-                                           counted(split(best_.source, "\n").size(), "line")));
+        devices_.runner.show(fmt::format("cutting down {}: {}", best_.kernel.empty() ? "a build" : best_.kernel,
+                                         counted(split(best_.source, "\n").size(), "line")));
         const bool holds = launch.kernel.empty() ? build_still_fails(launch) : still_goes_wrong(launch);
         best_ = holds ? launch : best_;
         return holds;

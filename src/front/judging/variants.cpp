@@ -19,20 +19,6 @@ constexpr std::string_view linear_filter = "CLK_FILTER_LINEAR";
 const Strings relaxing_options{"-cl-mad-enable",       "-cl-no-signed-zeros",   "-cl-unsafe-math-optimizations",
                                "-cl-finite-math-only", "-cl-fast-relaxed-math", "-cl-denorms-are-zero"};
 
-Launch without_options(Launch launch, const Strings& unwanted) {
-    const auto drop = [&](std::string& options) {
-        Strings words = option_words(options);
-        if (std::erase_if(words, [&](const std::string& word) { return includes(unwanted, word); }) > 0) {
-            options = join(words, " ");
-        }
-    };
-    Launch::for_each_unit(launch, [&](const std::string& /*source*/, std::string& options) { drop(options); });
-    if (launch.link_options) {
-        drop(*launch.link_options);
-    }
-    return launch;
-}
-
 bool is_about_contraction(const Tokens& line) {
     return directive_of(line) == "pragma" &&
            (std::ranges::count(line, "FP_CONTRACT") > 0 || (line.size() > 4 && line[2] == "clang" && line[3] == "fp"));
@@ -115,21 +101,6 @@ Launch portable(Launch launch, const Implementation& own) {
         launch = with_option(std::move(launch), compiler::language_option(own.claims.language));
     }
     return with_option(without_options(std::move(launch), {"-Werror", "-w"}), "-cl-kernel-arg-info");
-}
-
-Launch fitted_to(Launch launch, const Implementation& implementation) {
-    Strings unknown;
-    if (!implementation.claims.exact_division && !implementation.is_oclgrind()) {
-        unknown.emplace_back(exact_division_option);
-    }
-    if (implementation.claims.language < 12) {
-        unknown.emplace_back("-cl-kernel-arg-info");
-    }
-    for (LaunchArgument& argument : launch.arguments) {
-        argument.unwritten.resize(implementation.is_oclgrind() ? argument.unwritten.size() : 0);
-    }
-    return launch.kernel.empty() && implementation.claims.language >= 12 ? launch
-                                                                         : without_options(std::move(launch), unknown);
 }
 
 Launch with_fixed_groups(Launch launch) {

@@ -2,13 +2,12 @@
 
 // Changed copies of a launch, each of which answers one question about it.
 
-#include "front/judging/replay.hpp"
 #include "front/kernel_model/rewriting.hpp"
+#include "front/launches/runner.hpp"
 
 namespace cldoctor::verify {
 
 constexpr const char* no_optimisation = "-cl-opt-disable";
-constexpr const char* exact_division_option = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 /// The changes that make one copy.
 struct Variant {
@@ -31,9 +30,6 @@ Launch with_prelude(Launch launch, const std::string& lines);
 
 /// With standard options only, and naming the version of OpenCL C that applies on the device in question.
 Launch portable(Launch launch, const Implementation& own);
-
-/// Without what only other devices know. Unwritten memory stays so on Oclgrind, and has the launch's bytes elsewhere.
-Launch fitted_to(Launch launch, const Implementation& implementation);
 
 /// With work-groups of at most 64, if it leaves their size to the driver.
 Launch with_fixed_groups(Launch launch);

@@ -85,7 +85,7 @@ GivenLaunch given_in_bundle(const SavedLaunch& saved, const Implementation* own)
 
 Verifier::Verifier(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings)
     : harness_(harness), report_(report), drivers_(drivers), settings_(std::move(settings)),
-      replayer_(harness), devices_{replayer_, models_, {}, settings_.risky} {
+      runner_(harness, Runner::Launches::of_program), devices_{runner_, models_, {}, settings_.risky} {
     for (const Driver* driver : drivers) {
         if (driver->state == State::ok && !driver->devices.empty()) {
             devices_.implementations.push_back(&implementations_.emplace_back(*driver, driver->devices.front()));
@@ -204,7 +204,7 @@ void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
         results_.lost_faults |= faults >= std::ptrdiff_t{most_faults_kept};
         return;
     }
-    replayer_.show(
+    runner_.show(
         fmt::format("launch {} of {}: {}", ++begun_, entries_.size(), row.name.empty() ? "a build" : row.name));
     lock.unlock();
     std::optional<GivenLaunch> given = entry.load();
@@ -267,7 +267,7 @@ Results Verifier::judge_all() {
         conclusion.launch = {};
         conclusion.answers.clear();
     }
-    results_.lack_of_space = replayer_.lack_of_space();
+    results_.lack_of_space = runner_.lack_of_space();
     return std::move(results_);
 }
 

@@ -20,7 +20,7 @@ struct Settings {
 };
 
 /// A launch or a build, with its conclusion.
-struct Judged {
+struct JudgedLaunch {
     trace::Captured origin; ///< Its process is 0 if it comes from a bundle.
     const Driver* driver = nullptr;
     const Device* device = nullptr;
@@ -31,10 +31,10 @@ struct Judged {
 
 struct Results {
     Verification summary;
-    std::vector<Judged> judged; ///< In the program's order. Those that simply agree are left out.
+    std::vector<JudgedLaunch> judged; ///< In the program's order. Those that simply agree are left out.
     bool has_oclgrind = false;
     bool had_witness = false;
-    std::string lack_of_space; ///< As Replayer gives it.
+    std::string lack_of_space; ///< As Runner gives it.
     bool lost_faults = false;  ///< Launches were left out because too many kernels went wrong.
     bool lost_oclgrind_faults = false;
     Files files; ///< For the bundle.
@@ -60,7 +60,7 @@ private:
         std::size_t kernel = 0; ///< Its row in the summary.
         std::size_t turn = 0;   ///< Among that kernel's entries.
         std::function<std::optional<GivenLaunch>()> load;
-        std::optional<Judged> judged;
+        std::optional<JudgedLaunch> judged;
         Strings secret_macros; ///< Those of the options that the source needs.
     };
 
@@ -79,8 +79,8 @@ private:
     const Report& report_;
     std::vector<const Driver*> drivers_;
     Settings settings_;
-    Replayer replayer_;
-    Models models_{replayer_};
+    Runner runner_;
+    Models models_{runner_};
     std::deque<Implementation> implementations_;
     ReplayDevices devices_;
     std::vector<Entry> entries_;

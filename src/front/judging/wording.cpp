@@ -42,7 +42,7 @@ struct Words {
     std::string advice;
 };
 
-Words doubt_words(const ReplayResults& results, const Gathered& found) {
+Words doubt_words(const ReplayResults& results, const GatheredEvidence& found) {
     switch (*found.evidence.doubts.begin()) {
     case Doubt::no_model:
         return {
@@ -101,7 +101,7 @@ std::string size_sentence(const Mismatch& place) {
                        place.largest);
 }
 
-std::string freedom_reason(const ReplayResults& results, const Gathered& found, const Mismatch& place) {
+std::string freedom_reason(const ReplayResults& results, const GatheredEvidence& found, const Mismatch& place) {
     if (found.padding) {
         return fmt::format("Only padding differs, in {}. Nothing sets {}.", counted(place.count, "byte"),
                            freedom_phrase(results, Freedom::padding));
@@ -126,7 +126,7 @@ std::string wrong_function_reason(const ReplayResults& results, const WrongFunct
                        wrong.failure.place, wrong.failure.actual, wrong.failure.expected);
 }
 
-Words words_for(const ReplayResults& results, const Gathered& found, Basis basis,
+Words words_for(const ReplayResults& results, const GatheredEvidence& found, Basis basis,
                 const std::optional<Mismatch>& place) {
     const std::string more_witnesses = "Install another maker's driver, or name one with --against.";
     const Answer& own = results.first.own;
@@ -189,14 +189,14 @@ Words words_for(const ReplayResults& results, const Gathered& found, Basis basis
 }
 
 /// The answer that the device's own is held against in the finding's first sentence.
-const Compared* opposed_answer(const Round& round, const Gathered& found, Basis basis) {
+const ComparedAnswer* opposed_answer(const Round& round, const GatheredEvidence& found, Basis basis) {
     const bool is_about_program = basis == Basis::other_result_in_program || basis == Basis::order_in_program ||
                                   (basis == Basis::within_rounding && found.evidence.difference == Difference::none);
-    const Compared* best = nullptr;
-    const auto rank = [](const Compared& each) {
+    const ComparedAnswer* best = nullptr;
+    const auto rank = [](const ComparedAnswer& each) {
         return std::tuple(each.is_far(), !each.answer.is_partial, each.answer.role == Role::oclgrind, each.answer.role);
     };
-    for (const Compared& other : round.others) {
+    for (const ComparedAnswer& other : round.others) {
         const bool fits = is_about_program                             ? other.answer.role == Role::program
                           : basis == Basis::wrong_function_unoptimised ? other.answer.role == Role::unoptimised
                                                                        : other.is_against();
@@ -205,7 +205,7 @@ const Compared* opposed_answer(const Round& round, const Gathered& found, Basis 
     return best;
 }
 
-std::string cell_for(const Answer& answer, const Compared* compared, const std::optional<Mismatch>& place) {
+std::string cell_for(const Answer& answer, const ComparedAnswer* compared, const std::optional<Mismatch>& place) {
     if (answer.symptom == Symptom::hang && answer.role > Role::program) {
         return "ran out of time";
     }
@@ -231,14 +231,14 @@ std::string cell_for(const Answer& answer, const Compared* compared, const std::
     return join(parts, ", ");
 }
 
-void fill_table(const ReplayResults& results, const Gathered& found, const Round& round,
+void fill_table(const ReplayResults& results, const GatheredEvidence& found, const Round& round,
                 const std::optional<Mismatch>& place, Conclusion& conclusion) {
     if (round.own.by.empty()) {
         return;
     }
     conclusion.table.emplace_back(round.own.by, cell_for(round.own, nullptr, place));
-    for (const Compared& at_first : results.first.others) {
-        if (const auto other = std::ranges::find(round.others, at_first.number, &Compared::number);
+    for (const ComparedAnswer& at_first : results.first.others) {
+        if (const auto other = std::ranges::find(round.others, at_first.number, &ComparedAnswer::number);
             other != round.others.end()) {
             conclusion.table.emplace_back(other->answer.by, cell_for(other->answer, &*other, place));
         } else if (found.agreeing.contains(at_first.number)) {
@@ -253,7 +253,7 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
     Strings used(results.first.own.counts() && !results.first.own.by.empty() ? 1 : 0, results.own.device->id);
     std::string abstentions;
     bool is_oclgrind_reliable = true;
-    for (const Compared& other : results.first.others) {
+    for (const ComparedAnswer& other : results.first.others) {
         const Answer& answer = other.answer;
         if (answer.counts() && answer.role != Role::program && answer.role != Role::oclgrind) {
             add_once(used, answer.implementation == nullptr   ? "saved answers"
@@ -295,9 +295,9 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
                      (lacks_model ? fmt::format("; not read, since {}", results.no_model->what()) : "");
 }
 
-void note_failure(const ReplayResults& results, const Gathered& found, Conclusion& conclusion) {
+void note_failure(const ReplayResults& results, const GatheredEvidence& found, Conclusion& conclusion) {
     const Answer* failed = results.first.own.faulted() ? &results.first.own : nullptr;
-    for (const Compared& other : results.first.others) {
+    for (const ComparedAnswer& other : results.first.others) {
         const bool is_meant = found.evidence.faulted_in_program ? other.answer.role == Role::program
                                                                 : conclusion.basis == Basis::fault_elsewhere;
         failed = failed == nullptr && is_meant && other.answer.faulted() ? &other.answer : failed;
@@ -312,36 +312,36 @@ void note_failure(const ReplayResults& results, const Gathered& found, Conclusio
     }
 }
 
-void keep_for_bundle(const ReplayResults& results, const Round& round, const Compared* opposed,
+void keep_for_bundle(const ReplayResults& results, const Round& round, const ComparedAnswer* opposed,
                      Conclusion& conclusion) {
     conclusion.launch = results.launch_of(round.variant);
     conclusion.comparison = results.comparison;
-    std::vector<const Compared*> kept;
-    for (const Compared& other : round.others) {
+    std::vector<const ComparedAnswer*> kept;
+    for (const ComparedAnswer& other : round.others) {
         if (other.is_reference() && !other.answer.is_partial && (other.differs || other.answer.is_independent())) {
             kept.push_back(&other);
         }
     }
-    const auto rank = [&](const Compared* each) {
+    const auto rank = [&](const ComparedAnswer* each) {
         const auto support = std::ranges::count_if(
-            kept, [&](const Compared* other) { return !results.mismatch(each->answer, other->answer); });
+            kept, [&](const ComparedAnswer* other) { return !results.mismatch(each->answer, other->answer); });
         return std::tuple(each->differs, support, each == opposed, each->answer.role);
     };
-    std::multimap<decltype(rank(nullptr)), const Compared*, std::greater<>> ranked;
-    std::ranges::for_each(kept, [&](const Compared* each) { ranked.emplace(rank(each), each); });
+    std::multimap<decltype(rank(nullptr)), const ComparedAnswer*, std::greater<>> ranked;
+    std::ranges::for_each(kept, [&](const ComparedAnswer* each) { ranked.emplace(rank(each), each); });
     std::ranges::for_each(ranked, [&](const auto& entry) { conclusion.answers.push_back(entry.second->answer); });
 }
 
 } // namespace
 
-Conclusion describe(const ReplayResults& results, const Gathered& found, const Verdict& verdict) {
+Conclusion describe(const ReplayResults& results, const GatheredEvidence& found, const Verdict& verdict) {
     Conclusion conclusion{verdict};
     const Basis basis = verdict.basis;
     const bool rests_on_last = found.last && found.evidence.cause == LaunchEvidence::Cause::unknown &&
                                basis >= Basis::supported && basis <= Basis::outvoted;
     const Round& round = rests_on_last ? *found.last : results.first;
-    const Compared* const opposed = opposed_answer(round, found, basis);
-    const std::optional<Compared>& made_right = found.with_right_function;
+    const ComparedAnswer* const opposed = opposed_answer(round, found, basis);
+    const std::optional<ComparedAnswer>& made_right = found.with_right_function;
     const bool quotes_own_run = made_right && made_right->mismatch && (opposed == nullptr || !opposed->is_far());
     const std::optional<Mismatch> place = quotes_own_run       ? made_right->mismatch
                                           : opposed != nullptr ? opposed->mismatch

@@ -9,20 +9,20 @@ namespace {
 
 constexpr std::size_t most_constructs = 24;
 
-struct Suspect {
+struct UnconfirmedFailure {
     KernelFailure first;
     Confirmation* confirmation;
     std::vector<KernelTest> attempts; ///< In order, until one fails in the same way.
 };
 
 /// A program that is refused or crashes says nothing of which part is to blame, so it is halved.
-KernelTest smallest_failing_half(Runner& runner, KernelTest test, Symptom symptom) {
+KernelTest smallest_failing_half(KernelTester& tester, KernelTest test, Symptom symptom) {
     const auto halves = [](const KernelTest& whole) {
         return whole.halves ? whole.halves() : std::vector<KernelTest>();
     };
     const auto each_fails = [&](const std::vector<KernelTest>& tests) {
         std::vector<bool> fails;
-        for (const Verdict& verdict : runner.run(tests)) {
+        for (const Verdict& verdict : tester.run(tests)) {
             fails.push_back(verdict.symptom == symptom);
         }
         return fails;
@@ -42,9 +42,10 @@ std::optional<KernelFailure> same_failure(const KernelFailure& first, const Kern
     return std::nullopt;
 }
 
-std::vector<Suspect> suspects_in(Runner& runner, const Trials& group, Confirmation& confirmation) {
+std::vector<UnconfirmedFailure> suspects_in(KernelTester& tester, const TestsWithVerdicts& group,
+                                            Confirmation& confirmation) {
     const auto& [tests, verdicts] = group;
-    std::vector<Suspect> suspects;
+    std::vector<UnconfirmedFailure> suspects;
     Strings constructs;
     std::vector<Symptom> halved;
     for (std::size_t position = 0; position < tests.size(); ++position) {
@@ -62,10 +63,10 @@ std::vector<Suspect> suspects_in(Runner& runner, const Trials& group, Confirmati
                 confirmation.left_out.push_back(failure.construct);
                 continue;
             }
-            Suspect& suspect = suspects.emplace_back(Suspect{failure, &confirmation});
+            UnconfirmedFailure& suspect = suspects.emplace_back(UnconfirmedFailure{failure, &confirmation});
             if (to_halve) {
                 halved.push_back(failure.symptom);
-                suspect.attempts = {smallest_failing_half(runner, test, failure.symptom)};
+                suspect.attempts = {smallest_failing_half(tester, test, failure.symptom)};
             } else if (is_wrong && test.narrowed_to) {
                 suspect.attempts = test.narrowed_to(index);
             }
@@ -77,26 +78,26 @@ std::vector<Suspect> suspects_in(Runner& runner, const Trials& group, Confirmati
 
 } // namespace
 
-std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups) {
+std::vector<Confirmation> confirm(KernelTester& tester, const std::vector<TestsWithVerdicts>& groups) {
     std::vector<Confirmation> confirmations(groups.size());
-    std::vector<std::vector<Suspect>> of_each(groups.size());
+    std::vector<std::vector<UnconfirmedFailure>> of_each(groups.size());
     for_each_in_parallel(
         groups,
-        [&](const Trials& group) {
+        [&](const TestsWithVerdicts& group) {
             const auto index = static_cast<std::size_t>(&group - groups.data());
-            of_each[index] = suspects_in(runner, group, confirmations[index]);
+            of_each[index] = suspects_in(tester, group, confirmations[index]);
         },
-        runner.lanes());
-    std::vector<Suspect> suspects;
-    for (std::vector<Suspect>& own : of_each) {
+        tester.lanes());
+    std::vector<UnconfirmedFailure> suspects;
+    for (std::vector<UnconfirmedFailure>& own : of_each) {
         std::ranges::move(own, std::back_inserter(suspects));
     }
     for (std::size_t round = 0; !suspects.empty(); ++round) {
         std::vector<KernelTest> attempts;
         std::ranges::transform(suspects, std::back_inserter(attempts),
-                               [&](const Suspect& suspect) { return suspect.attempts[round]; });
-        const std::vector<Verdict> again = runner.run_spread(attempts);
-        std::vector<Suspect> remaining;
+                               [&](const UnconfirmedFailure& suspect) { return suspect.attempts[round]; });
+        const std::vector<Verdict> again = tester.run_spread(attempts);
+        std::vector<UnconfirmedFailure> remaining;
         for (std::size_t index = 0; index < suspects.size(); ++index) {
             Confirmation& confirmation = *suspects[index].confirmation;
             if (auto failure = same_failure(suspects[index].first, attempts[index], again[index])) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "front/launches/runner.hpp"
+#include "front/launches/kernel_tester.hpp"
 
 namespace cldoctor::compiler {
 
@@ -17,12 +17,12 @@ struct Confirmation {
 };
 
 /// Tests and how they fared.
-struct Trials {
+struct TestsWithVerdicts {
     std::span<const KernelTest> tests;
     std::span<const Verdict> verdicts;
 };
 
 /// Takes one failure of each construct in each group. All groups share the workers.
-std::vector<Confirmation> confirm(Runner& runner, const std::vector<Trials>& groups);
+std::vector<Confirmation> confirm(KernelTester& tester, const std::vector<TestsWithVerdicts>& groups);
 
 } // namespace cldoctor::compiler

@@ -29,11 +29,11 @@ void add_option_candidates(const Platform& target, const Launch& launch, const s
     candidates.push_back({option, {advice}, launch.options + (launch.options.empty() ? "" : " ") + option});
 }
 
-std::vector<CureCandidate> candidates_for(const Runner& runner, const FailedTest& failed) {
+std::vector<CureCandidate> candidates_for(const KernelTester& tester, const FailedTest& failed) {
     if (failed.test.control_options) {
         return {{"control", {failed.test.control_advice}, *failed.test.control_options}};
     }
-    return cure_candidates(runner.platform, runner.claims, failed.test.launch, failed.failure.symptom);
+    return cure_candidates(tester.platform(), tester.claims(), failed.test.launch, failed.failure.symptom);
 }
 
 } // namespace
@@ -73,13 +73,13 @@ std::vector<CureCandidate> cure_candidates(const Platform& platform, const Devic
 
 system::VariableChanges changes_of(const KernelCure& cure) { return {cure.variables.begin(), cure.variables.end()}; }
 
-void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
+void try_cures(KernelTester& tester, std::vector<FailedTest>& failed) {
     std::vector<std::vector<CureCandidate>> candidates;
     // Those that set the same variables can share a worker.
     std::map<system::VariableChanges, std::vector<std::pair<const KernelTest*, CureCandidate*>>> by_variables;
     candidates.reserve(failed.size());
     for (const FailedTest& each : failed) {
-        for (CureCandidate& candidate : candidates.emplace_back(candidates_for(runner, each))) {
+        for (CureCandidate& candidate : candidates.emplace_back(candidates_for(tester, each))) {
             by_variables[changes_of(candidate.cure)].emplace_back(&each.test, &candidate);
         }
     }
@@ -90,13 +90,13 @@ void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
         for (const auto& [test, candidate] : group.second) {
             tests.emplace_back(*test).launch.options = candidate->options;
         }
-        runner.show("trying cures for " + tests.front().construct);
-        const std::vector<Verdict> verdicts = runner.run(tests, {group.first, hurried});
+        tester.show("trying cures for " + tests.front().construct);
+        const std::vector<Verdict> verdicts = tester.run(tests, {group.first, hurried});
         for (std::size_t index = 0; index < tests.size(); ++index) {
             group.second[index].second->cure.verified = verdicts[index].passed();
         }
     };
-    for_each_in_parallel(by_variables, try_together, runner.lanes());
+    for_each_in_parallel(by_variables, try_together, tester.lanes());
     for (std::size_t index = 0; index < failed.size(); ++index) {
         Strings tried;
         Strings worked;
@@ -111,8 +111,8 @@ void try_cures(Runner& runner, std::vector<FailedTest>& failed) {
     }
 }
 
-void recall_cure(const Runner& runner, FailedTest& failed, const std::string& name) {
-    for (const CureCandidate& candidate : candidates_for(runner, failed)) {
+void recall_cure(const KernelTester& tester, FailedTest& failed, const std::string& name) {
+    for (const CureCandidate& candidate : candidates_for(tester, failed)) {
         if (!name.empty() && candidate.name.starts_with(name)) {
             failed.failure.cures = {candidate.cure};
             return;

@@ -15,10 +15,10 @@ std::vector<CureCandidate> cure_candidates(const Platform& platform, const Devic
                                            Symptom symptom);
 
 /// Tries each change that might cure each failure, and notes in the failure those that do.
-void try_cures(Runner& runner, std::vector<FailedTest>& failed);
+void try_cures(KernelTester& tester, std::vector<FailedTest>& failed);
 
 /// Notes a cure without trying it. `name` is a variable or the start of an option; no cure has an empty name.
-void recall_cure(const Runner& runner, FailedTest& failed, const std::string& name);
+void recall_cure(const KernelTester& tester, FailedTest& failed, const std::string& name);
 
 system::VariableChanges changes_of(const KernelCure& cure);
 

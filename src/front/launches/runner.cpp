@@ -1,119 +1,204 @@
 #include "front/launches/runner.hpp"
 
-#include <thread>
-
-#include <fmt/core.h>
-
-#include "front/harness/parallel.hpp"
+#include "front/harness/disk_space.hpp"
+#include "front/harness/probe_run.hpp"
+#include "opencl/build_options.hpp"
 #include "protocol/packing.hpp"
-#include "front/knowledge/known_drivers.hpp"
 
-namespace cldoctor::compiler {
+namespace cldoctor {
 namespace {
 
-/// A compiler that is using the processor is only slow, for this many timeouts and at least this long.
-constexpr double busy_timeouts = 6;
-constexpr double least_busy_seconds = 30;
+/// With less, Oclgrind's log may have lost the faults that it found.
+constexpr std::uint64_t space_for_a_log = std::uint64_t{1} << 20;
 
-/// A worker's start costs about as much as a program, and a context on a GPU more.
-constexpr std::size_t fewest_programs_for_a_worker = 3;
-constexpr std::size_t most_programs_for_a_worker = 6;
+/// A driver's memory may have been overwritten by the kernel.
+bool has_right_shape(const Launch& launch, const LaunchOutcome& outcome) {
+    return launch.has_outputs(outcome.outputs) && std::ranges::all_of(outcome.guard_hits, [&](const GuardHit& hit) {
+               return hit.argument < launch.arguments.size();
+           });
+}
+
+const LaunchOutcome* outcome_in(const WorkerRun& run) {
+    const auto found =
+        std::ranges::find_if(run.messages, [](const Message& each) { return each.launched.has_value(); });
+    return found != run.messages.end() ? &*found->launched : nullptr;
+}
+
+/// Without what only other devices know. Unwritten memory stays so on Oclgrind, and has the launch's bytes elsewhere.
+Launch fitted_to(Launch launch, const Implementation& implementation) {
+    Strings unknown;
+    if (!implementation.claims.exact_division && !implementation.is_oclgrind()) {
+        unknown.emplace_back(exact_division_option);
+    }
+    if (implementation.claims.language < 12) {
+        unknown.emplace_back("-cl-kernel-arg-info");
+    }
+    for (LaunchArgument& argument : launch.arguments) {
+        argument.unwritten.resize(implementation.is_oclgrind() ? argument.unwritten.size() : 0);
+    }
+    return launch.kernel.empty() && implementation.claims.language >= 12 ? launch
+                                                                         : without_options(std::move(launch), unknown);
+}
+
+/// Whether a full disk, and not the driver or the kernel, may have decided how a run ended.
+bool lacked_space(const Path& folder, const Implementation& implementation, const WorkerRun& run) {
+    const LaunchOutcome* const outcome = outcome_in(run);
+    if (outcome != nullptr && outcome->status == 0 && outcome->obstacle.empty()) {
+        return implementation.is_oclgrind() && has_less_space(folder, space_for_a_log);
+    }
+    return has_less_space(folder, space_for_a_build) ||
+           tells_of_full_disk(run.output + (run.incident ? run.incident->last_error : "") +
+                              (outcome != nullptr ? outcome->log : ""));
+}
+
+void take_outcome(const Launch& launch, LaunchOutcome outcome, Answer& answer) {
+    if (!outcome.obstacle.empty()) {
+        answer.abstention = "cannot run it: " + outcome.obstacle;
+    } else if (outcome.status != 0) {
+        answer.symptom = Symptom::refusal;
+    } else if (!has_right_shape(launch, outcome)) {
+        answer.abstention = "had its memory overwritten";
+    }
+    answer.outcome = std::move(outcome);
+}
 
 } // namespace
 
-LaunchRun run_launches(Harness& harness, const WorkerSetup& setup) {
-    LaunchRun run{harness.run(setup)};
-    if (!setup.job.launch_file.empty()) {
-        run.messages.push_back({.launched = read_packed<LaunchOutcome>(setup.job.launch_file + outcome_suffix)});
+Launch without_options(Launch launch, const Strings& unwanted) {
+    const auto drop = [&](std::string& options) {
+        Strings words = option_words(options);
+        if (std::erase_if(words, [&](const std::string& word) { return includes(unwanted, word); }) > 0) {
+            options = join(words, " ");
+        }
+    };
+    Launch::for_each_unit(launch, [&](const std::string& /*source*/, std::string& options) { drop(options); });
+    if (launch.link_options) {
+        drop(*launch.link_options);
     }
-    for (Message& message : run.messages) {
-        if (message.launched) {
-            run.outcomes.push_back(std::move(*message.launched));
+    return launch;
+}
+
+Runner::Runner(Harness& harness, Launches launches)
+    : harness_(harness),
+      scratch_(launches == Launches::of_program ? std::make_unique<system::GuardedFolder>() : nullptr) {}
+
+std::string Runner::new_file_name() {
+    if (scratch_->path().empty()) {
+        throw std::runtime_error("there is no writable temporary folder; set TMPDIR to one");
+    }
+    return (scratch_->path() / std::to_string(++files_)).string();
+}
+
+WorkerSetup Runner::setup_of(const Implementation& implementation, const RunSettings& settings) const {
+    WorkerSetup setup = setup_for(*implementation.driver, *implementation.device);
+    setup.job.task = Task::launch;
+    setup.variables = settings.variables;
+    setup.stack_size = settings.stack_size;
+    setup.variables.insert(implementation.variables.begin(), implementation.variables.end());
+    if (settings.seconds > 0) {
+        setup.timeout = settings.seconds;
+    } else {
+        // A compiler or a kernel that is using the processor is only slow.
+        setup.busy_timeout =
+            scratch_ ? std::max(12 * harness_.timeout(), 120.0) : std::max(6 * harness_.timeout(), 30.0);
+    }
+    setup.fresh_folders = settings.cold_cache || !scratch_ ? driver_cache_variables() : Strings();
+    if (scratch_ && !scratch_->path().empty()) {
+        setup.job.guards_buffers = !implementation.is_oclgrind();
+        setup.output_limit = implementation.is_oclgrind() ? std::size_t{1} << 16 : setup.output_limit;
+        // Replays share a cache of their own, since the user's may hold a stale kernel and must not gain any.
+        const auto cache = scratch_->path() / plain_file_name("cache-" + implementation.device->id);
+        std::error_code no_space;
+        std::filesystem::create_directory(cache, no_space);
+        for (const std::string& name : driver_cache_variables()) {
+            setup.variables[name] = cache.string();
         }
     }
-    if (run.incident) {
-        run.symptom = run.incident->ending == Ending::hang ? Symptom::hang : Symptom::crash;
+    return setup;
+}
+
+WorkerRun Runner::run_worker(const Implementation& implementation, const WorkerSetup& setup) {
+    DeviceLock* const device = [&] {
+        const std::lock_guard lock(mutex_);
+        return &locks_[implementation.device];
+    }();
+    // A kernel that faults on a GPU may take other processes' work down with it.
+    if (!device->serves_one_process && (!scratch_ || implementation.is_safe())) {
+        const std::shared_lock together(device->mutex);
+        WorkerRun run = harness_.run(setup);
+        if (outcome_in(run) == nullptr || outcome_in(run)->failed_call != "clCreateContext") {
+            return run;
+        }
+        device->serves_one_process = true;
     }
+    const std::unique_lock alone(device->mutex);
+    return harness_.run(setup);
+}
+
+std::optional<WorkerRun> Runner::run_through_file(const Implementation& implementation, const Launch& launch,
+                                                  WorkerSetup setup) {
+    const std::string file = setup.job.launch_file = new_file_name();
+    std::optional<WorkerRun> run;
+    if (write_packed(file, fitted_to(launch, implementation))) {
+        run = run_worker(implementation, setup);
+        run->messages.push_back({.launched = read_packed<LaunchOutcome>(file + outcome_suffix)});
+        if (run->incident) {
+            // It may quote the kernel, or be what the kernel printed.
+            run->incident->output.clear();
+        }
+    }
+    if (!run || (!run->interrupted && lacked_space(scratch_->path(), implementation, *run))) {
+        const std::lock_guard lock(mutex_);
+        lack_of_space_ = lack_of_space_.empty() ? free_space_phrase(scratch_->path().parent_path()) : lack_of_space_;
+        run.reset();
+    }
+    std::filesystem::remove(Path(file));
+    std::filesystem::remove(Path(file + outcome_suffix));
     return run;
 }
 
-Runner::Runner(Harness& harness, WorkerSetup target, const Platform& its_platform, const Device& its_device)
-    : platform(its_platform), device(its_device), claims(claims_of(its_device)), harness_(harness),
-      target_(std::move(target)) {
-    target_.job.task = Task::launch;
-    target_.fresh_folders = driver_cache_variables();
-    target_.busy_timeout = std::max(busy_timeouts * harness.timeout(), least_busy_seconds);
-}
-
-std::size_t Runner::lanes() const {
-    return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, static_cast<std::size_t>(harness_.jobs()));
-}
-
-LaunchRun Runner::run_worker(const WorkerSetup& setup) {
-    if (!one_at_a_time_) {
-        const std::shared_lock lock(device_mutex_);
-        if (LaunchRun run = run_launches(harness_, setup);
-            run.outcomes.empty() || run.outcomes.front().failed_call != "clCreateContext") {
-            return run;
+std::vector<Answer> Runner::run_all(const Implementation& implementation, std::span<const Launch> launches,
+                                    const RunSettings& settings) {
+    std::vector<Answer> answers(
+        launches.size(),
+        {.by = implementation.title(), .family = implementation.family, .implementation = &implementation});
+    for (std::size_t next = 0; next < launches.size();) {
+        const std::size_t first = next;
+        WorkerSetup setup = setup_of(implementation, settings);
+        setup.job.launches.assign(scratch_ ? launches.end() : launches.subspan(first).begin(), launches.end());
+        auto run = scratch_ ? run_through_file(implementation, launches[first], setup)
+                            : std::optional(run_worker(implementation, setup));
+        if (!run) {
+            answers[next++].abstention = "lacked space in the temporary folder, with " + lack_of_space_;
+            continue;
         }
-        one_at_a_time_ = true;
-    }
-    const std::unique_lock lock(device_mutex_);
-    return run_launches(harness_, setup);
-}
-
-std::vector<Verdict> Runner::run(std::span<const KernelTest> tests, const Conditions& conditions) {
-    std::vector<Verdict> verdicts;
-    while (verdicts.size() < tests.size()) {
-        const std::size_t first = verdicts.size();
-        WorkerSetup setup = target_;
-        setup.variables = conditions.variables;
-        setup.busy_timeout = conditions.hurried ? 0 : setup.busy_timeout;
-        for (const KernelTest& test : tests.subspan(first)) {
-            setup.job.launches.push_back(test.launch);
-        }
-        LaunchRun run = run_worker(setup);
-        run.outcomes.resize(std::min(run.outcomes.size(), tests.size() - first));
-        for (LaunchOutcome& outcome : run.outcomes) {
-            if (outcome.status != 0 && split(outcome.log, " \n").empty()) {
-                outcome.log = run.output;
+        for (Message& message : run->messages) {
+            if (message.launched && next < launches.size()) {
+                answers[next].printed = run->output;
+                take_outcome(launches[next], std::move(*message.launched), answers[next]);
+                ++next;
             }
-            verdicts.push_back(judge(tests[verdicts.size()], std::move(outcome)));
         }
-        if (run.interrupted) {
-            verdicts.resize(tests.size(), {.not_run = "interrupted"});
-        } else if (run.incident && verdicts.size() < tests.size()) {
-            verdicts.push_back({.symptom = run.symptom, .incident = run.incident});
-        } else if (verdicts.size() == first) {
-            verdicts.push_back({.not_run = "the worker's memory was overwritten"});
+        if (run->interrupted) {
+            for (; next < launches.size(); ++next) {
+                answers[next].abstention = "was interrupted";
+            }
+        } else if (next < launches.size() && run->incident && run->incident->stage == Stage::probing) {
+            answers[next].symptom = run->incident->ending == Ending::hang ? Symptom::hang : Symptom::crash;
+            answers[next].printed = run->output;
+            answers[next++].incident = run->incident;
+        } else if (next == first) {
+            answers[next++].abstention = "did not start";
         }
     }
-    return verdicts;
+    return answers;
 }
 
-std::vector<Verdict> Runner::run_spread(std::span<const KernelTest> tests, const Conditions& conditions) {
-    std::vector<std::size_t> program_starts;
-    for (std::size_t index = 0; index < tests.size(); ++index) {
-        if (index == 0 || tests[index].launch.source != tests[index - 1].launch.source ||
-            tests[index].launch.options != tests[index - 1].launch.options) {
-            program_starts.push_back(index);
-        }
-    }
-    const std::size_t share = std::clamp((program_starts.size() + lanes() - 1) / lanes(), fewest_programs_for_a_worker,
-                                         most_programs_for_a_worker);
-    std::vector<Verdict> verdicts(tests.size());
-    Work work;
-    for (std::size_t program = 0; program < program_starts.size(); program += share) {
-        const std::size_t first = program_starts[program];
-        const std::size_t end =
-            program + share < program_starts.size() ? program_starts[program + share] : tests.size();
-        work.emplace_back([&, first, end] {
-            show(fmt::format("kernel {} of {}: {}", first + 1, tests.size(), tests[first].construct));
-            std::ranges::move(run(tests.subspan(first, end - first), conditions), &verdicts[first]);
-        });
-    }
-    in_parallel(work, lanes());
-    return verdicts;
+Strings Runner::remembered(const std::string& name, const Launch& launch, const std::function<Strings()>& find) {
+    const std::lock_guard lock(probing_);
+    const auto [entry, is_new] =
+        probed_.try_emplace({name, launch.source, launch.options, launch.arguments.back().bytes});
+    return is_new ? entry->second = find() : entry->second;
 }
 
-} // namespace cldoctor::compiler
+} // namespace cldoctor

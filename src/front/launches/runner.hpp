@@ -1,54 +1,75 @@
 #pragma once
 
-#include <atomic>
 #include <shared_mutex>
 #include <span>
 
 #include "front/harness/harness.hpp"
-#include "front/launches/device_claims.hpp"
-#include "front/launches/kernel_test.hpp"
+#include "front/launches/answer.hpp"
+#include "system/guarded_folder.hpp"
 
-namespace cldoctor::compiler {
+namespace cldoctor {
 
-struct LaunchRun : WorkerRun {
-    std::vector<LaunchOutcome> outcomes; ///< Of the launches that the worker got through.
-    std::optional<Symptom> symptom;      ///< The crash or hang that ended it.
-};
+/// For one call of a run that is only compared with another.
+constexpr double longest_witness_call = 30;
 
-/// Every launch runs through this: one worker makes those of the job, or the one in the job's file.
-LaunchRun run_launches(Harness& harness, const WorkerSetup& setup);
+constexpr const char* exact_division_option = "-cl-fp32-correctly-rounded-divide-sqrt";
 
-struct Conditions {
+Launch without_options(Launch launch, const Strings& unwanted);
+
+struct RunSettings {
     system::VariableChanges variables;
-    bool hurried = false; ///< A busy worker gets no more time than an idle one, so a hang proves nothing.
+    bool cold_cache = false;
+    double seconds = 0; ///< The longest that one call may take. With 0, a call that is still busy gets generous time.
+    std::uint64_t stack_size = 0;
 };
 
-/// Runs tests on one device. Every worker has empty caches, so it is the compiler that answers. Any thread may call it.
+/// Runs launches in workers. Any thread may call it.
 class Runner {
 public:
-    Runner(Harness& harness, WorkerSetup target, const Platform& platform, const Device& device);
+    enum class Launches {
+        of_probes,  ///< Small and sound. Many share a worker, whose caches are empty, and none needs a file.
+        of_program, ///< Of any size, and perhaps faulty. Each goes through a file to its own worker, with guard zones.
+    };
 
-    /// Runs these in one fresh worker, and goes on in another after a test that ends it.
-    std::vector<Verdict> run(std::span<const KernelTest> tests, const Conditions& conditions = {});
-    Verdict run_alone(const KernelTest& test) { return run({&test, 1}).front(); }
-    /// Spreads them over workers on all cores.
-    std::vector<Verdict> run_spread(std::span<const KernelTest> tests, const Conditions& conditions = {});
+    Runner(Harness& harness, Launches launches);
 
-    /// How many compilers to run at once.
-    [[nodiscard]] std::size_t lanes() const;
-    void show(const std::string& activity) const { harness_.report_progress(device.id + "  " + activity); }
+    /// Goes on in a fresh worker after a launch that ends one.
+    std::vector<Answer> run_all(const Implementation& implementation, std::span<const Launch> launches,
+                                const RunSettings& settings);
+    Answer run(const Implementation& implementation, const Launch& launch, const RunSettings& settings = {}) {
+        return std::move(run_all(implementation, {&launch, 1}, settings).front());
+    }
 
-    const Platform& platform;
-    const Device& device;
-    const DeviceClaims claims;
+    /// What `find` gave when this launch was first asked about under this name.
+    Strings remembered(const std::string& name, const Launch& launch, const std::function<Strings()>& find);
+
+    /// "12 KiB free in /tmp", if a run has abstained for lack of space. For when all runs have ended.
+    [[nodiscard]] const std::string& lack_of_space() const { return lack_of_space_; }
+
+    /// A path for a file that goes away with this object.
+    std::string new_file_name();
+    void show(const std::string& activity) const { harness_.report_progress(activity); }
 
 private:
-    LaunchRun run_worker(const WorkerSetup& setup);
+    struct DeviceLock {
+        std::shared_mutex mutex;
+        std::atomic<bool> serves_one_process{false};
+    };
+
+    [[nodiscard]] WorkerSetup setup_of(const Implementation& implementation, const RunSettings& settings) const;
+    WorkerRun run_worker(const Implementation& implementation, const WorkerSetup& setup);
+    /// Nothing if a full disk may have decided how it ended.
+    std::optional<WorkerRun> run_through_file(const Implementation& implementation, const Launch& launch,
+                                              WorkerSetup setup);
 
     Harness& harness_;
-    WorkerSetup target_;
-    std::shared_mutex device_mutex_;
-    std::atomic<bool> one_at_a_time_{false}; ///< The device serves only one process.
+    std::unique_ptr<system::GuardedFolder> scratch_; ///< Only for the launches of a program.
+    std::atomic<unsigned> files_{0};
+    std::mutex mutex_;
+    std::map<const Device*, DeviceLock> locks_;
+    std::string lack_of_space_;
+    std::mutex probing_;
+    std::map<Strings, Strings> probed_;
 };
 
-} // namespace cldoctor::compiler
+} // namespace cldoctor

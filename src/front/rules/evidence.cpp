@@ -67,8 +67,6 @@ Strings stack_evidence(const std::vector<ThreadStack>& threads) {
     return lines;
 }
 
-void append(Strings& lines, const Strings& more) { lines.insert(lines.end(), more.begin(), more.end()); }
-
 std::string driver_name(const Facts& facts, const Driver& driver) {
     return (driver.bits == facts.report.main_bits() ? "" : fmt::format("{}-bit ", driver.bits)) +
            file_name(driver.library);

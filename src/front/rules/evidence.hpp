@@ -44,6 +44,4 @@ Strings stack_evidence(const std::vector<ThreadStack>& threads);
 /// Nothing if there are no items.
 Strings under(const std::string& heading, const Strings& items);
 
-void append(Strings& lines, const Strings& more);
-
 } // namespace cldoctor

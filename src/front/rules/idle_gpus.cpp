@@ -11,15 +11,15 @@ namespace cldoctor {
 namespace {
 
 /// The GPUs of one vendor that drivers offer. Not every driver says where a device sits, and two may offer the same.
-struct Offers {
+struct OfferedGpus {
     std::set<std::string> addresses; ///< Without the PCI domain, which AMD's query lacks.
     std::size_t count = 0;
 };
 
 std::string without_domain(const std::string& address) { return address.substr(address.find(':') + 1); }
 
-Offers offers_of(const Facts& facts, const Gpu& gpu, const GpuSupport& support) {
-    Offers offers;
+OfferedGpus offers_of(const Facts& facts, const Gpu& gpu, const GpuSupport& support) {
+    OfferedGpus offers;
     for (const Driver& driver : facts.report.drivers) {
         std::size_t count = 0;
         for (const Device& device : driver.devices) {
@@ -110,7 +110,7 @@ std::vector<IdleGpu> idle_gpus(const Facts& facts) {
     std::map<std::string, std::size_t> taken;
     std::vector<IdleGpu> idle;
     for (const IdleGpu& each : candidates) {
-        const Offers offers = offers_of(facts, each.gpu, each.support);
+        const OfferedGpus offers = offers_of(facts, each.gpu, each.support);
         const auto placed = static_cast<std::size_t>(std::ranges::count_if(candidates, [&](const IdleGpu& other) {
             return offers.addresses.contains(without_domain(other.gpu.address));
         }));

@@ -27,13 +27,13 @@ std::vector<int> choose_inputs(const Graph& graph, int position, std::vector<int
 }
 
 /// What one step hands to the next.
-struct Flow {
+struct StepOutput {
     bool succeeded = true;
     bool cancelled = false;
     std::uint32_t value = 0;
     std::map<RecordedOrder::Id, Spot> latest; ///< The deeds that the next must come after.
 
-    void join(const Flow& other) {
+    void join(const StepOutput& other) {
         succeeded = succeeded && other.succeeded;
         cancelled = cancelled || other.cancelled;
         latest.insert(other.latest.begin(), other.latest.end());
@@ -50,7 +50,7 @@ public:
         for (int position = 0; position <= graph_.root(); ++position) {
             expected_.cancelled |= graph_.step(position).what == "cancel" && !record_.runs_of(position).empty();
         }
-        if (const Flow end = follow(graph_.root(), {}); end.succeeded) {
+        if (const StepOutput end = follow(graph_.root(), {}); end.succeeded) {
             expected_.value = end.value;
         }
         // A cancellation may or may not end a wait before its signal breaks.
@@ -74,7 +74,7 @@ private:
     bool has_run_left(Spot spot) { return taken_[spot] < record_.runs_of(spot).size(); }
 
     /// A command or host code, which runs unless an error or the cancellation stops it.
-    Flow deed(Spot spot, Flow flow) {
+    StepOutput deed(Spot spot, StepOutput flow) {
         if (!flow.succeeded) {
             return flow;
         }
@@ -107,7 +107,7 @@ private:
         }
     }
 
-    Flow leaf(int position, Flow flow, bool is_argument) {
+    StepOutput leaf(int position, StepOutput flow, bool is_argument) {
         const GraphStep& step = graph_.step(position);
         flow.value = static_cast<std::uint32_t>(step.variant);
         if (step.what == "constant" || step.what == "parameter") {
@@ -134,9 +134,9 @@ private:
     }
 
     /// The argument runs, and may fail, whether or not the launch is reached.
-    Flow launch(int position, const Flow& start) {
-        Flow flow = start;
-        const Flow argument = leaf(graph_.step(position).list.at(0), {}, true);
+    StepOutput launch(int position, const StepOutput& start) {
+        StepOutput flow = start;
+        const StepOutput argument = leaf(graph_.step(position).list.at(0), {}, true);
         flow.join(argument);
         flow = deed(position, flow);
         if (flow.succeeded) {
@@ -151,16 +151,16 @@ private:
         return flow;
     }
 
-    Flow several(int position, const Flow& start) {
+    StepOutput several(int position, const StepOutput& start) {
         const GraphStep& step = graph_.step(position);
-        Flow flow = start;
+        StepOutput flow = start;
         std::uint32_t all = 0;
-        std::vector<Flow> branches;
+        std::vector<StepOutput> branches;
         for (const int part : step.list) {
             flow = branches.emplace_back(follow(part, step.forks() ? start : flow));
             all = combined(all, flow.value);
         }
-        for (const Flow& branch : step.forks() ? branches : std::vector<Flow>()) {
+        for (const StepOutput& branch : step.forks() ? branches : std::vector<StepOutput>()) {
             flow.join(branch);
         }
         if (step.what.ends_with("_with")) {
@@ -170,9 +170,9 @@ private:
         return flow;
     }
 
-    Flow recover(int position, const Flow& start) {
+    StepOutput recover(int position, const StepOutput& start) {
         const auto earlier_errors = expected_.errors;
-        Flow flow = follow(graph_.step(position).list.at(0), start);
+        StepOutput flow = follow(graph_.step(position).list.at(0), start);
         // Once a cancellation has stopped anything, even in another branch, no handler runs.
         if (!start.succeeded || flow.succeeded || (expected_.cancelled && !has_run_left(position))) {
             return flow;
@@ -186,10 +186,10 @@ private:
         return flow;
     }
 
-    Flow finally(int position, const Flow& start) {
+    StepOutput finally(int position, const StepOutput& start) {
         const GraphStep& step = graph_.step(position);
-        Flow flow = follow(step.list.at(0), start);
-        Flow resumed = flow;
+        StepOutput flow = follow(step.list.at(0), start);
+        StepOutput resumed = flow;
         resumed.succeeded = start.succeeded;
         ++clean_ups_;
         flow.join(follow(step.list.at(1), resumed));
@@ -198,24 +198,24 @@ private:
     }
 
     /// (first + send + host) * (wait + host + second)
-    Flow signal(int position, const Flow& start) {
+    StepOutput signal(int position, const StepOutput& start) {
         const GraphStep& step = graph_.step(position);
-        const Flow first = follow(step.list.at(0), start);
+        const StepOutput first = follow(step.list.at(0), start);
         if (start.succeeded && !first.succeeded) {
             expected_.errors.insert(name(position));
         }
-        const Flow sender = deed(position, first);
-        Flow flow = follow(step.list.at(1), deed(position + second_deed, first));
+        const StepOutput sender = deed(position, first);
+        StepOutput flow = follow(step.list.at(1), deed(position + second_deed, first));
         flow.join(sender);
         return flow;
     }
 
     /// (shared + second) * shared
-    Flow share(int position, const Flow& start) {
+    StepOutput share(int position, const StepOutput& start) {
         const GraphStep& step = graph_.step(position);
         if (!shared_.contains(position)) {
             const auto earlier_errors = std::exchange(expected_.errors, {});
-            const Flow outcome = follow(step.list.at(0), start);
+            const StepOutput outcome = follow(step.list.at(0), start);
             shared_[position] = {outcome, std::exchange(expected_.errors, earlier_errors)};
         } else if (!start.succeeded) {
             return follow(step.list.at(1), start);
@@ -227,13 +227,13 @@ private:
                 expected_.errors.insert(error);
             }
         }
-        Flow flow = outcome;
+        StepOutput flow = outcome;
         flow.join(start);
         flow.join(follow(step.list.at(1), flow));
         return flow;
     }
 
-    Flow follow(int position, const Flow& start) {
+    StepOutput follow(int position, const StepOutput& start) {
         const GraphStep& step = graph_.step(position);
         const std::string& what = step.what;
         if (step.list.empty()) {
@@ -242,7 +242,7 @@ private:
         if (step.forks() || what == "+" || what == "sequence_with") {
             return several(position, start);
         }
-        using Rule = Flow (Interpreter::*)(int, const Flow&);
+        using Rule = StepOutput (Interpreter::*)(int, const StepOutput&);
         const std::map<std::string, Rule> rules{{"launch", &Interpreter::launch},
                                                 {"recover", &Interpreter::recover},
                                                 {"finally", &Interpreter::finally},
@@ -251,7 +251,7 @@ private:
         if (const auto rule = rules.find(what); rule != rules.end()) {
             return (this->*rule->second)(position, start);
         }
-        Flow flow = follow(step.list.at(0), start);
+        StepOutput flow = follow(step.list.at(0), start);
         for (std::size_t turn = 1; what == "repeat" && turn < times_of(step); ++turn) {
             flow = follow(step.list.at(0), flow);
         }
@@ -271,7 +271,7 @@ private:
     std::vector<int> inputs_;
     Expectation expected_;
     std::map<Spot, std::size_t> taken_;
-    std::map<int, std::pair<Flow, std::multiset<std::string>>> shared_;
+    std::map<int, std::pair<StepOutput, std::multiset<std::string>>> shared_;
     int clean_ups_ = 0; ///< How many are open, whose steps a cancellation leaves alone.
 };
 

@@ -125,13 +125,13 @@ void install(int signal, void (*handler)(int, siginfo_t*, void*), int flags = 0)
 }
 
 /// The fault that this thread passed to a driver's handler and that may still be unresolved.
-struct PassedOn {
+struct ForwardedFault {
     bool inside = false;
     std::uintptr_t instruction = 0;
     void* address = nullptr;
     int repeats = 0;
 };
-thread_local PassedOn passed_on;
+thread_local ForwardedFault passed_on;
 
 void die_of(int signal) {
     // Another thread that faulted first gets a moment to finish its dump.

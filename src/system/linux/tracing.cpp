@@ -27,13 +27,13 @@ void* attach_trace_memory(const std::string& name, std::uint64_t offset, std::si
 }
 
 CallStack capture_call_stack(const void* anchor) {
-    struct Walk {
+    struct UnwindState {
         std::uintptr_t anchor;
         CallStack stack;
     } walk{reinterpret_cast<std::uintptr_t>(anchor), {}};
     _Unwind_Backtrace(
         [](_Unwind_Context* context, void* data) {
-            auto& [lowest, stack] = *static_cast<Walk*>(data);
+            auto& [lowest, stack] = *static_cast<UnwindState*>(data);
             const auto frame = static_cast<std::uintptr_t>(_Unwind_GetCFA(context));
             if (const std::uintptr_t address = _Unwind_GetIP(context); frame > lowest && address != 0) {
                 // On x86 a call pushes its return address just below the caller's frame.

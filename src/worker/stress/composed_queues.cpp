@@ -18,8 +18,8 @@ using CellBuffer = queue::Buffer<cl_uint>;
 constexpr std::size_t cell_words = Cell().size();
 
 /// What all the queues of one worker use.
-struct Workbench {
-    explicit Workbench(Session& session)
+struct SharedObjects {
+    explicit SharedObjects(Session& session)
         : context(session.context(), cl::Device(session.device(), true)), blend([&] {
               const queue::Program program(context, session.program("basic"));
               const ErrorsAllowed to_tell_argument_types;
@@ -46,14 +46,14 @@ struct Workbench {
 };
 
 /// One launch of one queue.
-class Trial {
+class QueueRun {
 public:
-    Trial(Session& session, const Workbench& bench, const Graph& graph)
-        : session_(session), bench_(bench), graph_(graph), inputs_(inputs_of(graph)) {}
+    QueueRun(Session& session, const SharedObjects& shared, const Graph& graph)
+        : session_(session), shared_(shared), graph_(graph), inputs_(inputs_of(graph)) {}
 
     void run() {
         for (const int number : cells_in_use()) {
-            session_.queue().enqueueWriteBuffer(bench_.native(number), CL_TRUE, 0, sizeof(Cell),
+            session_.queue().enqueueWriteBuffer(shared_.native(number), CL_TRUE, 0, sizeof(Cell),
                                                 first_contents(number).data());
         }
         session_.queue().finish();
@@ -62,8 +62,8 @@ public:
         const Part whole = build(graph_.root());
         const std::shared_ptr<Ledger> ledger = ProbeMonitor::current().open_ledger();
         const queue::Join join = graph_.join == "marker" ? queue::Join::marker : queue::Join::callbacks;
-        log_.open(bench_.spots);
-        const queue::Task<cl_uint> task = whole.start(bench_.context.with_join(join).with_ledger(ledger), bindings_);
+        log_.open(shared_.spots);
+        const queue::Task<cl_uint> task = whole.start(shared_.context.with_join(join).with_ledger(ledger), bindings_);
         task_ = &task;
         task_.notify_all();
         supervise(task);
@@ -119,11 +119,11 @@ private:
         const GraphStep& step = graph_.step(position);
         const auto value = static_cast<cl_uint>(step.variant);
         const int from = inputs_.at(static_cast<std::size_t>(position));
-        const CellBuffer& own = bench_.cell(position);
-        const CellBuffer& input = bench_.cell(from);
+        const CellBuffer& own = shared_.cell(position);
+        const CellBuffer& input = shared_.cell(from);
         if (step.what == "kernel" || step.what == "launch") {
             const Part operand = step.what == "launch" ? leaf(step.list.at(0), true) : Part(value);
-            return bench_.blend.queue().launch(cell_words, own, own, input, operand) + value;
+            return shared_.blend.queue().launch(cell_words, own, own, input, operand) + value;
         }
         if (writes_cell(step)) {
             Words counting(cell_words);
@@ -131,7 +131,7 @@ private:
             return (step.what == "fill"    ? own.queue().fill(value).discard()
                     : step.what == "write" ? own.queue().write(counting).discard()
                     : step.what == "copy"  ? input.queue().copy_to(own).discard()
-                                           : held_copy(bench_.native(from)(), bench_.native(position)())) +
+                                           : held_copy(shared_.native(from)(), shared_.native(position)())) +
                    value;
         }
         if (step.what == "get") {
@@ -287,7 +287,7 @@ private:
         for (const int number : cells_in_use()) {
             const auto written = expected.cells.find(number);
             const Cell contents = written != expected.cells.end() ? written->second : first_contents(number);
-            expect_contents(session_, bench_.native(number), Words(contents.begin(), contents.end()),
+            expect_contents(session_, shared_.native(number), Words(contents.begin(), contents.end()),
                             number == constant_cell ? "a buffer that is only read to stay as it was"
                                                     : by_calls("data", number));
         }
@@ -298,7 +298,7 @@ private:
     }
 
     Session& session_;
-    const Workbench& bench_;
+    const SharedObjects& shared_;
     const Graph& graph_;
     std::vector<int> inputs_;
     CallLog& log_ = CallLog::instance();
@@ -323,7 +323,7 @@ PROBE(random_queues_probe,
     if (!has_markers) {
         session.rely_on(BasicStep::callback_join);
     }
-    const Workbench bench(session);
+    const SharedObjects shared(session);
     run_each_graph(
         [&](std::uint32_t seed) {
             Graph graph = random_queue(seed);
@@ -333,7 +333,7 @@ PROBE(random_queues_probe,
         },
         [&](const Graph& graph) {
             Session own = session.afresh();
-            Trial(own, bench, graph).run();
+            QueueRun(own, shared, graph).run();
             own.finish();
         });
 }

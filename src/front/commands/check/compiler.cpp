@@ -31,7 +31,7 @@ void take_failure(Result& result, const KernelFailure& kernel) {
 }
 
 /// One probe's part of the work.
-struct Share {
+struct ProbeTests {
     Result result;
     Tests tests;
     std::vector<Verdict> verdicts;
@@ -39,12 +39,12 @@ struct Share {
 
 class CompilerExamination {
 public:
-    CompilerExamination(Runner& runner, const CompilerScope& scope) : runner_(runner), scope_(scope) {}
+    CompilerExamination(KernelTester& tester, const CompilerScope& scope) : tester_(tester), scope_(scope) {}
 
     std::vector<Result> run() {
         // A new thread on Windows computes a long double with the precision of a double.
         (void)std::fesetenv(FE_DFL_ENV);
-        std::vector<Share> shares;
+        std::vector<ProbeTests> shares;
         for (const ProbeInfo& info : scope_.probes) {
             if (const CompilerProbe* probe = find_compiler_probe(info.id)) {
                 shares.push_back(prepare(*probe));
@@ -52,22 +52,22 @@ public:
         }
         run_all(shares);
         for_each_in_parallel(
-            shares, [&](Share& share) { sift(share); }, runner_.lanes());
-        std::vector<Trials> groups;
-        std::ranges::transform(shares, std::back_inserter(groups), [](const Share& share) {
-            return Trials{share.tests, share.verdicts};
+            shares, [&](ProbeTests& share) { sift(share); }, tester_.lanes());
+        std::vector<TestsWithVerdicts> groups;
+        std::ranges::transform(shares, std::back_inserter(groups), [](const ProbeTests& share) {
+            return TestsWithVerdicts{share.tests, share.verdicts};
         });
-        std::vector<Confirmation> confirmations = confirm(runner_, groups);
+        std::vector<Confirmation> confirmations = confirm(tester_, groups);
         for_each_in_parallel(
             shares,
-            [&](Share& share) {
+            [&](ProbeTests& share) {
                 Confirmation& confirmation = confirmations[static_cast<std::size_t>(&share - shares.data())];
                 find_cures(share.result, confirmation.confirmed);
                 conclude(share.result, confirmation);
             },
-            runner_.lanes());
+            tester_.lanes());
         std::vector<Result> results;
-        for (Share& share : shares) {
+        for (ProbeTests& share : shares) {
             if (share.result.probe == random_kernels_probe && share.result.status == Status::pass) {
                 search(share.result);
             }
@@ -89,9 +89,9 @@ private:
         return "";
     }
 
-    Share prepare(const CompilerProbe& probe) {
-        const DeviceClaims& claims = runner_.claims;
-        Share share{{.probe = probe.info.id, .status = Status::pass, .tier = probe.info.tier}};
+    ProbeTests prepare(const CompilerProbe& probe) {
+        const DeviceClaims& claims = tester_.claims();
+        ProbeTests share{{.probe = probe.info.id, .status = Status::pass, .tier = probe.info.tier}};
         try {
             need(claims.compiler, "a compiler");
             need(claims.language >= probe.info.since, "OpenCL C " + version_text(probe.info.since));
@@ -119,14 +119,14 @@ private:
     }
 
     /// The probes share workers.
-    void run_all(std::vector<Share>& shares) {
+    void run_all(std::vector<ProbeTests>& shares) {
         Tests all;
-        for (Share& share : shares) {
+        for (ProbeTests& share : shares) {
             std::ranges::move(share.tests, std::back_inserter(all));
         }
-        std::vector<Verdict> verdicts = runner_.run_spread(all);
+        std::vector<Verdict> verdicts = tester_.run_spread(all);
         std::size_t next = 0;
-        for (Share& share : shares) {
+        for (ProbeTests& share : shares) {
             for (KernelTest& test : share.tests) {
                 test = std::move(all[next]);
                 share.verdicts.push_back(std::move(verdicts[next++]));
@@ -135,14 +135,14 @@ private:
     }
 
     /// A large kernel that ran out of time may only be slow to compile, so its halves take its place.
-    void split_slow_tests(Share& share) {
+    void split_slow_tests(ProbeTests& share) {
         for (std::size_t index = 0; index < share.tests.size();) {
             if (share.verdicts[index].symptom != Symptom::hang || !share.tests[index].halves) {
                 ++index;
                 continue;
             }
             const Tests halves = share.tests[index].halves();
-            const std::vector<Verdict> verdicts = runner_.run(halves);
+            const std::vector<Verdict> verdicts = tester_.run(halves);
             share.tests[index] = halves.front();
             share.verdicts[index] = verdicts.front();
             share.tests.push_back(halves.back());
@@ -165,7 +165,7 @@ private:
             const KernelTest test =
                 test_of_words("any kernel", "kernel void work(global int *out, global const int *in) { *out = *in; }\n",
                               1, 1, {input_word(0)});
-            for (const auto& [failure, index] : failures_in(test, runner_.run_alone(test))) {
+            for (const auto& [failure, index] : failures_in(test, tester_.run_alone(test))) {
                 simplest_failure_ = failure;
             }
         });
@@ -173,7 +173,7 @@ private:
     }
 
     /// Leaves the tests whose failures need confirming.
-    void sift(Share& share) {
+    void sift(ProbeTests& share) {
         Result& result = share.result;
         std::vector<Verdict>& verdicts = share.verdicts;
         if (std::ranges::all_of(verdicts, [](const Verdict& verdict) { return verdict.symptom.has_value(); }) &&
@@ -199,10 +199,10 @@ private:
     void find_cures(Result& result, std::vector<FailedTest>& failed) {
         const auto known = scope_.known_cure ? scope_.known_cure(result.probe) : std::nullopt;
         if (known && !failed.empty() && !failed.front().test.control_options) {
-            std::ranges::for_each(failed, [&](FailedTest& each) { recall_cure(runner_, each, *known); });
+            std::ranges::for_each(failed, [&](FailedTest& each) { recall_cure(tester_, each, *known); });
             return;
         }
-        try_cures(runner_, failed);
+        try_cures(tester_, failed);
         if (std::erase_if(failed, [](const FailedTest& each) {
                 return each.test.control_options && each.failure.cures.empty();
             }) > 0) {
@@ -234,14 +234,14 @@ private:
     }
 
     void search(Result& result) {
-        RandomFindings found = search_random_kernels(runner_, scope_.random);
+        RandomFindings found = search_random_kernels(tester_, scope_.random);
         result.status = found.kernels_run > 0 ? Status::pass : Status::skipped;
         result.reason = found.remark;
         result.seconds += found.seconds;
         conclude(result, found.confirmation);
     }
 
-    Runner& runner_;
+    KernelTester& tester_;
     const CompilerScope& scope_;
     std::once_flag simplest_tried_;
     std::optional<KernelFailure> simplest_failure_;
@@ -249,8 +249,8 @@ private:
 
 } // namespace
 
-std::vector<Result> examine_compiler(Runner& runner, const CompilerScope& scope) {
-    return CompilerExamination(runner, scope).run();
+std::vector<Result> examine_compiler(KernelTester& tester, const CompilerScope& scope) {
+    return CompilerExamination(tester, scope).run();
 }
 
 } // namespace cldoctor::compiler

@@ -16,6 +16,6 @@ struct CompilerScope {
 };
 
 /// A result for each probe of the compiler, in the order given.
-std::vector<Result> examine_compiler(Runner& runner, const CompilerScope& scope);
+std::vector<Result> examine_compiler(KernelTester& tester, const CompilerScope& scope);
 
 } // namespace cldoctor::compiler

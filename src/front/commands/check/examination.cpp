@@ -98,8 +98,8 @@ std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Dri
     }
     std::optional<std::vector<Result>> compiler_results;
     const auto examine_compiler = [&] {
-        compiler::Runner runner(harness, setup, platform, device);
-        compiler_results = compiler::examine_compiler(runner, of_compiler);
+        compiler::KernelTester tester(harness, driver, device);
+        compiler_results = compiler::examine_compiler(tester, of_compiler);
     };
     // The longer probes of the compiler would keep every core busy for minutes, while others wait on deadlines.
     const bool is_brief =

@@ -88,7 +88,7 @@ Strings sound_drivers(const Facts& facts, int bits) {
 
 void bisect_clash(Harness& harness, Facts& facts, int bits, const Driver* victim) {
     const Survey& whole = facts.calm_listings.at(bits);
-    Clash clash{.bits = bits, .listing = whole};
+    DriverConflict clash{.bits = bits, .listing = whole};
     const auto goes_wrong = [&](const Strings& ids) {
         if (ids.size() < 2 || (victim != nullptr && !includes(ids, victim->id))) {
             return false;

@@ -38,9 +38,9 @@ bool holds_a_command(const Graph& graph) {
     });
 }
 
-class Stress {
+class GraphSearchRun {
 public:
-    Stress(Harness& harness, WorkerSetup target, std::string device)
+    GraphSearchRun(Harness& harness, WorkerSetup target, std::string device)
         : harness_(harness), target_(std::move(target)), device_(std::move(device)) {}
 
     Result run() {
@@ -132,7 +132,7 @@ private:
         if (first.begun > 0) {
             example.graph = shrink(first);
         }
-        Tally tally{0, 0};
+        AttemptCounts tally{0, 0};
         for (; tally.attempts < (result.status == Status::hang ? 2 : final_attempts); ++tally.attempts) {
             const Outcome again = replay({&example.graph, 1}, tally.failures == 0 ? long_patience : brief_patience);
             if (again.result.failed()) {
@@ -140,7 +140,7 @@ private:
             }
         }
         // The failure that started this counts too, if there would otherwise be too few to blame anyone.
-        result.tally = tally.failures >= 2 ? tally : Tally{tally.attempts + 1, tally.failures + 1};
+        result.tally = tally.failures >= 2 ? tally : AttemptCounts{tally.attempts + 1, tally.failures + 1};
         if (result.tally.intermittent()) {
             result.reason =
                 fmt::format("intermittent, once in {} tries: {}", result.tally.attempts, what_happened(result));
@@ -208,7 +208,7 @@ private:
 } // namespace
 
 Result run_stress(Harness& harness, const WorkerSetup& target, const std::string& device) {
-    return Stress(harness, target, device).run();
+    return GraphSearchRun(harness, target, device).run();
 }
 
 } // namespace cldoctor

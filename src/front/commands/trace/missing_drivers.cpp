@@ -12,7 +12,7 @@
 namespace cldoctor {
 namespace {
 
-using trace::Absence;
+using trace::MissingDriver;
 
 /// How the variables that bear on OpenCL differed inside the process.
 system::VariableChanges own_variables(const trace::Process& process, const Variables& ours) {
@@ -31,17 +31,17 @@ system::VariableChanges own_variables(const trace::Process& process, const Varia
 }
 
 /// Finds which of a process's differences from a worker keeps a driver out of it.
-class AbsenceSearch {
+class MissingDriverSearch {
 public:
-    AbsenceSearch(Harness& harness, const Facts& facts, const trace::Process& process, const Driver& driver)
+    MissingDriverSearch(Harness& harness, const Facts& facts, const trace::Process& process, const Driver& driver)
         : harness_(harness), facts_(facts), process_(process), driver_(driver), absence_{driver.id, driver.bits} {}
 
-    Absence run() {
+    MissingDriver run() {
         absence_.leaves_nothing = process_.platform_libraries.empty();
         const Loader* const usual = facts_.report.loader_in_use(driver_.bits);
         if (!blame_libraries() && usual != nullptr && is_listed(usual->path, {}) && !blame_variables(usual->path) &&
             !is_listed(process_.summary.loader, {})) {
-            absence_.cause = Absence::Cause::loader;
+            absence_.cause = MissingDriver::Cause::loader;
             absence_.culprits = {process_.summary.loader};
             // Preloading does nothing for a program that opens libOpenCL.so.
             const bool is_stray = file_name(process_.summary.loader) == "libOpenCL.so";
@@ -82,7 +82,7 @@ private:
         if (suspects.empty() || !breaks(suspects)) {
             return false;
         }
-        absence_.cause = Absence::Cause::libraries;
+        absence_.cause = MissingDriver::Cause::libraries;
         absence_.culprits = least_subset(suspects, breaks);
         absence_.error = survey_after(absence_.culprits).error;
         Strings wanted;
@@ -105,7 +105,7 @@ private:
         if (names.empty() || !hides(names)) {
             return false;
         }
-        absence_.cause = Absence::Cause::variables;
+        absence_.cause = MissingDriver::Cause::variables;
         for (const std::string& name : least_subset(names, hides)) {
             absence_.culprits.push_back(changes.at(name) ? name + "=" + *changes.at(name) : name + " unset");
         }
@@ -116,7 +116,7 @@ private:
     const Facts& facts_;
     const trace::Process& process_;
     const Driver& driver_;
-    Absence absence_;
+    MissingDriver absence_;
 };
 
 } // namespace
@@ -137,8 +137,8 @@ void explain_absences(Harness& harness, const Facts& facts, trace::Facts& traced
             return process.listed_platforms && process.summary.bits == driver.bits && !has_driver(process, driver);
         });
         if (lacking != processes.end() && driver.state == State::ok && facts.is_loaded(driver)) {
-            const Absence absence = AbsenceSearch(harness, facts, *lacking, driver).run();
-            if (absence.cause != Absence::Cause::unknown || !traced.processes.empty()) {
+            const MissingDriver absence = MissingDriverSearch(harness, facts, *lacking, driver).run();
+            if (absence.cause != MissingDriver::Cause::unknown || !traced.processes.empty()) {
                 traced.absences.push_back(absence);
             }
         }

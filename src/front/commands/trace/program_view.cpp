@@ -34,13 +34,13 @@ Report examine_as(Harness& harness, const Facts& facts, const trace::Process& pr
 
 /// Leaves out what did not cost this program a device, and what the search for absent drivers has explained.
 void keep_what_concerns(const trace::Facts& traced, const trace::Process& process, Report& view) {
-    const auto is_explained = [](const trace::Absence& absence) {
-        return absence.cause != trace::Absence::Cause::unknown;
+    const auto is_explained = [](const trace::MissingDriver& absence) {
+        return absence.cause != trace::MissingDriver::Cause::unknown;
     };
     std::erase_if(view.findings, [&](const Finding& finding) {
         const auto driver = std::ranges::find(view.drivers, finding.driver.value_or(""), &Driver::id);
         const bool got_it = driver != view.drivers.end() && driver->state == State::ok && has_driver(process, *driver);
-        const bool told = std::ranges::any_of(traced.absences, [&](const trace::Absence& absence) {
+        const bool told = std::ranges::any_of(traced.absences, [&](const trace::MissingDriver& absence) {
             return is_explained(absence) && finding.driver.value_or(absence.driver) == absence.driver;
         });
         return (got_it && finding.id == "cxx-library-clash") || told || finding.id == "loaders-disagree" ||

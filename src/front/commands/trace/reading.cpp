@@ -119,11 +119,11 @@ private:
                 process_.leftovers.push_back({id, sites[id].made, sites[id].alive, sites[id].rounds});
             }
         }
-        std::ranges::stable_sort(process_.leftovers, std::greater{}, &Leftover::alive);
+        std::ranges::stable_sort(process_.leftovers, std::greater{}, &UnreleasedObjects::alive);
         process_.lost_faults = process_.lost_faults || (process_.leftovers.size() > most_leftovers &&
                                                         process_.leftovers[most_leftovers].alive >= least_leaked);
         process_.leftovers.resize(std::min(process_.leftovers.size(), most_leftovers));
-        for (Leftover& leftover : process_.leftovers) {
+        for (UnreleasedObjects& leftover : process_.leftovers) {
             leftover.example = history(sites[wanted(leftover.site)].oldest);
         }
     }
@@ -286,7 +286,7 @@ private:
                 spell_out(*observation.object);
             }
         }
-        for (Leftover& leftover : process_.leftovers) {
+        for (UnreleasedObjects& leftover : process_.leftovers) {
             if (leftover.example) {
                 spell_out(*leftover.example);
             }

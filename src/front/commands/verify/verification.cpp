@@ -69,7 +69,7 @@ private:
     const Report& report_;
 };
 
-Verified concluded(Facts& facts, const Witnesses& witnesses, verify::Results results) {
+VerifyFacts concluded(Facts& facts, const Witnesses& witnesses, verify::Results results) {
     Report& report = facts.report;
     verify::Files files = std::move(results.files);
     report.verification = results.summary;
@@ -90,8 +90,8 @@ std::string limits_text(const verify::Settings& settings) {
 
 } // namespace
 
-Verified verify_program(Harness& harness, const Scope& scope, trace::Request request, verify::Settings settings,
-                        const Strings& against) {
+VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request request, verify::Settings settings,
+                           const Strings& against) {
     Facts facts = take_inventory_only(harness, scope);
     Witnesses witnesses(harness, facts.report, against);
     const system::GuardedFolder folder;
@@ -110,8 +110,8 @@ Verified verify_program(Harness& harness, const Scope& scope, trace::Request req
     return concluded(facts, witnesses, std::move(results));
 }
 
-Verified verify_bundle(Harness& harness, const Scope& scope, const std::vector<SavedLaunch>& launches,
-                       verify::Settings settings, const Strings& against) {
+VerifyFacts verify_bundle(Harness& harness, const Scope& scope, const std::vector<SavedLaunch>& launches,
+                          verify::Settings settings, const Strings& against) {
     Facts facts = take_inventory_only(harness, scope);
     const Witnesses witnesses(harness, facts.report, against);
     facts.trace = std::make_shared<trace::Facts>();

@@ -11,7 +11,7 @@ class UnusableWitness : public std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-struct Verified {
+struct VerifyFacts {
     Report report;
     verify::Files files; ///< For the bundle. They hold the user's source and data, and the report does not.
 };
@@ -19,11 +19,11 @@ struct Verified {
 // `against` are libraries, which need not be registered. These throw UnusableWitness before anything is run.
 
 /// Traces the program, captures its launches and judges them.
-Verified verify_program(Harness& harness, const Scope& scope, trace::Request request, verify::Settings settings,
-                        const Strings& against);
+VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request request, verify::Settings settings,
+                           const Strings& against);
 
 /// Judges each launch on each device here.
-Verified verify_bundle(Harness& harness, const Scope& scope, const std::vector<SavedLaunch>& launches,
-                       verify::Settings settings, const Strings& against);
+VerifyFacts verify_bundle(Harness& harness, const Scope& scope, const std::vector<SavedLaunch>& launches,
+                          verify::Settings settings, const Strings& against);
 
 } // namespace cldoctor

@@ -42,9 +42,9 @@ struct LocalElement {
 };
 
 /// One call of a function.
-struct Activation {
+struct CallFrame {
     PerItem<Frame> frames{};
-    Activation* caller = nullptr;
+    CallFrame* caller = nullptr;
     std::vector<Word> counters;
     PerItem<Word> results{};
     // The work-items that are on their way to the target of a jump.
@@ -58,7 +58,7 @@ public:
     GroupInterpreter(const Kernel& kernel, Word group) : kernel_(kernel), group_(group) {}
 
     PerItem<Word> run() {
-        Activation activation;
+        CallFrame activation;
         for_each_item(whole_group, [&](Word item) {
             activation.frames[item] = first_frame(input_word(group_ * group_size + item));
         });
@@ -67,18 +67,18 @@ public:
     }
 
 private:
-    void run(const Function& function, Activation& activation, Mask mask) {
+    void run(const Function& function, CallFrame& activation, Mask mask) {
         for_each_item(run(function.body, activation, mask),
                       [&](Word item) { activation.results[item] = evaluate(function.result, activation, item); });
     }
 
-    Word index_of(const Expression& place, Activation& activation, Word item) {
+    Word index_of(const Expression& place, CallFrame& activation, Word item) {
         return place.operands.empty() ? 0
                                       : evaluate(place.operands[0], activation, item) % places()[place.value].elements;
     }
 
     /// Reads a private place, after writing it if there is a value.
-    static Word access(const Place& place, Word index, Activation& activation, Word item, std::optional<Word> value) {
+    static Word access(const Place& place, Word index, CallFrame& activation, Word item, std::optional<Word> value) {
         Word& word = place.memory == Memory::through_pointer
                          ? activation.caller->frames[item][variable_b]
                          : activation.frames[item].at(place.word + index * place.bits / 32);
@@ -90,7 +90,7 @@ private:
         return word >> shift & bits;
     }
 
-    Word read(const Place& place, Word index, Activation& activation, Word item) {
+    Word read(const Place& place, Word index, CallFrame& activation, Word item) {
         if (place.memory == Memory::local) {
             LocalElement& element = tile_.at(index);
             require_defined(element.value && ((element.writers | element.adders) & ~bit_of(item)) == 0);
@@ -102,7 +102,7 @@ private:
                                                 : access(place, index, activation, item, std::nullopt);
     }
 
-    void write(const Place& place, Word index, Activation& activation, Word item, Word value) {
+    void write(const Place& place, Word index, CallFrame& activation, Word item, Word value) {
         if (place.memory == Memory::local) {
             LocalElement& element = tile_.at(index);
             require_defined(((element.readers | element.writers | element.adders) & ~bit_of(item)) == 0);
@@ -113,7 +113,7 @@ private:
         }
     }
 
-    Word evaluate(const Expression& expression, Activation& activation, Word item) {
+    Word evaluate(const Expression& expression, CallFrame& activation, Word item) {
         std::array<Word, 3> operands{};
         switch (expression.term) {
         case Term::local_id:
@@ -136,7 +136,7 @@ private:
 
     /// The work-items for which the statement's first expression gives a value that passes.
     template <class Passes>
-    Mask those(const Statement& statement, Activation& activation, Mask mask, const Passes& passes) {
+    Mask those(const Statement& statement, CallFrame& activation, Mask mask, const Passes& passes) {
         Mask chosen = 0;
         for_each_item(mask, [&](Word item) {
             chosen |= passes(evaluate(statement.expressions[0], activation, item)) ? bit_of(item) : 0;
@@ -144,7 +144,7 @@ private:
         return chosen;
     }
 
-    void assign(const Statement& statement, Activation& activation, Word item) {
+    void assign(const Statement& statement, CallFrame& activation, Word item) {
         const Place& place = places()[statement.expressions[0].value];
         const Word index = index_of(statement.expressions[0], activation, item);
         const Word value = evaluate(statement.expressions[1], activation, item);
@@ -159,7 +159,7 @@ private:
         write(place, index, activation, item, statement.value == 1 ? old + value : old ^ value);
     }
 
-    Mask loop(const Statement& statement, Activation& activation, Mask mask) {
+    Mask loop(const Statement& statement, CallFrame& activation, Mask mask) {
         const Mask outer_broke = std::exchange(activation.broke, 0);
         const Mask outer_continued = std::exchange(activation.continued, 0);
         Mask done = 0;
@@ -178,7 +178,7 @@ private:
         return done | (activation.counters.empty() ? std::exchange(activation.left_loops, 0) : 0);
     }
 
-    Mask select(const Statement& statement, Activation& activation, Mask mask) {
+    Mask select(const Statement& statement, CallFrame& activation, Mask mask) {
         const std::size_t cases = statement.blocks.size();
         std::vector<Mask> entering(cases);
         for (std::size_t index = 0; index < cases; ++index) {
@@ -193,8 +193,8 @@ private:
         return done | falling;
     }
 
-    void call(const Statement& statement, Activation& activation, Mask mask) {
-        Activation callee{.caller = &activation};
+    void call(const Statement& statement, CallFrame& activation, Mask mask) {
+        CallFrame callee{.caller = &activation};
         for_each_item(mask, [&](Word item) {
             callee.frames[item] = first_frame(evaluate(statement.expressions[1], activation, item));
         });
@@ -205,7 +205,7 @@ private:
     }
 
     /// Returns the work-items that go on to the next statement.
-    Mask run(const Statement& statement, Activation& activation, Mask mask) {
+    Mask run(const Statement& statement, CallFrame& activation, Mask mask) {
         switch (statement.action) {
         case Action::assign:
         case Action::atomic_add:
@@ -249,7 +249,7 @@ private:
         return 0;
     }
 
-    Mask run(const Block& block, Activation& activation, Mask mask) {
+    Mask run(const Block& block, CallFrame& activation, Mask mask) {
         for (auto statement = block.begin(); statement != block.end() && mask != 0; ++statement) {
             mask = run(*statement, activation, mask);
         }

@@ -33,7 +33,7 @@ KernelTest test_of(const Kernel& kernel) {
 
 /// Runs them in one hurried worker, several to a program. If a program fails as a whole, its kernels run again one by
 /// one.
-std::vector<Verdict> run_together(Runner& runner, std::span<const Kernel> kernels,
+std::vector<Verdict> run_together(KernelTester& tester, std::span<const Kernel> kernels,
                                   const system::VariableChanges& variables = {}) {
     std::vector<KernelTest> tests;
     for (std::size_t first = 0; first < kernels.size(); first += kernels_in_a_program) {
@@ -45,12 +45,12 @@ std::vector<Verdict> run_together(Runner& runner, std::span<const Kernel> kernel
         }
         std::ranges::for_each(std::span(tests).subspan(first), [&](KernelTest& test) { test.launch.source = source; });
     }
-    std::vector<Verdict> verdicts = runner.run(tests, {variables, true});
+    std::vector<Verdict> verdicts = tester.run(tests, {variables, true});
     for (std::size_t index = 0; index < kernels.size(); ++index) {
         const Verdict& verdict = verdicts[index];
         if ((verdict.incident ? verdict.incident->call : verdict.outcome.failed_call) == "clBuildProgram") {
             const KernelTest alone = test_of(kernels[index]);
-            verdicts[index] = runner.run({&alone, 1}, {variables, true}).front();
+            verdicts[index] = tester.run({&alone, 1}, {variables, true}).front();
         }
     }
     return verdicts;
@@ -65,11 +65,11 @@ struct FailedKernel {
 
 class Search {
 public:
-    Search(Runner& runner, const RandomScope& scope)
-        : runner_(runner), scope_(scope), dialect_{runner.claims.longs, runner.claims.language >= 12} {}
+    Search(KernelTester& tester, const RandomScope& scope)
+        : tester_(tester), scope_(scope), dialect_{tester.claims().longs, tester.claims().language >= 12} {}
 
     RandomFindings run() {
-        in_parallel(Work(runner_.lanes(), [&] { search(); }), runner_.lanes());
+        in_parallel(Work(tester_.lanes(), [&] { search(); }), tester_.lanes());
         std::ranges::sort(failed_, {}, [](const FailedKernel& each) {
             return std::tuple(each.verdict.symptom == Symptom::hang, each.size, each.seed);
         });
@@ -117,7 +117,7 @@ private:
             for (std::size_t index = first; index < first + count; ++index) {
                 kernels.push_back(random::generate_kernel(scope_.seed + static_cast<std::uint32_t>(index), dialect_));
             }
-            if (!record(first, kernels, run_together(runner_, kernels))) {
+            if (!record(first, kernels, run_together(tester_, kernels))) {
                 return;
             }
             if (scope_.seconds) {
@@ -141,19 +141,19 @@ private:
                                    verdicts[index], random::source_of(kernels[index]).size()});
             }
         }
-        runner_.show(fmt::format("{} so far, {} failed", counted(found_.kernels_run, "random kernel"), failures_));
+        tester_.show(fmt::format("{} so far, {} failed", counted(found_.kernels_run, "random kernel"), failures_));
         return found_.kernels_run > before;
     }
 
     std::vector<Verdict> run_on_all_lanes(const std::vector<Kernel>& kernels,
                                           const system::VariableChanges& variables = {}) {
         std::vector<Verdict> verdicts(kernels.size());
-        const std::size_t share = (kernels.size() + runner_.lanes() - 1) / runner_.lanes();
+        const std::size_t share = (kernels.size() + tester_.lanes() - 1) / tester_.lanes();
         Work work;
         for (std::size_t first = 0; first < kernels.size(); first += share) {
             work.emplace_back([&, first] {
                 const auto part = std::span(kernels).subspan(first, std::min(share, kernels.size() - first));
-                std::ranges::move(run_together(runner_, part, variables), &verdicts[first]);
+                std::ranges::move(run_together(tester_, part, variables), &verdicts[first]);
             });
         }
         in_parallel(work);
@@ -163,10 +163,10 @@ private:
     Kernel shrunk(const FailedKernel& failed, double deadline) {
         // Each hang costs a timeout.
         const std::size_t batch =
-            runner_.lanes() * (failed.verdict.symptom == Symptom::hang ? 1 : kernels_in_a_program);
+            tester_.lanes() * (failed.verdict.symptom == Symptom::hang ? 1 : kernels_in_a_program);
         return random::shrink(
             failed.kernel, batch, in_seconds(deadline - elapsed()), [&](const std::vector<Kernel>& kernels) {
-                runner_.show(fmt::format("shrinking the kernel of seed {}: {} lines", failed.seed,
+                tester_.show(fmt::format("shrinking the kernel of seed {}: {} lines", failed.seed,
                                          std::ranges::count(random::source_of(kernels.front()), '\n')));
                 std::vector<bool> fails;
                 for (const Verdict& verdict : run_on_all_lanes(kernels)) {
@@ -180,8 +180,8 @@ private:
         const KernelTest whole = test_of(failed.kernel);
         Confirmation first;
         if (failed.verdict.symptom != Symptom::hang) {
-            first = std::move(confirm(runner_, {{{&whole, 1}, {&failed.verdict, 1}}}).front());
-        } else if (auto failures = failures_in(whole, runner_.run_alone(whole)); !failures.empty()) {
+            first = std::move(confirm(tester_, {{{&whole, 1}, {&failed.verdict, 1}}}).front());
+        } else if (auto failures = failures_in(whole, tester_.run_alone(whole)); !failures.empty()) {
             first.confirmed = {{whole, std::move(failures.front().first)}};
         } else {
             // The search was hurried, and this kernel only compiles slowly.
@@ -194,11 +194,11 @@ private:
             return;
         }
         const KernelTest small = test_of(shrunk(failed, deadline));
-        if (auto failures = failures_in(small, runner_.run_alone(small));
+        if (auto failures = failures_in(small, tester_.run_alone(small));
             !failures.empty() && failures.front().first.symptom == failed.verdict.symptom) {
             first.confirmed = {{small, std::move(failures.front().first)}};
         }
-        try_cures(runner_, first.confirmed);
+        try_cures(tester_, first.confirmed);
         KernelFailure& failure = first.confirmed.front().failure;
         failure.seed = failed.seed;
         failure.lines_at_first = static_cast<std::size_t>(std::ranges::count(whole.launch.source, '\n'));
@@ -219,7 +219,7 @@ private:
                 seeds.push_back(each.seed);
             }
         }
-        runner_.show(fmt::format("trying the cure on {}", counted(kernels.size(), "other kernel")));
+        tester_.show(fmt::format("trying the cure on {}", counted(kernels.size(), "other kernel")));
         const std::vector<Verdict> verdicts = run_on_all_lanes(kernels, changes_of(cure));
         const std::size_t cured = std::erase_if(failed_, [&](const FailedKernel& each) {
             const auto index = static_cast<std::size_t>(std::ranges::find(seeds, each.seed) - seeds.begin());
@@ -229,7 +229,7 @@ private:
         return cured;
     }
 
-    Runner& runner_;
+    KernelTester& tester_;
     RandomScope scope_;
     random::Dialect dialect_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -244,7 +244,9 @@ private:
 
 } // namespace
 
-RandomFindings search_random_kernels(Runner& runner, const RandomScope& scope) { return Search(runner, scope).run(); }
+RandomFindings search_random_kernels(KernelTester& tester, const RandomScope& scope) {
+    return Search(tester, scope).run();
+}
 
 KernelTest simplest_random_test() { return test_of({{{.result = {random::Term::place}}}}); }
 

@@ -18,7 +18,7 @@ struct RandomFindings {
 
 /// Runs random kernels on all cores. Then it shrinks those that failed, smallest first, and tries cures, within a limit
 /// of time.
-RandomFindings search_random_kernels(Runner& runner, const RandomScope& scope);
+RandomFindings search_random_kernels(KernelTester& tester, const RandomScope& scope);
 
 /// A kernel that every device should run, for a check before the search.
 KernelTest simplest_random_test();

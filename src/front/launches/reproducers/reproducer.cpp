@@ -108,9 +108,7 @@ std::vector<Reproducer> reproduce_kernels(Harness& harness, const Report& report
     const Device& device = *placed.second;
     std::vector<Reproducer> made;
     for (const KernelFailure& kernel : result.kernels) {
-        std::vector<SourceLine> lines(kernel.statements.size());
-        std::ranges::transform(kernel.statements, lines.begin(),
-                               [](const std::string& text) { return SourceLine{text}; });
+        const std::vector<SourceLine> lines{{join(kernel.statements, "\n")}};
         const std::string outcome = kernel.incident
                                         ? what_happened({.incident = kernel.incident})
                                         : fmt::format("expected {} for {}, got {}", kernel.expected,

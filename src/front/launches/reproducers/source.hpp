@@ -11,7 +11,7 @@ struct ReproducerSubject {
     const Device& device;
     std::string outcome; ///< What the probe found, in a sentence.
     double timeout;
-    Pace pace;
+    DriverDelays pace;
 };
 
 /// A standalone C program from the lines of a transcript, none of which is an obstacle.

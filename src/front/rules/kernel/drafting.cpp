@@ -4,12 +4,12 @@
 
 namespace cldoctor {
 
-const std::vector<verify::Judged>& judged_launches(const Facts& facts) {
-    static const std::vector<verify::Judged> none;
+const std::vector<verify::JudgedLaunch>& judged_launches(const Facts& facts) {
+    static const std::vector<verify::JudgedLaunch> none;
     return facts.verified ? facts.verified->judged : none;
 }
 
-std::string subject_phrase(const verify::Judged& judged) {
+std::string subject_phrase(const verify::JudgedLaunch& judged) {
     const trace::Captured& origin = judged.origin;
     if (origin.kernel.empty()) {
         return "a program";
@@ -18,7 +18,7 @@ std::string subject_phrase(const verify::Judged& judged) {
                        origin.number > 1 ? fmt::format(" (launch {})", origin.number) : "");
 }
 
-Draft& add_about(Drafts& drafts, const Facts& facts, const verify::Judged& judged, std::string summary) {
+Draft& add_about(Drafts& drafts, const Facts& facts, const verify::JudgedLaunch& judged, std::string summary) {
     Draft& draft = drafts.add(fmt::format("{} {} {}", judged.device->id, judged.origin.identity, summary), summary);
     Finding& finding = draft.finding;
     draft.identity().kernel = judged.origin.kernel;

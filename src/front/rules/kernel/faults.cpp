@@ -76,7 +76,7 @@ void draft_kernel_faults(const Facts& facts, Drafts& drafts, KernelFaultKind kin
         const std::string summary = fault_summary(fault, fmt::format("the kernel \"{}\"", fault.kernel));
         return drafts.add(summary, summary);
     });
-    for (const verify::Judged& judged : judged_launches(facts)) {
+    for (const verify::JudgedLaunch& judged : judged_launches(facts)) {
         draft_faults_in(judged.conclusion.faults, kind, advice, [&](const KernelFault& fault) -> Draft& {
             Draft& draft = add_about(drafts, facts, judged, fault_summary(fault, subject_phrase(judged)));
             draft.finding.driver.reset();

@@ -6,7 +6,7 @@ namespace cldoctor {
 namespace {
 
 using verify::Conclusion;
-using verify::Judged;
+using verify::JudgedLaunch;
 
 /// A compiler quotes the source above each line of carets, and the source is private.
 Strings log_without_source(const std::string& log) {
@@ -62,7 +62,7 @@ Remedy remedy_for_conclusion(const Facts& facts, const Conclusion& conclusion) {
     return remedy;
 }
 
-std::string conclusion_summary(const Judged& judged) {
+std::string conclusion_summary(const JudgedLaunch& judged) {
     const Conclusion& conclusion = judged.conclusion;
     if (conclusion.outcome == KernelOutcome::limit_reached) {
         return fmt::format("On {}, {}{} overflowed the stack, and {}.", judged.device->id,
@@ -78,7 +78,7 @@ std::string conclusion_summary(const Judged& judged) {
 }
 
 void draft_conclusions(const Facts& facts, Drafts& drafts, const std::function<bool(const Conclusion&)>& is_meant) {
-    for (const Judged& judged : judged_launches(facts)) {
+    for (const JudgedLaunch& judged : judged_launches(facts)) {
         const Conclusion& conclusion = judged.conclusion;
         if (!is_meant(conclusion)) {
             continue;
@@ -176,7 +176,7 @@ PROGRAM_RULE(
     "Drivers give different results for a kernel, and agree once a freedom that the specification gives them is taken "
     "away. Contraction, inexact and native functions, denormals, the order of atomics and the size of work-groups all "
     "change results, integer ones too. Nobody is at fault.") {
-    for (const Judged& judged : judged_launches(facts)) {
+    for (const JudgedLaunch& judged : judged_launches(facts)) {
         if (judged.conclusion.outcome == KernelOutcome::differs_lawfully) {
             Draft& draft =
                 add_about(drafts, facts, judged,

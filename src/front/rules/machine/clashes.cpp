@@ -9,7 +9,7 @@ RULE("driver-clash", Rank::variable, Severity::error, Blame::installation,
      "Each of these drivers works alone, but the loader puts all of them into one process, and together they crash, "
      "hang, or lose one of their number. Typically they bring different copies of LLVM or another library. cldoctor "
      "finds the least set that clashes by bisection.") {
-    for (const Clash& clash : facts.clashes) {
+    for (const DriverConflict& clash : facts.clashes) {
         Strings libraries;
         Strings evidence;
         std::vector<Remedy> remedies;

@@ -11,12 +11,12 @@ RULE(
     "up to --timeout, and skips a probe that would take over ten times --timeout.") {
     for (const Driver& driver : facts.report.drivers) {
         for (const Device& device : driver.devices) {
-            const Pace pace = pace_of(facts.report.results, device.id);
+            const DriverDelays pace = pace_of(facts.report.results, device.id);
             Strings delays;
-            if (pace.command >= Pace::slow) {
+            if (pace.command >= DriverDelays::slow) {
                 delays.push_back(fmt::format("takes {:.1f} s for a small command", pace.command));
             }
-            if (pace.callback >= Pace::slow) {
+            if (pace.callback >= DriverDelays::slow) {
                 delays.push_back(fmt::format("delivers callbacks {:.1f} s late", pace.callback));
             }
             if (!delays.empty()) {

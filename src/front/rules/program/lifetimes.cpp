@@ -5,7 +5,7 @@
 namespace cldoctor {
 namespace {
 
-using trace::Leftover;
+using trace::UnreleasedObjects;
 
 void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std::string& deed,
                    const std::string& advice) {
@@ -29,12 +29,12 @@ void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std:
 }
 
 /// A pool is made in one go, or stops growing. These kept coming, with work in between.
-bool grows_steadily(const Process& process, const Leftover& leftover) {
+bool grows_steadily(const Process& process, const UnreleasedObjects& leftover) {
     const std::uint32_t least = process.exited ? trace::least_leaked : 1000;
     return leftover.alive >= least && (leftover.rounds >= least || (process.exited && leftover.alive >= 100));
 }
 
-std::string kind_of(const Leftover& leftover) { return leftover.example ? leftover.example->kind : "object"; }
+std::string kind_of(const UnreleasedObjects& leftover) { return leftover.example ? leftover.example->kind : "object"; }
 
 } // namespace
 
@@ -56,7 +56,7 @@ PROGRAM_RULE("object-leak", Rank::symptom, Severity::warning, Blame::application
              "One place in the program kept making objects that were never released, so its memory grows for as long "
              "as it runs. The usual cause is asking for an event and not releasing it.") {
     for (const Process& process : facts.trace->processes) {
-        for (const Leftover& leftover : process.leftovers) {
+        for (const UnreleasedObjects& leftover : process.leftovers) {
             if (grows_steadily(process, leftover)) {
                 Draft& draft =
                     add_at(drafts, facts, process, leftover.site,
@@ -75,9 +75,10 @@ PROGRAM_RULE("objects-left", Rank::symptom, Severity::note, Blame::application,
              "The program ended while it still held a few objects. Their number did not grow, and the system takes "
              "them back, so this does no harm.") {
     for (const Process& process : facts.trace->processes) {
-        std::vector<Leftover> few = process.leftovers;
-        std::erase_if(few,
-                      [&](const Leftover& leftover) { return !process.exited || grows_steadily(process, leftover); });
+        std::vector<UnreleasedObjects> few = process.leftovers;
+        std::erase_if(few, [&](const UnreleasedObjects& leftover) {
+            return !process.exited || grows_steadily(process, leftover);
+        });
         if (few.empty()) {
             continue;
         }
@@ -85,7 +86,7 @@ PROGRAM_RULE("objects-left", Rank::symptom, Severity::note, Blame::application,
                               "Release them before exit, if you want a clean trace.");
         draft.subjects = {process.summary.program + " leaves objects"};
         std::size_t total = 0;
-        for (const Leftover& leftover : few) {
+        for (const UnreleasedObjects& leftover : few) {
             total += leftover.alive;
             draft.finding.evidence.push_back(fmt::format("{} from {}", counted(leftover.alive, kind_of(leftover)),
                                                          process.place(leftover.site).text()));

@@ -6,15 +6,15 @@
 namespace cldoctor {
 namespace {
 
-using trace::Absence;
+using trace::MissingDriver;
 
-std::string cause_phrase(const Absence& absence) {
+std::string cause_phrase(const MissingDriver& absence) {
     switch (absence.cause) {
-    case Absence::Cause::variables:
+    case MissingDriver::Cause::variables:
         return "it runs with " + listed(absence.culprits);
-    case Absence::Cause::loader:
+    case MissingDriver::Cause::loader:
         return "it has a loader of its own, " + listed(absence.culprits) + ", which does not list the driver";
-    case Absence::Cause::libraries:
+    case MissingDriver::Cause::libraries:
         return "it has loaded " + listed(absence.culprits) + ", with which the driver does not load";
     default:
         return "neither its libraries, its variables nor its loader account for that";
@@ -26,9 +26,9 @@ std::string cause_phrase(const Absence& absence) {
 PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame::application,
              "A driver that loads for cldoctor was not among the program's platforms. Workers were started with the "
              "program's libraries, variables and loader in turn, to find which keeps it out.") {
-    for (const Absence& absence : facts.trace->absences) {
+    for (const MissingDriver& absence : facts.trace->absences) {
         const Driver& driver = *facts.driver(absence.bits, absence.driver);
-        if (absence.cause == Absence::Cause::unknown && facts.program_view &&
+        if (absence.cause == MissingDriver::Cause::unknown && facts.program_view &&
             std::ranges::count(facts.program_view->findings, driver.library, &Finding::library) > 0) {
             continue;
         }
@@ -37,24 +37,24 @@ PROGRAM_RULE("driver-missing-in-program", Rank::cause, Severity::warning, Blame:
         draft.costs_device = false;
         draft.subjects.emplace_back("untraced");
         draft.finding.severity = absence.leaves_nothing ? Severity::error : Severity::warning;
-        draft.finding.blame = absence.cause == Absence::Cause::unknown     ? Blame::undetermined
-                              : absence.cause == Absence::Cause::libraries ? Blame::installation
-                                                                           : Blame::application;
+        draft.finding.blame = absence.cause == MissingDriver::Cause::unknown     ? Blame::undetermined
+                              : absence.cause == MissingDriver::Cause::libraries ? Blame::installation
+                                                                                 : Blame::application;
         draft.finding.evidence = split(absence.error, "\n");
         if (facts.trace->processes.empty()) {
             draft.finding.evidence.emplace_back("No call was traced, since a loader with no driver opens no layer. "
                                                 "This comes from the libraries that the program links.");
         }
-        Remedy remedy = change_variables(absence.cause == Absence::Cause::loader
+        Remedy remedy = change_variables(absence.cause == MissingDriver::Cause::loader
                                              ? "Have the program use the system's loader."
                                              : "Have the program load the driver's own copy first.",
                                          absence.cure, Goal::driver_works, absence.bits);
         remedy.trial.reset();
         remedy.seen_to_work = absence.cure_works;
-        if (absence.cure.empty() || (absence.cause == Absence::Cause::libraries && !absence.cure_works)) {
-            remedy = {absence.cause == Absence::Cause::unknown
+        if (absence.cure.empty() || (absence.cause == MissingDriver::Cause::libraries && !absence.cure_works)) {
+            remedy = {absence.cause == MissingDriver::Cause::unknown
                           ? "Run cldoctor, which also examines the drivers together."
-                      : absence.cause == Absence::Cause::loader
+                      : absence.cause == MissingDriver::Cause::loader
                           ? "Rename that loader, so that the program gets the system's."
                           : "Change that in the program, or in the script that starts it."};
         }

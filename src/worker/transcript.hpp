@@ -1,7 +1,7 @@
 #pragma once
 
+#include "c_source/call_source.hpp"
 #include "protocol/channel.hpp"
-#include "worker/transcript/arguments.hpp"
 
 namespace cldoctor {
 

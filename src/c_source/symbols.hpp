@@ -13,7 +13,7 @@ struct Inexpressible {
     std::string reason;
 };
 
-/// What a reproducer calls the handles, the memory and the answers of the probe.
+/// What a reproducer calls the handles, the memory and the answers of its calls.
 class Symbols {
 public:
     Symbols(std::uint64_t platform, std::uint64_t device);

@@ -1,10 +1,10 @@
-#include "worker/transcript/symbols.hpp"
+#include "c_source/symbols.hpp"
 
 #include <cstring>
 
 #include <fmt/core.h>
 
-#include "worker/transcript/noise.hpp"
+#include "c_source/noise.hpp"
 
 namespace cldoctor {
 namespace {
@@ -136,7 +136,8 @@ std::string Symbols::constant(std::span<const std::uint8_t> data) {
         rows += fmt::format("{}{},", data.size() > row ? "\n    " : "",
                             join(decimals(data.subspan(start, std::min(row, data.size() - start))), ", "));
     }
-    return declared("_Alignas(16) const unsigned char", "data", " {" + (rows.empty() ? "0" : rows) + "}");
+    return declared("_Alignas(16) const unsigned char", "data",
+                    " {" + (rows.empty() ? "0" : rows) + (data.size() > row ? "\n}" : "}"));
 }
 
 std::string Symbols::text(std::string_view source) {

@@ -1,4 +1,4 @@
-#include "worker/transcript/arguments.hpp"
+#include "c_source/call_source.hpp"
 
 #include <cstring>
 
@@ -23,11 +23,11 @@ template <class T> std::size_t property_list_length(const T* list) {
     return count + 1;
 }
 
-std::string image_description(const cl_image_desc& image) {
+std::string image_description(const cl_image_desc& image, const std::string& buffer) {
     return fmt::format("&(cl_image_desc){{.image_type = {:#x}, .image_width = {}, .image_height = {}, .image_depth = "
-                       "{}, .image_row_pitch = {}}}",
+                       "{}, .image_array_size = {}, .image_row_pitch = {}, .buffer = {}}}",
                        image.image_type, image.image_width, image.image_height, image.image_depth,
-                       image.image_row_pitch);
+                       image.image_array_size, image.image_row_pitch, buffer);
 }
 
 } // namespace
@@ -125,8 +125,10 @@ std::string CallSource::pointer(ParameterIndex index) {
         return fmt::format("&(cl_image_format){{{:#x}, {:#x}}}", format.image_channel_order,
                            format.image_channel_data_type);
     }
-    case Kind::image_description:
-        return image_description(*call_.get<const cl_image_desc*>(index));
+    case Kind::image_description: {
+        const auto& image = *call_.get<const cl_image_desc*>(index);
+        return image_description(image, symbols_.handle(word_of(image.buffer)));
+    }
     default:
         break;
     }

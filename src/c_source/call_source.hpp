@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/transcript/symbols.hpp"
+#include "c_source/symbols.hpp"
 
 namespace cldoctor {
 

@@ -1,4 +1,4 @@
-#include "worker/transcript/transcript.hpp"
+#include "worker/transcript.hpp"
 
 #include <fmt/core.h>
 
