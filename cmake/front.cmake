@@ -30,8 +30,12 @@ target_link_libraries(front INTERFACE cldoctor_ledger cldoctor_settings)
 
 if(NOT WIN32)
   # Static where there is a choice, so that the package needs nothing but the C library.
-  find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
-  find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+  if(NOT CLDOCTOR_SHARED_LIBRARIES)
+    list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  endif()
+  find_library(MINIZIP_LIBRARY minizip REQUIRED)
+  find_library(ZLIB_LIBRARY z REQUIRED)
+  list(REMOVE_ITEM CMAKE_FIND_LIBRARY_SUFFIXES .a)
   target_link_libraries(front INTERFACE ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY})
 endif()
 
@@ -39,16 +43,10 @@ cldoctor_objects(front_cli src/front/cli/*.cpp)
 target_compile_definitions(front_cli PRIVATE CLDOCTOR_VERSION="${PROJECT_VERSION}")
 
 # A precompiled header pays only if several targets have the same flags, so the 32-bit parts and the tests have none.
-file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
-add_library(cldoctor_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/precompiled.cpp)
-target_link_libraries(cldoctor_precompiled PRIVATE cldoctor_settings)
-target_precompile_headers(cldoctor_precompiled PRIVATE cmake/precompiled.hpp)
-foreach(target protocol${own_bits} worker${own_bits} ${front_parts} front_cli)
-  target_precompile_headers(${target} REUSE_FROM cldoctor_precompiled)
-endforeach()
+cldoctor_share_precompiled_header(cldoctor_precompiled protocol${own_bits} worker${own_bits} ${front_parts} front_cli)
 
 add_executable(cldoctor)
-target_link_libraries(cldoctor PRIVATE front_cli front cldoctor_standalone)
+target_link_libraries(cldoctor PRIVATE front_cli front $<$<NOT:$<BOOL:${CLDOCTOR_SHARED_LIBRARIES}>>:cldoctor_standalone>)
 foreach(part cldoctor-worker-32 cldoctor-worker-64 layer32 layer64 stand_in32 stand_in64)
   if(TARGET ${part})
     add_dependencies(cldoctor ${part})

@@ -22,7 +22,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packaging/cldocto
 file(ARCHIVE_CREATE OUTPUT ${man_page} PATHS ${PROJECT_SOURCE_DIR}/packaging/cldoctor.1 FORMAT raw COMPRESSION GZip)
 install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME cldoctor)
-install(FILES README.md reports/report.schema.json TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md reports/report.schema.json TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 

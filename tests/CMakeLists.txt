@@ -6,7 +6,8 @@ find_path(INCLUDE_valijson valijson/schema.hpp REQUIRED)
 
 cldoctor_objects(test_support support/*.cpp)
 cldoctor_objects(test_main main.cpp)
-cldoctor_objects(unit_tests layout.cpp front/*.cpp layer/*.cpp protocol/*.cpp ../src/worker/stress/ordering.cpp
+cldoctor_objects(unit_tests layout.cpp front/*.cpp layer/*.cpp protocol/*.cpp e2e/readers.cpp
+  ../src/worker/stress/ordering.cpp
   ../src/layer/command_order.cpp ../src/layer/includes.cpp ../src/layer/kernel_text.cpp ../src/layer/sure_accesses.cpp)
 cldoctor_objects(e2e_tests e2e/*.cpp)
 foreach(part test_main test_support unit_tests e2e_tests)
@@ -24,9 +25,21 @@ add_library(reproducer_prelude OBJECT ../src/front/launches/reproducers/prelude_
 target_compile_options(reproducer_prelude PRIVATE ${cldoctor_warnings})
 
 add_executable(cldoctor-tests)
-target_link_libraries(cldoctor-tests PRIVATE test_main test_support unit_tests e2e_tests front Catch2::Catch2)
-add_dependencies(cldoctor-tests cldoctor fixtures)
+target_link_libraries(cldoctor-tests PRIVATE test_main test_support e2e_tests front Catch2::Catch2)
+add_dependencies(cldoctor-tests cldoctor fixtures layer_address)
+
+# The tests of code in their own process. Without -no-pie, GCC 12's sanitizer clashes with newer kernels' address randomisation.
+target_link_libraries(unit_tests PRIVATE cldoctor_sanitizers)
+add_executable(cldoctor-unit-tests)
+target_link_libraries(cldoctor-unit-tests PRIVATE unit_tests ${sanitized_front} test_support late_test_main cldoctor_ledger_address
+  cldoctor_settings cldoctor_sanitizers ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY} Catch2::Catch2)
+target_link_options(cldoctor-unit-tests PRIVATE -no-pie)
+add_dependencies(cldoctor-unit-tests cldoctor fixtures)
+
 set(properties SKIP_REGULAR_EXPRESSION "Skipping this test" TIMEOUT 600)
-catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]~[after-all]" PROPERTIES ${properties})
+# Freed memory that the sanitizer holds back counts against the readers' cap.
+catch_discover_tests(cldoctor-unit-tests TEST_SPEC "~[after-all]" TEST_SUFFIX " (sanitized)"
+  PROPERTIES ${properties} ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=32)
+catch_discover_tests(cldoctor-tests TEST_SPEC "~[wine]" PROPERTIES ${properties})
 # These run one at a time, so they start first.
 catch_discover_tests(cldoctor-tests TEST_SPEC "[wine]" PROPERTIES ${properties} RESOURCE_LOCK wine_prefix COST 1000)

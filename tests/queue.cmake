@@ -15,7 +15,6 @@ endfunction()
 # From an archive, so that the linker prefers the instrumented copies of inline functions.
 add_library(late_test_main STATIC $<TARGET_OBJECTS:test_main>)
 file(GLOB queue_tests CONFIGURE_DEPENDS queue/*.cpp)
-set(address_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
 set(thread_flags -fsanitize=thread)
 foreach(sanitizer address thread)
   cldoctor_library(_${sanitizer} -O0 ${${sanitizer}_flags})

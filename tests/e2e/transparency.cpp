@@ -71,6 +71,31 @@ TEST_CASE("transparency: so it does under AddressSanitizer") {
                     {"--via loader", "--bounds --via layer"});
 }
 
+TEST_CASE("transparency: the layer itself runs clean under AddressSanitizer and UBSan") {
+    Sandbox box;
+    box.add("pocl", "libpocl.so.2");
+    box.variables["ASAN_OPTIONS"] = "detect_leaks=0";
+    fs::copy(built("bin"), box.path("bin"), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    box.copy(fixture("address/libcldoctor-trace.so"), "bin/trace-64/libcldoctor-trace.so");
+    REQUIRE(box.shell("nm -D bin/trace-64/libcldoctor-trace.so | grep -q __asan_report_load").status == 0);
+    const std::string sanitized = without_address_randomisation + "env LD_PRELOAD=$(cc -print-file-name=libasan.so) ";
+    Strings programs{"every-call " + left_out_on.at("PoCL 3.1"), "hazards none", "hazards callback"};
+    for (const char* group : {"launches", "memory", "transfers", "setup", "clean_up"}) {
+        programs.push_back(std::string("mistakes ") + group);
+    }
+    for (const std::string& program : programs) {
+        const std::string command = program.starts_with("hazards") ? "verify --launches 1" : "trace --bounds";
+        const Diagnosis plain = box.run(command + " -- " + fixture(program));
+        const std::string path = std::exchange(box.variables["PATH"], box.path("bin") + ":/usr/bin:/bin");
+        const Diagnosis checked = box.run(command + " -- " + sanitized + fixture(program));
+        box.variables["PATH"] = path;
+        CAPTURE(program, checked.err);
+        CHECK(checked.report.program.value().exit_status == 0);
+        CHECK(checked.report.program.value().processes.at(0).calls > 20);
+        CHECK(checked.problems() == plain.problems());
+    }
+}
+
 TEST_CASE("transparency: a program may close the loader and open it again") {
     for (const RealLoader& loader : loaders_at_hand()) {
         CAPTURE(loader.path);
