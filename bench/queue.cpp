@@ -131,10 +131,8 @@ void chains_against_hand_written(std::size_t threads) {
     std::printf("%zu chain(s) of 10,000 launches, by hand %6.0f ns a launch\n", threads, times[0] * to_nanoseconds);
     std::printf("  by hand, asking each event's status %6.0f ns, %5.2f times that\n", times[3] * to_nanoseconds,
                 times[3] / times[0]);
-    std::printf("  library, ledger off %6.0f ns, %5.2f times that (aim 1.05)\n", times[1] * to_nanoseconds,
-                times[1] / times[0]);
-    std::printf("  library, ledger on  %6.0f ns, %5.2f times that (aim 1.15)\n", times[2] * to_nanoseconds,
-                times[2] / times[0]);
+    std::printf("  library, ledger off %6.0f ns, %5.2f times that\n", times[1] * to_nanoseconds, times[1] / times[0]);
+    std::printf("  library, ledger on  %6.0f ns, %5.2f times that\n", times[2] * to_nanoseconds, times[2] / times[0]);
 }
 
 /// Building, running and dropping a graph of `nodes` leaves.
