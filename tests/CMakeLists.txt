@@ -7,9 +7,9 @@ find_path(INCLUDE_valijson valijson/schema.hpp REQUIRED)
 cldoctor_objects(test_support support/*.cpp)
 cldoctor_objects(test_main main.cpp)
 cldoctor_objects(unit_tests layout.cpp front/*.cpp layer/*.cpp protocol/*.cpp e2e/readers.cpp
-  ../src/worker/stress/ordering.cpp
+  ../src/front/commands/stress/shrinking*.cpp ../src/worker/stress/ordering.cpp
   ../src/layer/command_order.cpp ../src/layer/includes.cpp ../src/layer/kernel_text.cpp ../src/layer/sure_accesses.cpp)
-cldoctor_objects(e2e_tests e2e/*.cpp)
+cldoctor_objects(e2e_tests e2e/*.cpp ../src/layer/kernel_text.cpp)
 foreach(part test_main test_support unit_tests e2e_tests)
   target_link_libraries(${part} PRIVATE Catch2::Catch2)
   target_include_directories(${part} PRIVATE .)
