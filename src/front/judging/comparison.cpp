@@ -75,9 +75,13 @@ Mismatch compare_as(const OutputPair& pair, const Layout& layout, bool is_declar
             return;
         }
         // Beside its own size, a value's error depends on that of the terms which cancelled in it.
-        const Real scale =
+        const Real largest =
             *(scales[number] =
                   scales[number] ? scales[number] : largest_written(pair, layout.size, layout.fields[number]));
+        // Words that are only guessed to be real are integers if they look like denormals.
+        const bool are_integers = is_real(type) && !is_declared &&
+                                  std::max(std::abs(one.real()), std::abs(other.real())) < smallest_normal(type);
+        const Real scale = are_integers ? 0 : largest;
         const Real least = !is_real(type) ? 1 : is_declared ? smallest_normal(type) : 0;
         const Real gap = std::abs(one.real() - other.real());
         const bool is_slight =
