@@ -21,6 +21,7 @@ Strings folders_that_drivers_write_in() {
             break;
         }
     }
+    std::erase(folders, "");
     return folders;
 }
 
