@@ -199,9 +199,9 @@ std::string render_html(const Report& report, const Style& /*style*/) {
                        choices("theme", {"Auto", "Light", "Dark"}),
                    fmt::format("class=\"{}\"", tone)) +
            "\n" + (headline.empty() ? "" : element("p", html_text(verdict + " " + all_clear))) +
-           section("findings", "Findings", finding_cards(report)) +
+           element("p", html_text(identity_of(report))) + section("findings", "Findings", finding_cards(report)) +
            section("baseline", "Against the baseline", baseline_tables(report)) +
-           section("chains", "From loader to device", plain_table(identity_of(report)) + chain_picture(report)) +
+           section("chains", "From loader to device", chain_picture(report)) +
            section("events", "Events", timelines(report)) +
            section("environment", "Environment", plain_table(environment_of(report)) + device_properties(report)) +
            section("probes", "Probes", probe_matrix(report)) + "</body>\n</html>\n";

@@ -65,7 +65,7 @@ std::string render_markdown(const Report& report, const Style& /*style*/) {
         const std::string headline = headline_of(report);
         const std::string verdict = verdict_to_show(report);
         page.paragraph(headline.empty() ? verdict : headline, headline.empty() ? "" : verdict);
-        page.paragraph("", environment_of(report).front().second + "; " + report.started);
+        page.paragraph("", identity_of(report));
         for (const Finding& finding : page.first_of(report.findings, most_items, "finding")) {
             if (!is_known_departure(report, finding)) {
                 write_finding(finding, page);

@@ -87,8 +87,8 @@ std::string all_clear_of(const Report& report) {
                : "The installation needs no fix. If a program fails: cldoctor trace -- PROGRAM";
 }
 
-LabelledLines identity_of(const Report& report) {
-    LabelledLines lines{environment_of(report).front(), {"Date", report.started}};
+std::string identity_of(const Report& report) {
+    Strings parts{environment_of(report).front().second, report.started};
     for (const Driver& driver : report.drivers) {
         Strings devices;
         for (const Device& device : driver.devices) {
@@ -96,10 +96,11 @@ LabelledLines identity_of(const Report& report) {
                      fmt::format("{} {}, for {}", driver.platform_of(device).name, device.driver_version, device.name));
         }
         if (driver.bits == report.main_bits()) {
-            lines.emplace_back("Driver " + driver.id, devices.empty() ? state_phrase(driver) : join(devices, "; "));
+            parts.push_back(driver.id + ": " + (devices.empty() ? state_phrase(driver) : listed(devices)));
         }
     }
-    return lines;
+    parts.resize(std::min<std::size_t>(parts.size(), 10));
+    return join(parts, "; ");
 }
 
 } // namespace cldoctor

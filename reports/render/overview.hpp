@@ -20,6 +20,6 @@ std::string departures_phrase(std::size_t count);
 std::string all_clear_of(const Report& report);
 
 /// The system, the date and each driver's version.
-LabelledLines identity_of(const Report& report);
+std::string identity_of(const Report& report);
 
 } // namespace cldoctor

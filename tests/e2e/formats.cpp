@@ -80,7 +80,8 @@ TEST_CASE("formats: JUnit has a case for each result and finding, and counts tha
     (void)box.run("--bits 64 --probe 'marker.[mc]*' --probe device-enqueue.child-runs -o r.xml");
     CHECK(xpath(box, "r.xml", "string(//testcase[failure][@classname='bad/0 64-bit']/@name)") ==
           "marker.mixed-wait-list");
-    CHECK(xpath(box, "r.xml", "string(//testcase[skipped]/@name)") == "device-enqueue.child-runs");
+    CHECK(xpath(box, "r.xml", "string(//testcase[skipped][@classname='bad/0 64-bit']/@name)") ==
+          "device-enqueue.child-runs");
     CHECK(xpath(box, "r.xml", "count(//testsuite[@name='findings']/testcase/failure)") == "1");
     CHECK(xpath(box, "r.xml", "/testsuites/@tests = count(//testcase) and /testsuites/@failures = count(//failure)") ==
           "true");
@@ -92,7 +93,8 @@ TEST_CASE("formats: JUnit shows no failure when the exit status is 0") {
     box.add_faulty("bad", "crash-on-mixed-marker");
     CHECK(box.run("--bits 64 --probe marker.mixed-wait-list --fail-on never -o r.xml").status == 0);
     CHECK(xpath(box, "r.xml", "count(//failure)") == "0");
-    CHECK(contains(xpath(box, "r.xml", "string(//skipped/@message)"), "below --fail-on"));
+    CHECK(contains(xpath(box, "r.xml", "string(//testcase[@name='marker.mixed-wait-list']/skipped/@message)"),
+                   "below --fail-on"));
 }
 
 TEST_CASE("formats: Markdown stays under 60,000 characters, and says what was cut") {

@@ -84,7 +84,9 @@ TEST_CASE("transparency: the layer itself runs clean under AddressSanitizer and 
         programs.push_back(std::string("mistakes ") + group);
     }
     for (const std::string& program : programs) {
-        const std::string command = program.starts_with("hazards") ? "verify --launches 1" : "trace --bounds";
+        const std::string command = program.starts_with("hazards")    ? "verify --launches 1"
+                                    : program.starts_with("mistakes") ? "trace"
+                                                                      : "trace --bounds";
         const Diagnosis plain = box.run(command + " -- " + fixture(program));
         const std::string path = std::exchange(box.variables["PATH"], box.path("bin") + ":/usr/bin:/bin");
         const Diagnosis checked = box.run(command + " -- " + sanitized + fixture(program));

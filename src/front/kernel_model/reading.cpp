@@ -101,7 +101,8 @@ bool may_not_alias(const Type& one, const Type& other) {
 
 class FunctionReader {
 public:
-    FunctionReader(TypeReader& types, const ClangInput& input, const std::set<std::string>& own_functions, Function& function)
+    FunctionReader(TypeReader& types, const ClangInput& input, const std::set<std::string>& own_functions,
+                   Function& function)
         : types_(types), input_(input), own_functions_(own_functions), function_(function) {}
 
     void read(const SyntaxNode& declaration) {

@@ -115,6 +115,13 @@ void draft_kernels(const Facts& facts, Drafts& drafts, const std::vector<Symptom
             }
             add_once(probes, each.result->probe);
         }
+        // The summary names a lone construct.
+        if (outcomes.size() == 1) {
+            outcomes.front() = outcome_phrase(*kernel) + ".";
+            outcomes.front().front() = kernel->symptom == Symptom::refusal
+                                           ? outcomes.front().front()
+                                           : static_cast<char>(std::toupper(outcomes.front().front()));
+        }
         Draft& draft = drafts.add(*driver, kernel_summary(facts, group, constructs));
         draft.costs_device = false;
         draft.subjects = {
