@@ -70,6 +70,7 @@ std::optional<Use> References::use_for(const Signature& signature, bool exact_di
         return found != nullptr ? *found : launch_use(claims_, signature);
     }
     std::vector<Operand> parameters;
+    parameters.reserve(signature.parameters.size());
     for (const Number& number : signature.parameters) {
         parameters.push_back({number.type, number.width});
     }

@@ -60,8 +60,11 @@ void EvidenceGatherer::gather_on_result() {
     check_repetition();
     const Comparison of_padding = results_.comparison.of_padding();
     for (const ComparedAnswer& other : first_.others) {
-        if (evidence_.difference == Difference::none && other.is_reference() &&
-            (found_.padding = of_padding.between(given.launch, first_.own, other.answer))) {
+        if (evidence_.difference != Difference::none || !other.is_reference()) {
+            continue;
+        }
+        found_.padding = of_padding.between(given.launch, first_.own, other.answer);
+        if (found_.padding) {
             evidence_.difference = Difference::wide;
             evidence_.cause = LaunchEvidence::Cause::freedom;
             found_.causes = {Freedom::padding};

@@ -35,7 +35,8 @@ bool EvidenceGatherer::inspect() {
     std::optional<Inspection>& inspection = results_.inspection;
     // Oclgrind reads past a scalar that goes with a vector.
     results_.oclgrind_repairs.lane_by_lane = model && model->has_operation(mixes_widths);
-    if (!(inspection = results_.inspect({}))) {
+    inspection = results_.inspect({});
+    if (!inspection) {
         return false;
     }
     if (!inspection->answer.outcome.parameters.empty()) {
