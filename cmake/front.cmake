@@ -12,14 +12,16 @@ cldoctor_objects(front_machine ${system_sources} src/front/inventory/*.cpp src/f
   src/front/harness/*.cpp)
 cldoctor_objects(front_launches src/front/launches/*.cpp src/front/launches/*/*.cpp probes/compiler/*.cpp)
 cldoctor_objects(front_kernel_model src/front/kernel_model/*.cpp)
+cldoctor_objects(front_twins src/front/kernel_model/twin/*.cpp)
 cldoctor_objects(front_judging src/front/judging/*.cpp)
 cldoctor_objects(front_rules src/front/facts/*.cpp src/front/knowledge/*.cpp src/front/remedies/*.cpp src/front/rules/*.cpp
   src/front/rules/*/*.cpp)
 cldoctor_objects(front_commands src/front/commands/*/*.cpp)
 cldoctor_objects(front_reports reports/render/*.cpp reports/compare/*.cpp reports/redaction/*.cpp)
-cldoctor_embed(embedded_texts src/front/launches/reproducers/prelude*.c reports/render/*.css kernels/replay/*.cl)
+cldoctor_embed(embedded_texts src/front/launches/reproducers/prelude*.c reports/render/*.css kernels/*/*.cl)
+set_source_files_properties(${embedded_texts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_sources(front_reports PRIVATE ${embedded_texts})
-set(front_parts front_machine front_launches front_kernel_model front_judging front_rules front_commands front_reports)
+set(front_parts front_machine front_launches front_kernel_model front_twins front_judging front_rules front_commands front_reports)
 
 # All of the front but its command line. It has neither the seam nor a loader, so a call of OpenCL does not link.
 add_library(front INTERFACE)

@@ -7,7 +7,7 @@ target_compile_options(cldoctor_sanitizers INTERFACE -O0 ${address_flags} -fno-s
 target_link_options(cldoctor_sanitizers INTERFACE ${address_flags})
 
 set(sanitized_front base${own_bits} protocol${own_bits} ${front_parts})
-list(REMOVE_ITEM sanitized_front front_commands)
+list(REMOVE_ITEM sanitized_front front_commands front_twins)
 foreach(part ${sanitized_front} layer${own_bits})
   get_target_property(sources ${part} SOURCES)
   cldoctor_objects(${part}_address ${sources})

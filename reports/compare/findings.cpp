@@ -32,7 +32,15 @@ bool has_word_size(const Report& report, int bits) {
 }
 
 std::vector<KernelCheck> kernels_in(const Report& report) {
-    return report.verification ? report.verification->kernels : std::vector<KernelCheck>();
+    std::vector<KernelCheck> kernels = report.verification.value_or(Verification()).kernels;
+    for (const SanitizedKernel& kernel :
+         report.sanitization ? report.sanitization->kernels : std::vector<SanitizedKernel>()) {
+        const bool is_whole = kernel.checked == kernel.launches && kernel.in_part.empty();
+        kernels.push_back({.name = kernel.name,
+                           .checked = kernel.checked,
+                           .skipped = std::vector<SkippedCheck>(is_whole ? 0 : 1, SkippedCheck::undefined_behaviour)});
+    }
+    return kernels;
 }
 
 class FindingDiffer {
@@ -230,6 +238,11 @@ Strings not_repeated(const Report& before, const Report& after) {
     if (!kernels.empty()) {
         phrases.push_back(counted(kernels.size(), "kernel") + " checked before");
     }
+    for (const std::string& check : before.sanitization ? before.sanitization->checks : Strings()) {
+        if (!after.sanitization || !includes(after.sanitization->checks, check)) {
+            phrases.push_back("what the check " + check + " found before");
+        }
+    }
     if (!before.program) {
         return phrases;
     }
@@ -237,7 +250,7 @@ Strings not_repeated(const Report& before, const Report& after) {
         phrases.emplace_back("the program");
         return phrases;
     }
-    if (before.program->bounds && !after.program->bounds && !after.verification) {
+    if (before.program->bounds && !after.program->bounds && !after.verification && !after.sanitization) {
         phrases.emplace_back("what --bounds checks");
     }
     for (const std::string& device : before.program->activity ? before.program->activity->devices : Strings()) {

@@ -57,7 +57,7 @@ template <class T> Json write(const T& value) {
         }
     } else if constexpr (DescribedStruct<T>) {
         // Boost.PFR cannot count the fields of a struct that has a base.
-        if constexpr (!std::is_same_v<T, Driver>) {
+        if constexpr (!std::is_same_v<T, Driver> && !std::is_same_v<T, SourcePlace>) {
             static_assert(boost::pfr::tuple_size_v<T> == boost::mp11::mp_size<FieldsOf<T>>::value,
                           "a field is missing from this struct's description");
         }

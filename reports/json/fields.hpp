@@ -65,6 +65,10 @@ BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
 BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity))
 BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason, skipped))
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
+// A quotation is never saved.
+BOOST_DESCRIBE_STRUCT(SourcePlace, (), (kernel, file, line, column, launch, work_item))
+BOOST_DESCRIBE_STRUCT(SanitizedKernel, (), (name, launches, checked, reason, in_part))
+BOOST_DESCRIBE_STRUCT(Sanitization, (), (checks, kernels))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
                        composite, other_join, doubt))
@@ -80,12 +84,12 @@ BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
 BOOST_DESCRIBE_STRUCT(Identity, (), (id, kernel, call, function, argument, error, place, is_folded))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
-                       evidence, fix, identities))
+                       evidence, fix, identities, source))
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
                        loaders, registrations, layers, drivers, results, findings, reproducers, baseline, program,
-                       verification, process, probes_left_out, unexamined))
+                       verification, process, probes_left_out, unexamined, sanitization))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

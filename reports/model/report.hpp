@@ -3,6 +3,7 @@
 #include "model/comparison.hpp"
 #include "model/installation.hpp"
 #include "model/result.hpp"
+#include "model/sanitization.hpp"
 #include "model/traced_run.hpp"
 #include "model/verification.hpp"
 
@@ -54,6 +55,7 @@ struct Finding {
     Fix fix;
     std::vector<Identity>
         identities; ///< One for each fault that it stands for, its own first. Older reports have none.
+    std::optional<SourcePlace> source;
 };
 
 struct Reproducer {
@@ -92,6 +94,7 @@ struct Report {
     std::optional<ExaminedProcess> process;
     std::size_t probes_left_out = 0; ///< Of those that run by default.
     Strings unexamined;              ///< As the verdict lists it. Older reports lack it.
+    std::optional<Sanitization> sanitization;
 
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }

@@ -87,6 +87,26 @@ void add_gaps_in_kernels(const Verification& verification, Strings& gaps) {
     }
 }
 
+void add_gaps_in_launches(const Sanitization& sanitization, Strings& gaps) {
+    std::uint64_t launches = 0;
+    std::map<std::string, std::size_t> in_part;
+    for (const SanitizedKernel& kernel : sanitization.kernels) {
+        launches += kernel.launches - std::min(kernel.checked, kernel.launches);
+        std::ranges::for_each(kernel.in_part, [&](const std::string& check) { ++in_part[check]; });
+    }
+    if (launches > 0) {
+        gaps.push_back(fmt::format("{} {}", launches, launches == 1 ? "launch" : "launches"));
+    }
+    for (const auto& [check, count] : in_part) {
+        gaps.push_back(fmt::format("part of {} for the check {}", counted(count, "kernel"), check));
+    }
+    for (const char* check : {"bounds", "unset", "races", "barriers", "arithmetic"}) {
+        if (!includes(sanitization.checks, check)) {
+            gaps.push_back(fmt::format("the check {}", check));
+        }
+    }
+}
+
 std::string unexamined_sentence(const Strings& gaps) { return "Not examined: " + join(gaps, "; ") + "."; }
 
 std::string baseline_sentence(const Report& report) {
@@ -138,6 +158,9 @@ Strings unexamined_in(const Report& report) {
     }
     if (report.verification) {
         add_gaps_in_kernels(*report.verification, gaps);
+    }
+    if (report.sanitization) {
+        add_gaps_in_launches(*report.sanitization, gaps);
     }
     if (!report.program && !report.verification) {
         add_gaps_in_machine(report, gaps);

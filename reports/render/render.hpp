@@ -15,6 +15,7 @@ struct Style {
     std::size_t width = 100;
     const std::map<std::string, std::string>* attachments = nullptr; ///< More files for a bundle, by name.
     bool unfolded = false; ///< Known departures are shown too, as for probes that were asked for by name.
+    bool quotes_source = false;
 };
 
 struct Format {

@@ -68,11 +68,34 @@ LabelledLines verification_lines(const Verification& verification) {
     return lines;
 }
 
+LabelledLines sanitization_lines(const Sanitization& sanitization) {
+    constexpr std::size_t most_names = 12;
+    std::map<std::pair<std::string, std::string>, Strings> groups;
+    for (const SanitizedKernel& kernel : sanitization.kernels) {
+        if (kernel.checked > 0) {
+            add_once(groups[{"Checked",
+                             listed(sanitization.checks) +
+                                 (kernel.in_part.empty() ? "" : "; " + listed(kernel.in_part) + " only in part")}],
+                     kernel.name);
+        }
+        if (kernel.checked < kernel.launches) {
+            add_once(groups[{kernel.checked > 0 ? "Not always" : "Not checked", kernel.reason}], kernel.name);
+        }
+    }
+    LabelledLines lines;
+    for (const auto& [key, names] : groups) {
+        lines.emplace_back(key.first, fmt::format("{}: {}", listed(names, most_names), key.second));
+    }
+    return lines;
+}
+
 } // namespace
 
 LabelledLines program_of(const Report& report) {
     constexpr std::size_t most_processes = 8;
-    LabelledLines verified = report.verification ? verification_lines(*report.verification) : LabelledLines();
+    LabelledLines verified = report.verification   ? verification_lines(*report.verification)
+                             : report.sanitization ? sanitization_lines(*report.sanitization)
+                                                   : LabelledLines();
     if (!report.program) {
         return verified;
     }

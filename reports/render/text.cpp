@@ -156,6 +156,10 @@ void write_finding(const Report& report, const Finding& finding, Page& page) {
                {"  " + finding.id, Tone::strong},
                {"  (" + name_of(finding.blame) + ")"}});
     page.paragraph(finding.summary, 2);
+    for (const std::string& line :
+         finding.source&& page.style().quotes_source ? finding.source->quotation : Strings()) {
+        page.line({{"  "}, {line}});
+    }
     write_evidence(page.style().verbose ? finding.evidence : evidence_in_brief(report, finding, page.style()), page);
     page.paragraph((finding.fix.verified ? "Fix (tried, and it works): " : "Fix: ") + finding.fix.text, 2,
                    finding.fix.verified ? Tone::good : Tone::plain);

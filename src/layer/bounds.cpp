@@ -75,7 +75,7 @@ void Bounds::pass_on(TracedCall& call) {
     if (call.info.action == Action::launch) {
         launch(call);
     } else if (writes_memory_object(call)) {
-        write(call);
+        write(call, [&] { call.pass_on(); });
     } else if (call.entry == Entry::clCloneKernel) {
         // The kernel must have its own arguments at that moment.
         const std::lock_guard together(enqueueing_);
@@ -92,7 +92,7 @@ void Bounds::pass_on(TracedCall& call) {
     }
 }
 
-void Bounds::write(TracedCall& call) {
+void Bounds::write(const TracedCall& call, const std::function<void()>& enqueue) {
     std::shared_lock turn(turn_, std::defer_lock);
     if (!in_callback()) {
         (void)turn.try_lock_for(longest_wait_for_turn);
@@ -101,7 +101,7 @@ void Bounds::write(TracedCall& call) {
     if (!call.blocks()) {
         together.lock();
     }
-    call.pass_on();
+    enqueue();
 }
 
 void Bounds::launch(TracedCall& call) {

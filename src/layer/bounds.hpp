@@ -18,6 +18,8 @@ public:
 
     /// Makes any call that is not answered already.
     void pass_on(TracedCall& call);
+    /// For a command that writes buffers without guard zones. `enqueue` makes it.
+    void write(const TracedCall& call, const std::function<void()>& enqueue);
 
 private:
     struct GuardedLaunch {
@@ -33,7 +35,6 @@ private:
     static std::size_t bytes_in(const std::list<GuardedLaunch>& launches);
 
     void launch(TracedCall& call);
-    void write(TracedCall& call);
     void make_copies(const Call& call, const KernelState& kernel, GuardedLaunch& guarded);
     void enqueue_on_copies(TracedCall& call, GuardedLaunch& guarded, bool in_order);
     void await(TracedCall& call, const GuardedLaunch& guarded);

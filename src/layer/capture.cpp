@@ -104,7 +104,7 @@ std::string Capture::save(TracedCall& call, cl_device_id device, Captured captur
     captured.process = system::this_process_id();
     captured.site = recorder_.site_of(call);
     recorder_.record.sites[captured.site].has_capture = 1;
-    const std::string file = captured_file(folder_, ++directory_.captures);
+    std::string file = captured_file(folder_, ++directory_.captures);
     if (write_packed(file + launch_suffix, launch) && write_packed(file, captured)) {
         return file;
     }
@@ -134,22 +134,6 @@ void Capture::build(TracedCall& call, const SharedRecipe& recipe, const std::fun
     } else if (!file.empty()) {
         remove_capture(file);
     }
-}
-
-/// Returns the kernel's tally, which is null if there is no room for it, and the number of this launch.
-std::pair<KernelTally*, std::uint64_t> Capture::count_launch(std::uint64_t identity, const KernelState& kernel) {
-    Record& record = recorder_.record;
-    const std::lock_guard lock(mutex_);
-    record.latest_kernel = identity;
-    if (!tallies_.contains(identity)) {
-        if (record.kernel_count == record.kernels.size()) {
-            ++record.kernels_left_out;
-            return {nullptr, 0};
-        }
-        tallies_[identity] = &(record.kernels[record.kernel_count++] = {.identity = identity, .name = kernel.name_id});
-    }
-    KernelTally* const tally = tallies_[identity];
-    return {tally, ++tally->launches};
 }
 
 void Capture::check_replayable(const TracedCall& call, const KernelState& kernel, const KernelOrigin& recipe) {
@@ -221,8 +205,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
     const KernelOrigin recipe = programs_.kernel_of(call);
     auto* const device =
         ask<cl_device_id>(next.clGetCommandQueueInfo, call.handle<cl_command_queue>(), CL_QUEUE_DEVICE);
-    const std::uint64_t identity = hash_of(kernel.name, (recipe.program ? recipe.program->hash : 0) + word_of(device));
-    const auto [tally, number] = count_launch(identity, kernel);
+    const auto [tally, number] = tallies_.count_launch(kernel, recipe, device);
     std::optional<Snapshot> snapshot;
     Launch launch;
     std::string file;
@@ -237,7 +220,7 @@ void Capture::launch(TracedCall& call, const std::function<void()>& pass_on) {
             launch.kernel = kernel.name;
             set_sizes(call, device, launch);
             launch.arguments = snapshot->read_arguments(call.wait_list(), unwritten_);
-            file = save(call, device, {.kernel = kernel.name, .identity = identity, .number = number}, launch);
+            file = save(call, device, {.kernel = kernel.name, .identity = tally->identity, .number = number}, launch);
             if (file.empty()) {
                 throw Uncapturable{"it could not be written to the temporary folder, which lacks the space"};
             }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "layer/kernel_tallies.hpp"
 #include "layer/snapshot.hpp"
 #include "layer/waits.hpp"
 #include "protocol/captured.hpp"
@@ -21,7 +22,6 @@ public:
 private:
     void build(TracedCall& call, const SharedRecipe& recipe, const std::function<void()>& pass_on);
     void launch(TracedCall& call, const std::function<void()>& pass_on);
-    std::pair<KernelTally*, std::uint64_t> count_launch(std::uint64_t identity, const KernelState& kernel);
     void check_replayable(const TracedCall& call, const KernelState& kernel, const KernelOrigin& recipe);
     void reserve_room(std::uint64_t bytes);
     std::string save(TracedCall& call, cl_device_id device, Captured captured, const Launch& launch);
@@ -36,10 +36,10 @@ private:
     std::string folder_;
     CaptureRequest request_;
     Programs programs_{recorder_};
+    KernelTallies tallies_{recorder_.record};
     UnwrittenMemory unwritten_{recorder_};
 
     std::mutex mutex_;
-    std::map<std::uint64_t, KernelTally*> tallies_;
     std::set<std::uint64_t> failed_builds_;
 };
 

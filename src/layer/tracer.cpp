@@ -110,6 +110,9 @@ Tracer::Tracer(Record& record, Directory& directory, bool forked)
     if (const auto folder = system::variable(capture_variable)) {
         capture_.emplace(recorder_, objects_, waits_, launches_, directory, *folder);
     }
+    if (const auto folder = system::variable(sanitize_variable); folder && bounds_) {
+        sanitizer_.emplace(recorder_, objects_, waits_, launches_, *bounds_, directory, *folder);
+    }
 }
 
 void Tracer::check_version(TracedCall& call) {
@@ -190,7 +193,9 @@ void Tracer::trace(TracedCall& call) {
 }
 
 void Tracer::pass_on(TracedCall& call) {
-    if (bounds_) {
+    if (sanitizer_) {
+        sanitizer_->pass_on(call);
+    } else if (bounds_) {
         bounds_->pass_on(call);
     } else if (!call.answered) {
         call.pass_on();

@@ -4,6 +4,7 @@
 #include "layer/bounds.hpp"
 #include "layer/capture.hpp"
 #include "layer/hazards.hpp"
+#include "layer/sanitize/sanitizer.hpp"
 #include "layer/timings.hpp"
 
 namespace cldoctor::trace {
@@ -40,6 +41,7 @@ private:
     ActivityCount activity_{recorder_, objects_};
     std::optional<Bounds> bounds_;
     std::optional<Capture> capture_;
+    std::optional<Sanitizer> sanitizer_;
     std::optional<Timings> timings_;
     std::atomic<bool> forked_;
     std::atomic<bool> knows_surroundings_{false};

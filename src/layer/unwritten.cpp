@@ -12,6 +12,9 @@ std::optional<ByteRange> range_written_by(const Call& call) {
     if (const auto fill = call.as<api::clEnqueueFillBuffer>()) {
         return ByteRange{fill->offset, fill->size};
     }
+    if (const auto map = call.as<api::clEnqueueMapBuffer>()) {
+        return ByteRange{map->offset, map->size};
+    }
     const auto copy = call.as<api::clEnqueueCopyBuffer>();
     return copy ? std::optional(ByteRange{copy->dst_offset, copy->size}) : std::nullopt;
 }
@@ -43,10 +46,20 @@ void UnwrittenMemory::after(const Call& call) {
         const std::lock_guard lock(mutex_);
         gaps_[static_cast<cl_mem>(call.result)] = {{0, create->size}};
     }
+    for_each_write(call, [&](cl_mem memory, std::optional<ByteRange> range) { note_written(memory, range); });
+}
+
+void for_each_write(const Call& call, const std::function<void(cl_mem, std::optional<ByteRange>)>& visit) {
+    if (call.entry == Entry::clEnqueueUnmapMemObject || call.entry == Entry::clEnqueueMigrateMemObjects) {
+        return;
+    }
+    const auto map = call.as<api::clEnqueueMapBuffer>();
+    // What is mapped can be written at any time.
+    const bool maps_for_writing = call.info.returns_memory && (!map || map->map_flags != CL_MAP_READ);
     call.for_each_handle([&](const Parameter& parameter, void* memory) {
-        // What is mapped can be written at any time.
-        if (parameter.object == ObjectType::memory && (parameter.access == Access::write || call.info.returns_memory)) {
-            note_written(static_cast<cl_mem>(memory), range_written_by(call));
+        if (parameter.object == ObjectType::memory &&
+            (maps_for_writing || (parameter.access == Access::write && !map))) {
+            visit(static_cast<cl_mem>(memory), range_written_by(call));
         }
     });
 }

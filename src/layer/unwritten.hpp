@@ -5,6 +5,9 @@
 
 namespace cldoctor::trace {
 
+/// Each memory object that a call other than a launch may write, with the range if that is known.
+void for_each_write(const Call& call, const std::function<void(cl_mem, std::optional<ByteRange>)>& visit);
+
 /// Follows the parts of buffers that nothing can have written yet. In any doubt, memory counts as written.
 class UnwrittenMemory {
 public:

@@ -10,6 +10,11 @@ namespace cldoctor::trace {
 
 constexpr const char* capture_request_file = "request";
 
+inline bool is_chosen(const std::string& kernel, const Strings& globs) {
+    return globs.empty() ||
+           std::ranges::any_of(globs, [&](const std::string& glob) { return system::matches_glob(kernel, glob); });
+}
+
 struct CaptureRequest {
     Strings kernel_globs;           ///< With none, every kernel.
     std::uint64_t first_launch = 1; ///< Of each kernel.
@@ -17,11 +22,7 @@ struct CaptureRequest {
     std::uint64_t launch_mebibytes = 128;
     std::uint64_t disk_mebibytes = 1024;
 
-    [[nodiscard]] bool chooses(const std::string& kernel) const {
-        return kernel_globs.empty() || std::ranges::any_of(kernel_globs, [&](const std::string& glob) {
-                   return system::matches_glob(kernel, glob);
-               });
-    }
+    [[nodiscard]] bool chooses(const std::string& kernel) const { return is_chosen(kernel, kernel_globs); }
 };
 
 /// Where and when a launch or a build was made. The launch itself is in a file of its own, which is written before the

@@ -91,6 +91,16 @@ template <class T> bool write_packed(const Path& path, const T& value) {
     return static_cast<bool>(file.flush());
 }
 
+/// The file gets its name only once it is whole, for a reader that is waiting for it.
+template <class T> bool publish_packed(const std::string& path, const T& value) {
+    std::error_code error;
+    if (!write_packed(path + ".part", value)) {
+        return false;
+    }
+    std::filesystem::rename(Path(path + ".part"), Path(path), error);
+    return !error;
+}
+
 /// Nothing if the file is missing or cut short.
 template <class T> std::optional<T> read_packed(const Path& path) {
     std::error_code missing;

@@ -5,6 +5,7 @@
 // for that.
 
 #include "opencl/call_record.hpp"
+#include "protocol/twin.hpp"
 #include "system/crash_record.hpp"
 
 namespace cldoctor::trace {
@@ -12,6 +13,7 @@ namespace cldoctor::trace {
 /// The variables through which the front reaches the library. The loader's name ends in the word size.
 constexpr const char* memory_variable = "CLDOCTOR_TRACE_MEMORY";
 constexpr const char* capture_variable = "CLDOCTOR_TRACE_CAPTURE";
+constexpr const char* sanitize_variable = "CLDOCTOR_TRACE_SANITIZE";
 constexpr const char* oclgrind_variable = "CLDOCTOR_TRACE_OCLGRIND";
 constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
 /// The loader for a program that opens the stand-in as libOpenCL.so, where that name leads to another.
@@ -153,12 +155,32 @@ struct alignas(8) Activity {
     TextId devices; ///< The names of those that got a queue, one to a line.
 };
 
-/// The launches of one kernel on one device, under `verify`.
+/// The launches of one kernel on one device, under `verify` or `sanitize`.
 struct alignas(8) KernelTally {
     std::uint64_t identity; ///< A hash of the device, the program and the name.
     std::uint64_t launches;
     TextId name;
-    TextId obstacle; ///< Why a launch that was asked for could not be captured.
+    TextId obstacle;       ///< Why a launch that was asked for could not be captured, or had no twin.
+    std::uint64_t checked; ///< Launches of its twin whose faults have been collected.
+    std::uint32_t program; ///< The number of the request for its twin.
+    Checks skipped;        ///< On any of those launches.
+};
+
+constexpr std::size_t most_arguments_told = 32;
+
+/// A launch of a twin.
+struct alignas(8) TwinLaunch {
+    std::uint64_t number; ///< Among its kernel's, from 1.
+    SiteId site;
+    std::uint32_t dimensions;
+    std::array<std::uint64_t, 3> global;
+    std::array<std::uint64_t, 3> offset;
+    std::array<std::uint64_t, most_arguments_told> arguments; ///< The first bytes of a value, or the size of memory.
+};
+
+struct alignas(8) TwinFault {
+    TwinRecord record;
+    TwinLaunch launch;
 };
 
 /// A request for devices, and what came of it.
@@ -221,6 +243,8 @@ struct alignas(8) Record {
     std::uint32_t range_count;
     std::uint32_t kernel_count;
     std::uint32_t kernels_left_out;
+    std::uint32_t twin_fault_count;
+    std::uint32_t lost_twin_faults;
     alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
     std::uint32_t text_used;
     std::atomic<std::uint32_t> site_count;
@@ -232,6 +256,7 @@ struct alignas(8) Record {
     std::array<Wait, 128> waits;           ///< The first is for polling.
     std::array<Note, 1024> notes;
     std::array<KernelTally, 2048> kernels;
+    std::array<TwinFault, 1024> twin_faults;
     std::array<Site, 16384> sites;
     std::array<char, std::size_t{2} << 20> text;
     alignas(8) std::array<std::byte, std::size_t{16} << 20> ledger;

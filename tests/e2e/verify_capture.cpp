@@ -113,7 +113,7 @@ TEST_CASE("verify: wrong usage is refused before the program runs") {
              {"verify --against libnothing.so -- touch ran", "libnothing.so gives no device"},
              {"verify -- ./nothing", "no such program"},
              {"verify nothing.zip", "does not exist"},
-             {"trace --kernel work -- touch ran", "belong to verify"}}) {
+             {"trace --kernel work -- touch ran", "belongs to sanitize and verify"}}) {
         const Outcome run = box.shell("cldoctor " + arguments);
         CAPTURE(run.err);
         CHECK(run.status == 2);

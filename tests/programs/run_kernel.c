@@ -11,6 +11,7 @@
 //   link=FILE   compiles both files, with the header "given.h", and links them
 //   save=FILE   writes the program's binary, and runs from that    load=FILE   runs from such a file
 //   host        `out` uses the host's memory, and is `in` too
+//   all         runs every kernel of the file, each on fresh buffers, and prints its name too
 //   gated       a user event holds the launch back       svm                     `in` is shared virtual memory
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
@@ -121,17 +122,7 @@ static cl_mem part_of(cl_mem whole, size_t origin, size_t size) {
     return clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){origin, size}, NULL);
 }
 
-int main(int argc, char** argv) {
-    check(argc < 2, "usage");
-    settings = argv + 2;
-    cl_platform_id platform = NULL;
-    check(clGetPlatformIDs(1, &platform, NULL), "platform");
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), "device");
-    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    cl_kernel kernel = clCreateKernel(built(argv[1]), "work", &status);
-    check(status, "kernel");
-
+static void run(cl_command_queue queue, cl_kernel kernel) {
     const size_t items = number("items", 128), group = number("group", 64), size = items * sizeof(cl_int);
     cl_uint* words = malloc(8 * size);
     for (size_t index = 0; index < 8 * items; ++index) {
@@ -180,5 +171,31 @@ int main(int argc, char** argv) {
     }
     free(words);
     printf("%08x\n", digest);
+    if (setting("all")) {
+        clReleaseMemObject(in);
+        clReleaseMemObject(out);
+    }
+}
+
+int main(int argc, char** argv) {
+    check(argc < 2, "usage");
+    settings = argv + 2;
+    cl_platform_id platform = NULL;
+    check(clGetPlatformIDs(1, &platform, NULL), "platform");
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), "device");
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    cl_program program = built(argv[1]);
+    static char names[1 << 16] = "work";
+    if (setting("all")) {
+        clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof(names), names, NULL);
+    }
+    for (const char* name = strtok(names, ";"); name != NULL; name = strtok(NULL, ";")) {
+        cl_kernel kernel = clCreateKernel(program, name, &status);
+        check(status, "kernel");
+        printf(setting("all") ? "%s " : "%.0s", name);
+        run(queue, kernel);
+        clReleaseKernel(kernel);
+    }
     return 0;
 }

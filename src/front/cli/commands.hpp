@@ -13,6 +13,7 @@ int examine_command(const Options& options);
 int probes_command(const Options& options);
 int explain_command(const Options& options);
 int repro_command(const Options& options);
+/// `trace` and `sanitize`.
 int trace_command(const Options& options);
 int verify_command(const Options& options);
 int render_command(const Options& options);

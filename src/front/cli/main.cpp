@@ -17,8 +17,9 @@ int run_command(int argc, const char* const* argv) {
         start_log();
     }
     const std::map<std::string, int (*)(const Options&)> others{
-        {"probes", probes_command}, {"explain", explain_command}, {"repro", repro_command},  {"trace", trace_command},
-        {"render", render_command}, {"compare", compare_command}, {"verify", verify_command}};
+        {"probes", probes_command}, {"explain", explain_command}, {"repro", repro_command},
+        {"trace", trace_command},   {"render", render_command},   {"compare", compare_command},
+        {"verify", verify_command}, {"sanitize", trace_command}};
     return others.contains(options->command) ? others.at(options->command)(*options) : examine_command(*options);
 }
 

@@ -80,7 +80,12 @@ void add_trace_options(CLI::App& app, Options& options) {
 
 void add_verify_options(CLI::App& app, Options& options) {
     const std::string group = "Options of verify";
-    add_repeatable(app, "--kernel", options.kernel_globs, "GLOB", "Check only kernels with these names")->group(group);
+    add_repeatable(app, "--kernel", options.kernel_globs, "GLOB", "Check only kernels with these names")
+        ->group("Options of sanitize and verify");
+    app.add_option("--checks", options.checks,
+                   "For sanitize: some of bounds,unset,races,barriers,arithmetic (default: all)")
+        ->type_name("LIST")
+        ->group("Options of sanitize and verify");
     add_repeatable(app, "--against", options.against, "LIBRARY", "Also replay on this driver, registered or not")
         ->group(group);
     app.add_option("--launches", options.launches, "Which launches of each kernel to check (default: 1-3)")
@@ -104,11 +109,19 @@ void check_program_options(const CLI::App& app, bool has_dashes, Options& option
                                           : "verify needs a program or a bundle: cldoctor verify -- PROGRAM ARGS, or "
                                             "cldoctor verify REPORT.zip");
     }
-    if (!verifies &&
-        (!options.kernel_globs.empty() || !options.against.empty() || options.launches || options.launch_memory)) {
-        throw UsageError("--kernel, --against, --launches and --launch-memory belong to verify");
+    const bool sanitizes = options.command == "sanitize";
+    if (!verifies && (!options.against.empty() || options.launches || options.launch_memory)) {
+        throw UsageError("--against, --launches and --launch-memory belong to verify");
     }
-    const bool traces = options.command == "trace" || (verifies && !options.verifies_bundle);
+    if (!sanitizes && (options.checks || (!verifies && !options.kernel_globs.empty()))) {
+        throw UsageError(options.checks ? "--checks belongs to sanitize" : "--kernel belongs to sanitize and verify");
+    }
+    if (sanitizes && (options.inputs.empty() || options.oclgrind || options.bounds)) {
+        throw UsageError(options.inputs.empty()
+                             ? "sanitize needs a program: cldoctor sanitize [OPTIONS] -- PROGRAM ARGS"
+                             : "sanitize checks bounds by itself, so it takes no --bounds or --oclgrind");
+    }
+    const bool traces = options.command == "trace" || sanitizes || (verifies && !options.verifies_bundle);
     if (traces ? options.inputs.empty()
                : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
         throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
@@ -142,6 +155,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->required();
     app.add_subcommand("trace", "Diagnose your own program: trace [--bounds] -- PROGRAM ARGS")
         ->add_option("PROGRAM", options.inputs);
+    app.add_subcommand("sanitize", "Check every work-item of every launch on its device: sanitize -- PROGRAM ARGS")
+        ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("verify", "Say whose fault a wrong result is: verify -- PROGRAM ARGS, or verify REPORT.zip")
         ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("render", "Render a saved report, as JSON or zip, in another format: render REPORT -o FILE")
@@ -154,7 +169,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->required();
     // All that follows "--" is a traced program's own.
     const Strings words(argv, argv + argc);
-    const auto dashes = std::find(std::ranges::find_first_of(words, Strings{"trace", "verify"}), words.end(), "--");
+    const auto dashes =
+        std::find(std::ranges::find_first_of(words, Strings{"trace", "sanitize", "verify"}), words.end(), "--");
     try {
         app.parse(static_cast<int>(dashes - words.begin()), argv);
     } catch (const CLI::CallForHelp&) {
@@ -190,7 +206,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     if (options.pid && !includes({"check", "list", "stress"}, options.command)) {
         throw UsageError("--pid does not apply to " + options.command);
     }
-    if (options.baseline && !includes({"check", "list", "stress", "trace", "verify"}, options.command)) {
+    if (options.baseline && !includes({"check", "list", "stress", "trace", "sanitize", "verify"}, options.command)) {
         throw UsageError("--baseline does not apply to " + options.command);
     }
     if (!includes({"text", "json"}, options.format) && includes({"probes", "explain"}, options.command)) {

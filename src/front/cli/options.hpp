@@ -40,6 +40,7 @@ struct Options {
     std::optional<std::string> timeline;
     bool verifies_bundle = false;
     Strings kernel_globs;
+    std::optional<std::string> checks;
     Strings against;
     std::optional<std::string> launches;
     std::optional<std::uint64_t> launch_memory;

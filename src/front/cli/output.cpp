@@ -52,7 +52,8 @@ Style terminal_style(const Options& options, std::FILE* stream) {
             .verbose = options.verbose,
             .quiet = options.quiet,
             .width = width > 0 ? static_cast<std::size_t>(std::clamp(width, 40, 120)) : Style{}.width,
-            .unfolded = !options.probe_globs.empty()};
+            .unfolded = !options.probe_globs.empty(),
+            .quotes_source = true};
 }
 
 const Format& format_of_file(const std::string& path) {
@@ -113,6 +114,10 @@ ProgressLine::~ProgressLine() { show(""); }
 void ProgressLine::show(const std::string& activity) {
     if (width_ > 0) {
         const std::lock_guard lock(mutex_);
+        // The line may be a traced program's.
+        if (!std::exchange(is_shown_, !activity.empty()) && activity.empty()) {
+            return;
+        }
         const std::string text = printable(activity.substr(0, static_cast<std::size_t>(width_ - 1)));
         (void)std::fputs(("\r\x1b[K" + text).c_str(), stderr);
     }

@@ -38,6 +38,7 @@ public:
 
 private:
     std::mutex mutex_;
+    bool is_shown_ = false;
     int width_;
 };
 

@@ -12,8 +12,9 @@
 namespace cldoctor {
 
 namespace trace {
+struct DeviceFaults;
 struct Facts;
-}
+} // namespace trace
 namespace verify {
 struct Results;
 }
@@ -69,7 +70,8 @@ struct Facts {
     std::optional<std::string> device_filter;
     std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced. A bundle gets an empty one.
     std::shared_ptr<const verify::Results> verified;
-    bool is_bundle_empty = false; ///< `verify` was given a bundle that holds no launch.
+    std::shared_ptr<const trace::DeviceFaults> device_faults; ///< Under `sanitize`.
+    bool is_bundle_empty = false;                             ///< `verify` was given a bundle that holds no launch.
     /// The machine as a traced program saw it, with only the findings that cost a device.
     std::shared_ptr<const Report> program_view;
     bool only_lost_devices = false;

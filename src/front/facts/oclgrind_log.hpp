@@ -17,6 +17,8 @@ enum class KernelFaultKind {
     write_only_read,
     uninitialised,
     other,
+    overflow,
+    non_finite,
     copied_padding,  ///< Harmless.
     oclgrind_failed, ///< Not the kernel's fault: Oclgrind met something that it cannot run.
 };

@@ -77,6 +77,9 @@ struct LaunchedKernel {
     std::uint64_t launches = 0;
     std::string obstacle;
     bool is_latest = false;
+    std::uint64_t checked = 0;
+    std::uint32_t program = 0;
+    Checks skipped = 0;
 };
 
 /// As in DeviceRequest.
@@ -109,7 +112,8 @@ struct Process {
     std::vector<SiteId> unawaited;
     bool may_order_unseen = false;
     bool has_failed_user_event = false;
-    std::vector<LaunchedKernel> kernels; ///< Under `verify`.
+    std::vector<LaunchedKernel> kernels; ///< Under `verify` and `sanitize`.
+    std::vector<TwinFault> twin_faults;
 
     bool made_images = false;
     bool listed_platforms = false;

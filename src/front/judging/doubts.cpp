@@ -76,7 +76,7 @@ trace::KernelFault fault_for(const ReplayResults& results, std::size_t operation
                         : fmt::format("A call of {} with arguments that it does not allow", name),
             .kernel = results.given.launch.kernel,
             .steps = {{.work_item = fmt::format("Global({},{},{})", x, y, z),
-                       .file = given_file_name(results.given.launch, file),
+                       .file = kernel_model::given_file_name(results.given.launch, file),
                        .line = line}},
             .details = {"The drivers differ, and agree once each such operation is given one fixed result."},
             .count = 0};

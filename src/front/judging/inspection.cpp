@@ -141,16 +141,11 @@ void name_arguments(const Launch& launch, const Parameters& parameters, int bits
     for (trace::KernelStep& step : fault.steps) {
         // The source is private.
         step.text.clear();
-        step.file = given_file_name(launch, step.file);
+        step.file = kernel_model::given_file_name(launch, step.file);
     }
 }
 
 } // namespace
-
-std::string given_file_name(const Launch& launch, const std::string& file) {
-    static const Pattern numbered(R"((u\d+-)*\d+-(given_)?)");
-    return launch.headers.contains(file) ? file.substr(numbered.search(file + "0-")[0].size()) : file;
-}
 
 Inspection Inspector::attempt(const Launch& launch, const Launch& given, system::VariableChanges changes) const {
     const std::string log = runner_.new_file_name();

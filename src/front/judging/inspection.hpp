@@ -7,9 +7,6 @@
 
 namespace cldoctor::verify {
 
-/// The name that the program gave to a file that Oclgrind or the model names.
-std::string given_file_name(const Launch& launch, const std::string& file);
-
 struct Inspection {
     Answer answer;
     std::vector<trace::KernelFault> faults;

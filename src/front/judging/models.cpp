@@ -10,14 +10,14 @@ kernel_model::Program Models::preprocessed(const Launch& launch, const Implement
                       launch.form == ProgramForm::binary ? "it comes from a binary" : "it comes from SPIR-V");
     }
     kernel_model::require_clang();
-    const Strings names = kernel_model::names_to_ask(launch);
-    kernel_model::DeviceMacros macros;
+    const Strings names = names_to_ask(launch);
+    DeviceMacros macros;
     if (!names.empty()) {
-        const Answer answer = runner_.run(own, kernel_model::macro_question(launch, names));
+        const Answer answer = runner_.run(own, macro_question(launch, names));
         if (!answer.counts()) {
             throw NoModel(NoModel::Cause::other, "the device did not say which macros it defines");
         }
-        macros = kernel_model::macros_in(names, answer.outcome.outputs.front());
+        macros = macros_in(names, answer.outcome.outputs.front());
     }
     const Launch program{.source = launch.source,
                          .options = launch.options,

@@ -119,7 +119,7 @@ std::string freedom_reason(const ReplayResults& results, const GatheredEvidence&
 
 std::string wrong_function_reason(const ReplayResults& results, const WrongFunction& wrong) {
     const auto [file, line] = results.model->line_of(wrong.operation);
-    const std::string given = given_file_name(results.given.launch, file);
+    const std::string given = kernel_model::given_file_name(results.given.launch, file);
     return fmt::format("The device gets {} wrong, at line {}{}: {} gives {}, where the specification allows {}. It did "
                        "so again in a probe of that call alone.",
                        wrong.failure.construct, line, given == kernel_model::unit_name(0) ? "" : " of " + given,

@@ -1,12 +1,27 @@
 #include "front/kernel_model/model.hpp"
 
 #include "front/kernel_model/clang.hpp"
+#include "text/tokens.hpp"
 
 namespace cldoctor::kernel_model {
 
 bool Operation::involves(Scalar scalar) const {
     const auto is_meant = [&](const TypeRef& type) { return type->is_number() && type->scalar == scalar; };
     return is_meant(result) || std::ranges::any_of(operands, is_meant);
+}
+
+Span end_of_parameters(std::string_view text, const Function& function) {
+    const std::size_t end = function.body ? function.body->begin : text.find(';', function.name_offset);
+    std::size_t opening = 0;
+    for (int depth = 0; const std::string_view token : tokens_in(text.substr(0, end).substr(function.name_offset))) {
+        const auto offset = static_cast<std::size_t>(token.data() - text.data());
+        opening = token == "(" && depth++ == 0 ? offset + 1 : opening;
+        depth -= token == ")" ? 1 : 0;
+        if (token == ")" && depth == 0) {
+            return {function.parameters.empty() ? opening : offset, offset};
+        }
+    }
+    return {function.name_offset, function.name_offset};
 }
 
 SourceLine Program::line_of(std::size_t unit, std::size_t offset) const {

@@ -80,6 +80,9 @@ struct Function {
     bool has_plain_reals = false; ///< Literals that are double wherever the device has that type.
 };
 
+/// Where more parameters can go in the unit's text. It covers the `void` of a function that has none.
+Span end_of_parameters(std::string_view text, const Function& function);
+
 /// All of a program. Many kernels share one.
 struct Program {
     Launch launch; ///< Preprocessed, with no arguments.

@@ -5,73 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "front/kernel_model/clang.hpp"
-#include "front/kernel_model/model.hpp"
-#include "text/pattern.hpp"
+#include "front/kernel_model/units.hpp"
 #include "text/tokens.hpp"
 
 namespace cldoctor::kernel_model {
 namespace {
 
 using Form = Operation::Form;
-
-/// What Clang is given in place of a unit. Every token keeps its offset.
-struct ClangInput {
-    std::string text;
-    std::string declarations;
-    Strings reinterpretations; ///< The true name of each $N.
-};
-
-/// as_int is a macro, and Clang gives no extents inside a macro's arguments. So it becomes a function, "$0(0,".
-ClangInput input_for(const std::string& unit) {
-    static const Pattern reinterpretation("as_((u?(char|short|int|long)|half|float|double)(2|3|4|8|16)?|size_t)");
-    ClangInput input{unit, "#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable\n"};
-    const auto overwrite = [&](std::string_view part, const std::string& with) {
-        input.text.replace(static_cast<std::size_t>(part.data() - unit.data()), part.size(),
-                           fmt::format("{:<{}}", with, part.size()));
-    };
-    for (const Tokens& line : token_lines(unit)) {
-        if (directive_of(line) == "line") {
-            overwrite(text_of(line), "");
-        }
-        for (std::size_t at = 0; at + 1 < line.size(); ++at) {
-            const std::string name(line[at].starts_with("as_") ? line[at] : "");
-            if (name.empty() || line[at + 1] != "(" || !reinterpretation.matches(name)) {
-                continue;
-            }
-            const auto number = std::ranges::find(input.reinterpretations, name) - input.reinterpretations.begin();
-            if (number == std::ssize(input.reinterpretations)) {
-                input.reinterpretations.push_back(name);
-                input.declarations += fmt::format("{} ${}(int, ...);\n", name.substr(3), number);
-            }
-            overwrite(text_of({line[at], line[at + 1]}), fmt::format("${}(0,", number));
-        }
-    }
-    return input;
-}
-
-std::string feature_option(const compiler::DeviceClaims& claims, Features features) {
-    if (features == Features::claimed) {
-        return "-cl-ext=-all,+__cl_clang_variadic_functions,+" + join(claims.features, ",+");
-    }
-    return claims.doubles || features == Features::all ? "-cl-ext=+cl_khr_fp64"
-                                                       : "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64";
-}
-
-bool is_cast(const SyntaxNode& node) { return node.kind.ends_with("CastExpr") && !node.children.empty(); }
-
-const SyntaxNode& without_casts(const SyntaxNode& node) {
-    return is_cast(node) || (node.kind == "ParenExpr" && !node.children.empty()) ? without_casts(node.children.back())
-                                                                                 : node;
-}
-
-bool is_literal(const SyntaxNode& node) {
-    const bool combines = is_cast(node) || node.kind == "ParenExpr" || node.kind == "UnaryOperator" ||
-                          node.kind == "BinaryOperator" || node.kind == "AsTypeExpr";
-    // From the right, since a long sum leans to the left.
-    return combines ? std::all_of(node.children.rbegin(), node.children.rend(), is_literal)
-                    : node.kind.ends_with("Literal") || node.kind == "UnaryExprOrTypeTraitExpr";
-}
 
 bool has_effect(const SyntaxNode& node) {
     if (node.kind == "CallExpr" && !node.children.empty()) {
@@ -80,8 +20,7 @@ bool has_effect(const SyntaxNode& node) {
             return true;
         }
     }
-    return node.kind == "CompoundAssignOperator" || node.detail == "=" || node.detail == "++" || node.detail == "--" ||
-           node.kind == "StmtExpr" || std::ranges::any_of(node.children, has_effect);
+    return assigns(node) || node.kind == "StmtExpr" || std::ranges::any_of(node.children, has_effect);
 }
 
 /// Whether an optimiser may assume that pointers to these never meet.
@@ -327,33 +266,28 @@ private:
 } // namespace
 
 std::vector<Function> read_functions(const Launch& launch, const compiler::DeviceClaims& claims, Features features) {
-    const ClangFolder folder;
-    std::vector<std::pair<ClangInput, SyntaxNode>> units;
+    return read_functions(parse_units(launch, claims, features), claims);
+}
+
+std::vector<Function> read_functions(const std::vector<ParsedUnit>& units, const compiler::DeviceClaims& claims) {
     std::set<std::string> defined;
-    Launch::for_each_unit(launch, [&](const std::string& source, const std::string& options) {
-        ClangInput input = input_for(source);
-        folder.write("unit.cl", input.text);
-        folder.write("declarations.h", input.declarations);
-        Strings arguments = language_arguments(options, claims);
-        arguments.insert(arguments.end(), {"-Xclang", feature_option(claims, features), "-include", "declarations.h",
-                                           "-fsyntax-only", "-Xclang", "-ast-dump=json", "unit.cl"});
-        units.emplace_back(std::move(input), parse_syntax_tree(folder.run_clang(arguments), "unit.cl"));
-        for (const SyntaxNode& declaration : units.back().second.children) {
+    for (const ParsedUnit& unit : units) {
+        for (const SyntaxNode& declaration : unit.tree.children) {
             if (declaration.is_own && std::ranges::count(declaration.children, "CompoundStmt", &SyntaxNode::kind) > 0) {
                 defined.insert(declaration.name);
             }
         }
-    });
+    }
     std::vector<Function> functions;
     for (std::size_t unit = 0; unit < units.size(); ++unit) {
         TypeReader types(claims.address_bits == 32 ? 4 : 8);
         std::set<std::string> own_functions;
-        for (const SyntaxNode& declaration : units[unit].second.children) {
+        for (const SyntaxNode& declaration : units[unit].tree.children) {
             types.declare(declaration);
             if (declaration.kind == "FunctionDecl" && declaration.is_own && defined.contains(declaration.name)) {
                 own_functions.insert(declaration.id);
                 functions.push_back({declaration.name, unit, declaration.name_offset});
-                FunctionReader(types, units[unit].first, own_functions, functions.back()).read(declaration);
+                FunctionReader(types, units[unit].input, own_functions, functions.back()).read(declaration);
             }
         }
     }

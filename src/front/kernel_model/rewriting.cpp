@@ -98,21 +98,8 @@ void pass_log(const Model& model, std::size_t unit, const std::string& log, Edit
         if (function.unit != unit) {
             continue;
         }
-        const std::size_t end = function.body ? function.body->begin : text.find(';', function.name_offset);
-        const Tokens heading = tokens_in(std::string_view(text).substr(0, end).substr(function.name_offset));
-        const auto offset_of = [&](std::string_view token) {
-            return static_cast<std::size_t>(token.data() - text.data());
-        };
-        std::size_t opening = 0;
-        for (int depth = 0; const std::string_view token : heading) {
-            opening = token == "(" && depth++ == 0 ? offset_of(token) + 1 : opening;
-            if (token == ")" && depth > 0 && --depth == 0) {
-                edits.replace(
-                    {function.parameters.empty() ? opening : offset_of(token), offset_of(token)},
-                    fmt::format("{}volatile __global uint *{}", function.parameters.empty() ? "" : ", ", log));
-                break;
-            }
-        }
+        edits.replace(end_of_parameters(text, function),
+                      fmt::format("{}volatile __global uint *{}", function.parameters.empty() ? "" : ", ", log));
         if (function.body && std::ranges::count(model.functions(), &function) == 0) {
             edits.replace(*function.body, "{}");
             continue;

@@ -65,6 +65,8 @@ public:
             is_in_own_file_ = value == own_file_;
         } else if (levels_.back().is_node || (is_node_at(1) && key_at(0) == "referencedDecl" && key_ != "kind")) {
             take_text(node, value);
+        } else if (is_node_at(1) && key_at(0) == "referencedDecl") {
+            node.is_enumerator = value == "EnumConstantDecl";
         } else if (is_node_at(1) && (key_ == "qualType" || key_ == "desugaredQualType")) {
             take_type(node, value);
         }
@@ -158,6 +160,29 @@ private:
 };
 
 } // namespace
+
+bool is_cast(const SyntaxNode& node) { return node.kind.ends_with("CastExpr") && !node.children.empty(); }
+
+const SyntaxNode& without_casts(const SyntaxNode& node) {
+    const SyntaxNode* inner = &node;
+    while (is_cast(*inner) || (inner->kind == "ParenExpr" && !inner->children.empty())) {
+        inner = &inner->children.back();
+    }
+    return *inner;
+}
+
+bool is_literal(const SyntaxNode& node) {
+    const bool combines = is_cast(node) || node.kind == "ParenExpr" || node.kind == "UnaryOperator" ||
+                          node.kind == "BinaryOperator" || node.kind == "AsTypeExpr";
+    // From the right, since a long sum leans to the left.
+    return combines ? std::all_of(node.children.rbegin(), node.children.rend(), is_literal)
+                    : node.kind.ends_with("Literal") || node.kind == "UnaryExprOrTypeTraitExpr";
+}
+
+bool assigns(const SyntaxNode& node) {
+    return node.kind == "CompoundAssignOperator" ||
+           (node.kind.ends_with("aryOperator") && (node.detail == "=" || node.detail == "++" || node.detail == "--"));
+}
 
 SyntaxNode parse_syntax_tree(std::string_view json, const std::string& file) {
     TreeReader reader(file);

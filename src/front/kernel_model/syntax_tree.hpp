@@ -26,10 +26,19 @@ struct SyntaxNode {
     std::size_t name_offset = 0;
     bool is_own = false;        ///< It stands in the unit, and not in a header of Clang's.
     bool is_from_macro = false; ///< Its first token does.
+    bool is_enumerator = false; ///< What it refers to.
     bool is_postfix = false;
     bool is_arrow = false;
     std::vector<SyntaxNode> children;
 };
+
+bool is_cast(const SyntaxNode& node);
+/// Without parentheses either.
+const SyntaxNode& without_casts(const SyntaxNode& node);
+bool is_literal(const SyntaxNode& node);
+/// Whether it is =, += and the like, ++ or --.
+bool assigns(const SyntaxNode& node);
+inline const SyntaxNode& callee_of(const SyntaxNode& call) { return without_casts(call.children.at(0)); }
 
 constexpr std::size_t deepest_syntax = 1000;
 

@@ -82,16 +82,16 @@ bool add_fields(const Type& type, std::size_t offset, Layout& layout) {
 
 } // namespace
 
-std::string Type::text() const {
+std::string qualifier_of(AddressSpace space) {
     using enum AddressSpace;
+    return space == global ? "__global " : space == local ? "__local " : space == constant ? "__constant " : "";
+}
+
+std::string Type::text() const {
     if (kind != Kind::pointer) {
         return is_number() ? type_name(scalar, width) : kind == Kind::nothing ? "void" : name;
     }
-    const char* const qualifier = inner->space == global     ? "__global "
-                                  : inner->space == local    ? "__local "
-                                  : inner->space == constant ? "__constant "
-                                                             : "";
-    return inner->is_number() ? qualifier + inner->text() + " *" : "";
+    return inner->is_number() ? qualifier_of(inner->space) + inner->text() + " *" : "";
 }
 
 bool Layout::has_padding() const {
@@ -225,7 +225,7 @@ void TypeReader::declare_record(const SyntaxNode& declaration) {
             continue;
         }
         const std::size_t offset = record.is_union ? 0 : padded_to(record.size, alignment);
-        record.members.push_back({offset, type});
+        record.members.push_back({offset, type, child.name});
         record.size = std::max(record.size, offset + type->size);
         record.alignment = std::max(record.alignment, alignment);
     }

@@ -12,6 +12,9 @@ using compiler::Scalar;
 
 enum class AddressSpace { unnamed, global, local, constant };
 
+/// "__global " and the like.
+std::string qualifier_of(AddressSpace space);
+
 struct Type;
 using TypeRef = std::shared_ptr<const Type>;
 
@@ -21,6 +24,7 @@ struct Type {
     struct Member {
         std::size_t offset = 0;
         TypeRef type;
+        std::string name;
     };
 
     Kind kind = Kind::other;

@@ -50,7 +50,7 @@ Application darktable() {
         {{saved_by_6}, "remember that the device is disabled", "Close darktable, and in darktablerc set the fifth number of cldevice_v6_{platform}{device} to 0."},
         {{{"type", "^custom$"}}, "refuse a custom device", ""}},
         {{{{"arguments", "--disable-opencl"}}, "leave OpenCL alone under --disable-opencl", "Leave that option out."}},
-        {}, darktablerc};
+        {}, darktablerc, true};
 }
 
 Application hashcat() {
@@ -73,7 +73,7 @@ Application hashcat() {
         {{has_local_memory, {"CL_DEVICE_LOCAL_MEM_SIZE", "<32768"}}, "refuse a device with under 32 KiB of local memory", ""},
         {{has_local_memory, {"CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", "<65536"}}, "refuse a device with under 64 KiB for constants", ""},
         {{{"CL_PLATFORM_NAME", "NVIDIA CUDA"}, {"libraries", "libnvrtc|nvrtc64"}, {"arguments", "!--backend-ignore-cuda"}}, "use this GPU through CUDA instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-cuda.", true}},
-        {{{{"arguments", "--backend-ignore-opencl"}}, "leave OpenCL alone under --backend-ignore-opencl", "Leave that option out."}}};
+        {{{{"arguments", "--backend-ignore-opencl"}}, "leave OpenCL alone under --backend-ignore-opencl", "Leave that option out."}}, {}, nullptr, true};
 }
 
 Application libreoffice() {

@@ -34,6 +34,7 @@ struct Application {
     std::vector<Refusal> abstentions;
     Variables without_cache; ///< Makes it build kernels from source each time.
     std::string (*settings_file)(const Strings& arguments, const Variables& variables) = nullptr;
+    bool caches_under_xdg = false; ///< It has no such switch, and keeps its kernels under XDG_CACHE_HOME.
 };
 
 /// The application that has the first of these files that is known, or null.

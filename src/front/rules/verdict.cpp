@@ -219,6 +219,11 @@ std::string verdict_of(const Facts& facts) {
     if (report.verification) {
         sentences.push_back(verification_sentence(*report.verification));
     }
+    if (const auto& sanitization = report.sanitization; sanitization && report.program && report.program->activity) {
+        const std::uint64_t launches = report.program->activity->launches;
+        sentences.push_back(fmt::format("Checked {} of {} {}.", sanitization->checked(), launches,
+                                        launches == 1 ? "launch" : "launches"));
+    }
     return join(sentences, " ");
 }
 

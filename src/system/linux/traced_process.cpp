@@ -84,8 +84,9 @@ TracedProcess::TracedProcess(const std::filesystem::path& file, const Strings& c
 std::optional<Exit> TracedProcess::wait(std::chrono::milliseconds longest) {
     const auto deadline = std::chrono::steady_clock::now() + longest;
     do {
+        // Other threads wait for their own children.
         int status = 0;
-        for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0;) {
             if (ended == static_cast<pid_t>(id_)) {
                 return exit_ = exit_from(status);
             }

@@ -131,8 +131,12 @@ private:
     void read_kernels() {
         for (const KernelTally& kernel : used_part(record_.kernels, record_.kernel_count)) {
             process_.kernels.push_back({kernel.identity, text(kernel.name), kernel.launches, text(kernel.obstacle),
-                                        kernel.identity == record_.latest_kernel});
+                                        kernel.identity == record_.latest_kernel, kernel.checked, kernel.program,
+                                        kernel.skipped});
         }
+        std::ranges::copy(used_part(record_.twin_faults, record_.twin_fault_count),
+                          std::back_inserter(process_.twin_faults));
+        process_.lost_faults = process_.lost_faults || record_.lost_twin_faults != 0;
         const auto sites = used_part(record_.sites, record_.site_count);
         for (SiteId id = 0; id < sites.size(); ++id) {
             if (sites[id].has_capture != 0) {
@@ -208,7 +212,7 @@ private:
               "had no guard zones, since other commands could have been using the same buffers");
         limit(record_.buffers_unguarded, "buffer",
               "had no guard zones, for using host memory, lying under an image or being too large");
-        limit(record_.kernels_left_out, "kernel run", "had no room in the list of kernels to verify");
+        limit(record_.kernels_left_out, "kernel run", "had no room in the list of kernels to check");
         limit(Ledger::untracked(record_.ledger), "object", "had no room for a history");
         limit(record_.span_count - std::min<std::size_t>(record_.span_count, record_.spans.size()), "call",
               "had no room in the timeline");

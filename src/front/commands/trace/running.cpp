@@ -93,7 +93,7 @@ system::VariableChanges way_in(const Request& request, const Report& report, Fac
 class Records {
 public:
     explicit Records(const Request& request) : directory_(*static_cast<Directory*>(attach(0, sizeof(Directory)))) {
-        directory_.bounds = request.bounds ? 1 : 0;
+        directory_.bounds = request.bounds || request.twin_folder ? 1 : 0;
         directory_.timings = request.on_timeline ? 1 : 0;
     }
 
@@ -135,12 +135,15 @@ private:
 };
 
 /// Returns once the program has ended, and so has every process that it left making calls.
-ProgramEnd await(system::TracedProcess& program, Records& records, std::optional<double> timeout,
+ProgramEnd await(system::TracedProcess& program, Records& records, const Request& request,
                  std::optional<system::Exit>& exit) {
     auto last_progress = Clock::now();
     std::uint32_t progress = 0;
     int interruptions = 0;
     while (!(exit = program.wait(20ms)) || records.any_running()) {
+        if (request.on_requests) {
+            request.on_requests(records.captures());
+        }
         if (const std::uint32_t now = records.progress(); std::exchange(progress, now) != now) {
             last_progress = Clock::now();
         }
@@ -151,7 +154,7 @@ ProgramEnd await(system::TracedProcess& program, Records& records, std::optional
         if (interruptions > 0 && Clock::now() - last_progress > patience_after_interruption) {
             return ProgramEnd::left_running;
         }
-        if (timeout && Clock::now() - last_progress > std::chrono::duration<double>(*timeout)) {
+        if (request.timeout && Clock::now() - last_progress > std::chrono::duration<double>(*request.timeout)) {
             program.kill_all();
             return ProgramEnd::timed_out;
         }
@@ -207,12 +210,18 @@ Facts run_traced(const Request& request, const Report& report) {
     system::VariableChanges variables = way_in(request, report, facts);
     variables[memory_variable] = records.name();
     variables[capture_variable] = request.capture_folder;
+    variables[sanitize_variable] = request.twin_folder;
     variables[oclgrind_variable] = request.oclgrind;
     // A cached binary runs only on its own driver, so applications are asked to build from source.
     for (const auto& [name, value] : without_application_caches()) {
-        if (request.capture_folder && !system::variable(name)) {
+        if ((request.capture_folder || request.twin_folder) && !system::variable(name)) {
             variables[name] = value;
         }
+    }
+    if (const Application* const known = application_in({request.program.string()});
+        known != nullptr && known->caches_under_xdg && request.twin_folder) {
+        std::filesystem::create_directory(Path(*request.twin_folder) / "cache");
+        variables["XDG_CACHE_HOME"] = *request.twin_folder + "/cache";
     }
     std::optional<system::GuardedFolder> scratch;
     if (request.oclgrind) {
@@ -226,7 +235,7 @@ Facts run_traced(const Request& request, const Report& report) {
     system::TracedProcess program(request.program, request.arguments, variables);
     system::catch_interrupts();
     std::optional<system::Exit> exit;
-    facts.run.end = await(program, records, request.timeout, exit);
+    facts.run.end = await(program, records, request, exit);
     if (exit) {
         if (exit->signal.empty()) {
             facts.run.exit_status = exit->status;

@@ -20,4 +20,7 @@ void draft_kernel_faults(const Facts& facts, Drafts& drafts, trace::KernelFaultK
 /// "the kernel "blur" (launch 2)", or "a program".
 std::string subject_phrase(const verify::JudgedLaunch& judged);
 
+/// Those of them that `sanitize` found, each with advice of its own.
+void draft_device_faults(const Facts& facts, Drafts& drafts, trace::KernelFaultKind kind);
+
 } // namespace cldoctor

@@ -72,6 +72,7 @@ void draft_faults_in(const std::vector<KernelFault>& faults, KernelFaultKind kin
 } // namespace
 
 void draft_kernel_faults(const Facts& facts, Drafts& drafts, KernelFaultKind kind, const std::string& advice) {
+    draft_device_faults(facts, drafts, kind);
     draft_faults_in(facts.trace->kernel_faults, kind, advice, [&](const KernelFault& fault) -> Draft& {
         const std::string summary = fault_summary(fault, fmt::format("the kernel \"{}\"", fault.kernel));
         return drafts.add(summary, summary);

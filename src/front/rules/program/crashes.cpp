@@ -87,6 +87,12 @@ bool has_only_checked_arguments(const std::string& call) {
 /// draft.
 void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
     const auto latest = std::ranges::find_if(process.kernels, &trace::LaunchedKernel::is_latest);
+    if (facts.device_faults && latest != process.kernels.end() && latest->obstacle.empty()) {
+        draft.finding.blame = Blame::undetermined;
+        draft.remedies = {{"It was the kernel's checked twin that ran, so the fault may be the driver's or cldoctor's. "
+                           "See whether cldoctor trace --bounds ends the same way."}};
+        return;
+    }
     if (!facts.verified || latest == process.kernels.end()) {
         draft.remedies.front().text += " If they are sound, cldoctor verify says whether the driver is to blame.";
         return;
@@ -166,8 +172,10 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
 } // namespace
 
 PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
-             "A kernel read or wrote outside a buffer. With --bounds the guard zones around the buffer show writes "
-             "that miss it narrowly; with --oclgrind, and in cldoctor verify, Oclgrind checks each access.") {
+             "A kernel read or wrote outside a buffer, an array or an image. cldoctor sanitize checks each access on "
+             "the device, and Oclgrind "
+             "does so under --oclgrind and in cldoctor verify. With --bounds, guard zones show writes that miss a "
+             "buffer narrowly.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
             Strings lines = split(seen->details + "\n ", "\n");

@@ -89,7 +89,7 @@ PROGRAM_RULE(too_many_faults_finding, Rank::symptom, Severity::warning, Blame::u
              "baseline this gives exit status 1, since the unseen ones may be new.") {
     Strings limits;
     if (std::ranges::any_of(facts.trace->processes, &trace::Process::lost_faults)) {
-        limits.emplace_back("The trace had no room for more faulty calls or leaks.");
+        limits.emplace_back("The trace had no room for more faulty calls, leaks or faults in kernels.");
     }
     if (facts.trace->lost_kernel_faults) {
         limits.emplace_back("Oclgrind stopped reporting errors; OCLGRIND_MAX_ERRORS says after how many.");

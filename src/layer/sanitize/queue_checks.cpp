@@ -1,0 +1,141 @@
+#include "layer/sanitize/queue_checks.hpp"
+
+namespace cldoctor::trace {
+namespace {
+
+/// In a queue that is out of order.
+constexpr std::size_t most_launches_with_slots = 64;
+
+Held<cl_event> another_reference(cl_event event) {
+    next.clRetainEvent(event);
+    return Held<cl_event>(event);
+}
+
+} // namespace
+
+QueueChecks::QueueChecks(Record& record, cl_command_queue queue, bool in_order)
+    : context(ask<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT)),
+      device(ask<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE)),
+      table(buffer_holding(context, std::string(3 * fault_buffer_part, '\0'))), record_(record), queue_(queue),
+      in_order_(in_order) {}
+
+QueueChecks::Slots* QueueChecks::slots_for(std::uint64_t bytes, Held<cl_event>& cleared) {
+    auto slots = std::ranges::find_if(
+        slots_, [](const Slots& each) { return !each.last_user || status_of(each.last_user.get()) <= CL_COMPLETE; });
+    if (slots == slots_.end() && slots_.size() == most_launches_with_slots) {
+        return nullptr;
+    }
+    slots = slots == slots_.end() ? slots_.emplace(slots_.end()) : slots;
+    if (slots->bytes < bytes) {
+        // The program may need more memory later.
+        const auto total = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
+        std::uint64_t taken = bytes;
+        std::ranges::for_each(slots_, [&](const Slots& each) { taken += &each != &*slots ? each.bytes : 0; });
+        if (bytes > ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) || bytes > SIZE_MAX ||
+            taken > (total - std::min<std::uint64_t>(total, record_.activity.peak_memory)) / 2) {
+            return nullptr;
+        }
+        *slots = {};
+        slots->buffer.reset(
+            next.clCreateBuffer(context, CL_MEM_READ_WRITE, static_cast<std::size_t>(bytes), nullptr, nullptr));
+        slots->bytes = bytes;
+    }
+    if (slots->tag % last_slot_tag == 0) {
+        constexpr cl_ulong zero = 0;
+        cl_event event = nullptr;
+        if (!slots->buffer || next.clEnqueueFillBuffer(queue_, slots->buffer.get(), &zero, sizeof(zero), 0,
+                                                       static_cast<std::size_t>(slots->bytes), 0, nullptr,
+                                                       in_order_ ? nullptr : &event) != CL_SUCCESS) {
+            *slots = {};
+            return nullptr;
+        }
+        cleared.reset(event);
+        slots->last_user = event != nullptr ? another_reference(event) : nullptr;
+    }
+    slots->tag = slots->tag % last_slot_tag + 1;
+    return &*slots;
+}
+
+std::size_t QueueChecks::add(Pending launch, Slots* slots) {
+    if (slots != nullptr && !in_order_) {
+        slots->last_user = another_reference(launch.event.get());
+    }
+    const std::lock_guard lock(mutex_);
+    pending_.push_back(std::move(launch));
+    return pending_.size();
+}
+
+bool QueueChecks::collect(bool may_wait_for_others) {
+    // Only this function removes launches, and one thread calls it at a time.
+    std::vector<cl_event> events;
+    std::unique_lock lock(mutex_);
+    std::ranges::transform(pending_, std::back_inserter(events), [](const Pending& each) { return each.event.get(); });
+    lock.unlock();
+    std::vector<cl_int> statuses(events.size(), CL_COMPLETE);
+    if (events.empty() || !in_order_ || status_of(events.back()) != CL_COMPLETE) {
+        for (std::size_t index = 0; index < events.size(); ++index) {
+            statuses[index] =
+                in_order_ && index > 0 && statuses[index - 1] > CL_COMPLETE ? CL_QUEUED : status_of(events[index]);
+        }
+    }
+    const auto open =
+        static_cast<std::size_t>(std::ranges::count_if(statuses, [](cl_int status) { return status > CL_COMPLETE; }));
+    // A driver may make a read of the table wait for every launch that uses it.
+    if (open == events.size() || (open > 0 && !may_wait_for_others)) {
+        return open == 0;
+    }
+    std::vector<Pending> finished;
+    std::deque<Pending> unfinished;
+    lock.lock();
+    for (std::size_t index = 0; index < pending_.size(); ++index) {
+        const cl_int status = index < statuses.size() ? statuses[index] : CL_QUEUED;
+        pending_[index].tally = status < CL_COMPLETE ? nullptr : pending_[index].tally;
+        status <= CL_COMPLETE ? finished.push_back(std::move(pending_[index]))
+                              : unfinished.push_back(std::move(pending_[index]));
+    }
+    pending_.swap(unfinished);
+    const bool is_all = pending_.empty();
+    lock.unlock();
+    take_faults(finished);
+    return is_all;
+}
+
+void QueueChecks::take_faults(const std::vector<Pending>& finished) {
+    if (!own_queue_) {
+        own_queue_.reset(next.clCreateCommandQueue(context, device, 0, nullptr));
+    }
+    const auto read = [&](void* into, std::size_t size) {
+        return own_queue_ && next.clEnqueueReadBuffer(own_queue_.get(), table.get(), CL_TRUE, 0, size, into, 0, nullptr,
+                                                      nullptr) == CL_SUCCESS;
+    };
+    std::uint32_t has_faults = 0;
+    if (!read(&has_faults, sizeof(has_faults))) {
+        return;
+    }
+    if (has_faults != 0) {
+        const auto seen = std::make_unique<FaultTable>();
+        if (!read(seen.get(), sizeof(FaultTable))) {
+            return;
+        }
+        record_.lost_twin_faults |= seen->was_full;
+        for (const TwinRecord& fault : seen->records) {
+            const auto launch =
+                fault.is_ready != 0 ? std::ranges::find(finished, fault.serial, &Pending::serial) : finished.end();
+            if (const auto known = faults_.find(fault.key); known != faults_.end()) {
+                known->second->record.count = fault.count;
+            } else if (launch != finished.end() && record_.twin_fault_count < record_.twin_faults.size()) {
+                faults_[fault.key] = &(record_.twin_faults[record_.twin_fault_count] = {fault, launch->launch});
+                ++record_.twin_fault_count;
+            } else if (launch != finished.end()) {
+                record_.lost_twin_faults = 1;
+            }
+        }
+    }
+    for (const Pending& launch : finished) {
+        if (launch.tally != nullptr) {
+            ++launch.tally->checked;
+        }
+    }
+}
+
+} // namespace cldoctor::trace

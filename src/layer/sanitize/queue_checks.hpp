@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+
+#include "layer/recorder.hpp"
+#include "layer/sanitize/held.hpp"
+
+namespace cldoctor::trace {
+
+/// What the twins of one queue share: the table that they record faults in, and the slots for finding races.
+class QueueChecks {
+public:
+    /// One launch's use of slots.
+    struct Slots {
+        Held<cl_mem> buffer;
+        std::uint64_t bytes = 0;
+        std::uint32_t tag = 0;
+        Held<cl_event> last_user; ///< In a queue that is out of order.
+    };
+
+    struct Pending {
+        std::uint32_t serial = 0;
+        KernelTally* tally = nullptr;
+        TwinLaunch launch;
+        Held<cl_event> event;
+    };
+
+    QueueChecks(Record& record, cl_command_queue queue, bool in_order);
+
+    /// Slots of this size at least, with a fresh tag; or null if there is no room. They need `cleared` to finish, if
+    /// that is set.
+    Slots* slots_for(std::uint64_t bytes, Held<cl_event>& cleared);
+    /// Returns how many are pending.
+    std::size_t add(Pending launch, Slots* slots);
+    /// Copies the faults of the launches that have finished to the record. Returns whether all have.
+    bool collect(bool may_wait_for_others);
+
+    cl_context context;
+    cl_device_id device;
+    Held<cl_mem> table; ///< Null if the driver had no room for it.
+    std::uint32_t serials = 0;
+
+private:
+    void take_faults(const std::vector<Pending>& finished);
+
+    Record& record_;
+    cl_command_queue queue_;
+    bool in_order_;
+    std::deque<Slots> slots_;
+
+    std::mutex mutex_;
+    std::deque<Pending> pending_;
+
+    Held<cl_command_queue> own_queue_;           ///< The program's may hold commands that cannot finish yet.
+    std::map<std::uint32_t, TwinFault*> faults_; ///< By their keys in the table.
+};
+
+} // namespace cldoctor::trace

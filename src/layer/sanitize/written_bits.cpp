@@ -1,0 +1,90 @@
+#include "layer/sanitize/written_bits.hpp"
+
+namespace cldoctor::trace {
+
+std::optional<WrittenBits::Bits> WrittenBits::find(cl_mem whole) {
+    const std::lock_guard lock(mutex_);
+    const auto found = bits_.find(whole);
+    return found != bits_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void WrittenBits::before(const Call& call) {
+    unwritten_.before(call);
+    if (call.entry == Entry::clReleaseMemObject && recorder_.ledger.references(call.target()) == 0) {
+        const auto released_after_lock = find(call.handle<cl_mem>());
+        const std::lock_guard lock(mutex_);
+        bits_.erase(call.handle<cl_mem>());
+    }
+    if (!call.info.enqueues()) {
+        return;
+    }
+    for_each_write(call, [&](cl_mem memory, std::optional<ByteRange> range) {
+        std::unique_lock lock(objects_.mutex);
+        const QueueState* const state = objects_.queue_of(call);
+        const bool in_order = state != nullptr && state->in_order;
+        const bool is_live = objects_.find_live(memory) != nullptr;
+        lock.unlock();
+        cl_mem whole = is_live ? whole_memory_of(memory) : nullptr;
+        const std::optional<Bits> bits = find(whole);
+        if (!bits) {
+            return;
+        }
+        // Whatever waits for the program's write also waits for a fill that goes before it.
+        auto* const queue = call.handle<cl_command_queue>();
+        const std::size_t start = range ? range->start + memory_info<std::size_t>(memory, CL_MEM_OFFSET) : 0;
+        constexpr cl_uchar all = 0xff;
+        if (!range || range->size == memory_info<std::size_t>(whole, CL_MEM_SIZE) || !in_order ||
+            ask<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE) != bits->device ||
+            objects_.version_behind(call) < 12 ||
+            next.clEnqueueFillBuffer(queue, bits->buffer.get(), &all, 1, start / 8,
+                                     (start + range->size + 7) / 8 - start / 8, 0, nullptr, nullptr) != CL_SUCCESS) {
+            note_written(memory);
+        }
+    });
+}
+
+void WrittenBits::note_written(cl_mem memory) {
+    unwritten_.note_written(memory);
+    cl_mem whole = whole_memory_of(memory);
+    const auto released_after_lock = find(whole);
+    const std::lock_guard lock(mutex_);
+    bits_.erase(whole);
+}
+
+std::shared_ptr<_cl_mem> WrittenBits::bits_of(cl_mem whole, cl_device_id device, bool& lacks_room) {
+    if (const std::optional<Bits> bits = find(whole)) {
+        if (bits->device == device && recorder_.record.bypassed == 0) {
+            return bits->buffer;
+        }
+        // Two devices may not change one buffer at once.
+        lacks_room = true;
+        note_written(whole);
+        return nullptr;
+    }
+    const auto size = memory_info<std::size_t>(whole, CL_MEM_SIZE);
+    const std::vector<ByteRange> gaps = unwritten_.gaps_in(whole, {0, size});
+    if (gaps.empty()) {
+        return nullptr;
+    }
+    std::string bytes((size + 31) / 32 * 4, '\xff');
+    for (const auto& [start, count] : gaps) {
+        const std::size_t end = start + count;
+        for (std::size_t at = start; at < end;) {
+            const std::size_t whole_bytes = at % 8 == 0 ? (end - at) / 8 : 0;
+            bytes[at / 8] = static_cast<char>(bytes[at / 8] & ~(1 << at % 8));
+            std::fill_n(&bytes[at / 8], whole_bytes, '\0');
+            at += std::max<std::size_t>(8 * whole_bytes, 1);
+        }
+    }
+    const std::shared_ptr<_cl_mem> made =
+        buffer_holding(memory_info<cl_context>(whole, CL_MEM_CONTEXT), std::move(bytes));
+    if (made == nullptr) {
+        lacks_room = true;
+        note_written(whole);
+        return nullptr;
+    }
+    const std::lock_guard lock(mutex_);
+    return bits_.try_emplace(whole, Bits{made, device}).first->second.buffer;
+}
+
+} // namespace cldoctor::trace
