@@ -78,9 +78,10 @@ Mismatch compare_as(const OutputPair& pair, const Layout& layout, bool is_declar
         const Real largest =
             *(scales[number] =
                   scales[number] ? scales[number] : largest_written(pair, layout.size, layout.fields[number]));
-        // Words that are only guessed to be real are integers if they look like denormals.
-        const bool are_integers = is_real(type) && !is_declared &&
-                                  std::max(std::abs(one.real()), std::abs(other.real())) < smallest_normal(type);
+        // Among words of mixed types, what looks like a denormal is an integer, and the largest integer may be a real.
+        const bool are_integers =
+            !is_declared &&
+            (!is_real(type) || std::max(std::abs(one.real()), std::abs(other.real())) < smallest_normal(type));
         const Real scale = are_integers ? 0 : largest;
         const Real least = !is_real(type) ? 1 : is_declared ? smallest_normal(type) : 0;
         const Real gap = std::abs(one.real() - other.real());
@@ -111,7 +112,7 @@ Mismatch compare_as(const OutputPair& pair, const Layout& layout, bool is_declar
 }
 
 Mismatch compare_output(const OutputPair& pair, const Elements& elements) {
-    Mismatch mismatch = compare_as(pair, elements.layout, true);
+    Mismatch mismatch = compare_as(pair, elements.layout, elements.is_known);
     // Kernels also keep floating-point values in memory of no known type, and behind pointers to bytes.
     for (const Scalar real : {Scalar::f32, Scalar::f64}) {
         if (mismatch.count > 0 && !mismatch.is_slight && (!elements.is_known || elements.layout.size == 1) &&
