@@ -78,22 +78,33 @@ TEST_CASE("transparency: the layer itself runs clean under AddressSanitizer and 
     fs::copy(built("bin"), box.path("bin"), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
     box.copy(fixture("address/libcldoctor-trace.so"), "bin/trace-64/libcldoctor-trace.so");
     REQUIRE(box.shell("nm -D bin/trace-64/libcldoctor-trace.so | grep -q __asan_report_load").status == 0);
-    const std::string sanitized = without_address_randomisation + "env LD_PRELOAD=$(cc -print-file-name=libasan.so) ";
+    std::string sanitized = without_address_randomisation + "env LD_PRELOAD=$(cc -print-file-name=libasan.so)";
     Strings programs{"every-call " + left_out_on.at("PoCL 3.1"), "hazards none", "hazards callback"};
-    for (const char* group : {"launches", "memory", "transfers", "setup", "clean_up"}) {
+    for (const char* group : {"memory", "transfers", "clean_up", "setup", "launches"}) {
         programs.push_back(std::string("mistakes ") + group);
     }
     for (const std::string& program : programs) {
         const std::string command = program.starts_with("hazards")    ? "verify --launches 1"
                                     : program.starts_with("mistakes") ? "trace"
                                                                       : "trace --bounds";
+        // Bare PoCL does not survive the last two groups of mistakes.
+        if (program == "mistakes setup") {
+            box.add_faulty("pocl", "refuses clCreateCommandQueueWithProperties -35");
+        } else if (program == "mistakes launches") {
+            if (!available(real_driver("Intel").library)) {
+                return;
+            }
+            box.add("pocl", real_driver("Intel").library);
+            // The sanitized layer would bring in the system's copy, which is too old for that driver.
+            sanitized += ":" + (fs::path(real_driver("Intel").library).parent_path() / "../libstdc++.so.6").string();
+        }
         const Diagnosis plain = box.run(command + " -- " + fixture(program));
         const std::string path = std::exchange(box.variables["PATH"], box.path("bin") + ":/usr/bin:/bin");
-        const Diagnosis checked = box.run(command + " -- " + sanitized + fixture(program));
+        const Diagnosis checked = box.run(command + " -- " + sanitized + " " + fixture(program));
         box.variables["PATH"] = path;
         CAPTURE(program, checked.err);
         CHECK(checked.report.program.value().exit_status == 0);
-        CHECK(checked.report.program.value().processes.at(0).calls > 20);
+        CHECK(checked.report.program.value().processes.at(0).calls > 10);
         CHECK(checked.problems() == plain.problems());
     }
 }

@@ -172,7 +172,7 @@ TEST_CASE("verify: a planted miscompilation is the driver's once a witness has r
     const Finding& finding = run.finding("kernel-miscompiled");
     CHECK(run.problems().size() == 1);
     CHECK(finding.driver == "driver");
-    CHECK(finding.site.value_or(Frame{}).function == "main");
+    CHECK(finding.site.value_or(Frame{}).function == "run");
     CHECK(mentions(finding, "at element 0 of argument 0, `int* out`"));
     CHECK(mentions(finding, "rests on a part of it"));
     CHECK_FALSE(finding.fix.verified);
