@@ -5,16 +5,17 @@
 #include "render/summary.hpp"
 
 namespace cldoctor {
+namespace {
 
-RULE("registration-disabled", Rank::cause, Severity::note, Blame::installation,
-     "On Windows a value under the Vendors key that is not 0 switches its driver off. cldoctor does not load such a "
-     "driver either.") {
+/// Values of the registry that the loader skips, and that setting them to a DWORD of 0 would bring back.
+template <class Library>
+void draft_skipped_values(const Facts& facts, Drafts& drafts, Flaw flaw, Library Registration::*library) {
     for (const Registration& registration : facts.report.registrations) {
-        if (registration.flaw == Flaw::disabled) {
+        if (registration.flaw == flaw) {
             Draft& draft = drafts.add("registration " + registration.source,
                                       fmt::format("{} {}.", registration.source, registration.flaw_text));
             draft.finding.registration = registration.source;
-            draft.finding.library = registration.value;
+            draft.finding.library = registration.*library;
             draft.finding.bits = registration.bits;
             draft.costs_device = true;
             draft.remedies = {switch_registry_values({&registration}, true)};
@@ -22,20 +23,18 @@ RULE("registration-disabled", Rank::cause, Severity::note, Blame::installation,
     }
 }
 
+} // namespace
+
+RULE("registration-disabled", Rank::cause, Severity::note, Blame::installation,
+     "On Windows a value under the Vendors key that is not 0 switches its driver off. cldoctor does not load such a "
+     "driver either.") {
+    draft_skipped_values(facts, drafts, Flaw::disabled, &Registration::value);
+}
+
 RULE("registration-mistyped", Rank::cause, Severity::warning, Blame::installation,
      "On Windows a value under the Vendors key must be a REG_DWORD. The loader skips any other, and a longer one also "
      "hides the values after it.") {
-    for (const Registration& registration : facts.report.registrations) {
-        if (registration.flaw == Flaw::mistyped) {
-            Draft& draft = drafts.add("registration " + registration.source,
-                                      fmt::format("{} {}.", registration.source, registration.flaw_text));
-            draft.finding.registration = registration.source;
-            draft.finding.library = registration.library;
-            draft.finding.bits = registration.bits;
-            draft.costs_device = true;
-            draft.remedies = {switch_registry_values({&registration}, true)};
-        }
-    }
+    draft_skipped_values(facts, drafts, Flaw::mistyped, &Registration::library);
 }
 
 RULE("variable-ignored-when-elevated", Rank::cause, Severity::warning, Blame::installation,
