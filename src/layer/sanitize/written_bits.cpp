@@ -1,5 +1,7 @@
 #include "layer/sanitize/written_bits.hpp"
 
+#include "opencl/version.hpp"
+
 namespace cldoctor::trace {
 
 std::optional<WrittenBits::Bits> WrittenBits::find(cl_mem whole) {
@@ -35,7 +37,7 @@ void WrittenBits::before(const Call& call) {
         constexpr cl_uchar all = 0xff;
         if (!range || range->size == memory_info<std::size_t>(whole, CL_MEM_SIZE) || !in_order ||
             ask<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE) != bits->device ||
-            objects_.version_behind(call) < 12 ||
+            objects_.version_behind(call) < version_of(1, 2) ||
             next.clEnqueueFillBuffer(queue, bits->buffer.get(), &all, 1, start / 8,
                                      (start + range->size + 7) / 8 - start / 8, 0, nullptr, nullptr) != CL_SUCCESS) {
             note_written(memory);

@@ -108,9 +108,10 @@ public:
         program.has_variables = shared_.has_variables;
         program.local_header = spare(AddressSpace::local) + (twin_.branches.size() + 3) / 2 * 8;
         program.launch = twin_.model->launch;
+        const std::string checks = device_part();
         std::size_t unit = 0;
         Launch::for_each_unit(program.launch, [&](std::string& source, std::string& options) {
-            source = device_part() + assembled(unit++);
+            source = checks + assembled(unit++);
             options = boost::erase_all_copy(options, "-Werror") + " -w";
         });
         return std::move(twin_);
