@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <deque>
 #include <filesystem>
 #include <fstream>
@@ -14,7 +15,6 @@
 #include <mutex>
 #include <optional>
 #include <random>
-#include <semaphore>
 #include <set>
 #include <span>
 #include <string>

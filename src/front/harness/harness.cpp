@@ -212,9 +212,7 @@ Harness::Harness(double timeout, int jobs, Progress progress)
     : timeout_(timeout), jobs_(jobs), places_(jobs), progress_(std::move(progress)) {}
 
 WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
-    places_.acquire();
-    const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> place(
-        &places_, [](auto* places) { places->release(); });
+    const std::lock_guard place(places_);
     if (system::interruption() != 0) {
         return {.interrupted = true};
     }

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <functional>
-#include <semaphore>
 
 #include "protocol/messages.hpp"
 #include "system/process.hpp"
+#include "system/watched.hpp"
 
 namespace cldoctor {
 
@@ -63,7 +63,7 @@ public:
 private:
     double timeout_;
     int jobs_;
-    std::counting_semaphore<> places_;
+    system::Places places_;
     Progress progress_;
 };
 

@@ -98,18 +98,17 @@ public:
         in_parallel(
             {[&] {
                  const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
-                     this, [](DeviceRun* run) { run->reach(StepsDone::basic_steps); });
+                     this, [](DeviceRun* run) { run->steps_done_.raise_to(StepsDone::basic_steps); });
                  run_together(shared);
              },
              [&] {
-                 steps_done_.wait(StepsDone::none);
+                 steps_done_.wait_for(StepsDone::context);
                  const std::unique_ptr<DeviceRun, void (*)(DeviceRun*)> on_leaving(
                      this, [](DeviceRun* run) { run->note_sharing(false); });
                  ahead.run_together(beside);
              },
              [&] {
-                 steps_done_.wait(StepsDone::none);
-                 steps_done_.wait(StepsDone::context);
+                 steps_done_.wait_for(StepsDone::basic_steps);
                  // The others take longest, so they never queue behind these: neither for a place, nor for
                  // a context, which a GPU makes for one process at a time.
                  const std::vector<Probes> groups = workers_for(alone, slow_contexts_);
@@ -118,9 +117,8 @@ public:
                      static_cast<std::size_t>(std::clamp(harness_.jobs() - 2, 1, slow_contexts_ ? 2 : INT_MAX)));
              },
              [&] {
-                 steps_done_.wait(StepsDone::none);
-                 steps_done_.wait(StepsDone::context);
-                 sharing_tried_.wait(false);
+                 steps_done_.wait_for(StepsDone::basic_steps);
+                 sharing_tried_.wait_for(true);
                  if (meanwhile && shareable_ && !found_broken_step() && !observations().pace().is_slow()) {
                      meanwhile();
                  }
@@ -201,13 +199,7 @@ private:
         if (worked) {
             shareable_ = true;
         }
-        sharing_tried_ = true;
-        sharing_tried_.notify_all();
-    }
-
-    void reach(StepsDone done) {
-        steps_done_ = std::max(steps_done_.load(), done);
-        steps_done_.notify_all();
+        sharing_tried_.raise_to(true);
     }
 
     void listen(const Message& message) {
@@ -219,10 +211,11 @@ private:
         }
         if (message.result && message.result->status == Status::pass) {
             observations().note_delay(*message.result);
-            if (steps_done_ == StepsDone::none) {
+            if (steps_done_.get() == StepsDone::none) {
                 slow_contexts_ = message.result->seconds > slow_context_seconds;
             }
-            reach(message.result->probe == last_basic_step_ ? StepsDone::basic_steps : StepsDone::context);
+            steps_done_.raise_to(message.result->probe == last_basic_step_ ? StepsDone::basic_steps
+                                                                           : StepsDone::context);
             if (leader_ != nullptr && includes(message.calls, "clCreateContext")) {
                 leader_->note_sharing(true);
             }
@@ -336,10 +329,10 @@ private:
     std::string device_;
     std::string cannot_start_;
     std::string last_basic_step_;
-    std::atomic<StepsDone> steps_done_{StepsDone::none};
+    system::Watched<StepsDone> steps_done_{StepsDone::none};
     std::atomic<bool> shut_out_{false};  ///< The device serves one process at a time, as GPUs on clusters often do.
     std::atomic<bool> shareable_{false}; ///< Two workers have had a context at once.
-    std::atomic<bool> sharing_tried_{false};
+    system::Watched<bool> sharing_tried_{false};
     std::atomic<bool> slow_contexts_{false};
     DeviceObservations own_observations_; ///< A run with a leader uses the leader's.
     std::map<std::string, Result> results_;

@@ -5,6 +5,7 @@
 #include "cldoctor/queue.hpp"
 #include "opencl/errors.hpp"
 #include "protocol/composed/model.hpp"
+#include "system/watched.hpp"
 #include "worker/stress/call_log.hpp"
 #include "worker/stress/random_graph.hpp"
 #include "worker/vocabulary.hpp"
@@ -65,7 +66,7 @@ public:
         log_.open(shared_.spots);
         const queue::Task<cl_uint> task = whole.start(shared_.context.with_join(join).with_ledger(ledger), bindings_);
         task_ = &task;
-        task_.notify_all();
+        has_task_.raise_to(true);
         supervise(task);
         log_.expect_held();
         const Expectation expected = expectation_for(graph_, log_.close());
@@ -106,8 +107,8 @@ private:
         return queue::host([this, position] {
             const GraphStep& step = graph_.step(position);
             if (step.what == "cancel") {
-                task_.wait(nullptr);
-                task_.load()->cancel();
+                has_task_.wait_for(true);
+                task_->cancel();
             }
             log_.note_host_code(position);
             return step.what == "error" ? throw queue::Error(graph_.name_of_step(position))
@@ -303,7 +304,8 @@ private:
     std::vector<int> inputs_;
     CallLog& log_ = CallLog::instance();
     queue::Bindings bindings_;
-    std::atomic<const queue::Task<cl_uint>*> task_{nullptr};
+    const queue::Task<cl_uint>* task_ = nullptr;
+    system::Watched<bool> has_task_;
     std::mutex mutex_;
     std::vector<cl::UserEvent> gates_; ///< The open ones first.
     std::map<int, Words> values_read_;

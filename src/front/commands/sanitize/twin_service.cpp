@@ -11,7 +11,8 @@
 namespace cldoctor {
 
 TwinService::TwinService(const Harness& harness, const trace::SanitizeRequest& request)
-    : harness_(harness), checks_(request.checks), cores_(std::max(std::thread::hardware_concurrency(), 1U)) {
+    : harness_(harness), checks_(request.checks),
+      cores_(static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U))) {
     if (folder_.path().empty() || !write_packed(folder_.path() / trace::sanitize_request_file, request)) {
         throw std::runtime_error("there is no writable temporary folder with free space; set TMPDIR to one");
     }
@@ -35,8 +36,8 @@ RewrittenProgram TwinService::answer(const std::string& file) {
     const trace::TwinRequest request = read_packed<trace::TwinRequest>(file).value_or(trace::TwinRequest());
     RewrittenProgram rewritten{request.program};
     trace::TwinProgram answer;
-    cores_.acquire();
     try {
+        const std::lock_guard core(cores_);
         rewritten.twin = kernel_model::twin::make_twin(request, checks_);
         answer = std::exchange(rewritten.twin->program, {});
     } catch (const kernel_model::NoModel& none) {
@@ -46,7 +47,6 @@ RewrittenProgram TwinService::answer(const std::string& file) {
         // The program is waiting, and must go on whatever went wrong here.
         answer.obstacle = fmt::format("cldoctor failed to rewrite it ({})", error.what());
     }
-    cores_.release();
     write_packed(file + trace::twin_suffix, answer);
     if (--open_ == 0) {
         harness_.report_progress("");

@@ -31,7 +31,7 @@ private:
     const Harness& harness_;
     trace::Checks checks_;
     system::GuardedFolder folder_;
-    std::counting_semaphore<> cores_;
+    system::Places cores_;
     std::atomic<int> open_{0};
     std::uint32_t numbered_ = 0;
     std::vector<std::uint32_t> awaited_;
