@@ -81,52 +81,44 @@ struct IntegerFunction {
 #define OF_XYZ(result)                                                                                                 \
     [](Value x, [[maybe_unused]] Value y, [[maybe_unused]] Value z) { return static_cast<Bits>(result); }
 
-const std::vector<IntegerFunction>& integer_functions() {
-    static const std::vector<IntegerFunction> table{
-        // Some versions of the specification leave a result open that the signed type cannot hold.
-        {"abs", 1, OF_XYZ(x.real() < 0 ? 0 - x.bits : x.bits),
-         [](Values& arguments) {
-             arguments[0].bits += is_signed(arguments[0].type) && arguments[0].rank() == 0 ? 1 : 0;
-         },
-         ResultType::without_sign},
-        {"abs_diff", 2, OF_XYZ(larger(x, y).bits - smaller(x, y).bits),
-         [](Values& arguments) {
-             narrow_to(arguments, bits_of(arguments[0].type) - (is_signed(arguments[0].type) ? 1 : 0));
-         },
-         ResultType::without_sign},
-        {"add_sat", 2, OF_XYZ(saturated(x.type, x.real() + y.real()))},
-        {"sub_sat", 2, OF_XYZ(saturated(x.type, x.real() - y.real()))},
-        {"mad_sat", 3, OF_XYZ(saturated(x.type, x.real() * y.real() + z.real()))},
-        {"hadd", 2, OF_XYZ(shifted_right(x, 1) + shifted_right(y, 1) + (x.bits & y.bits & 1))},
-        {"rhadd", 2, OF_XYZ(shifted_right(x, 1) + shifted_right(y, 1) + ((x.bits | y.bits) & 1))},
-        {"clamp", 3, OF_XYZ(smaller(larger(x, y), z).bits), order_bounds},
-        {"clz", 1, OF_XYZ(bits_of(x.type) - std::bit_width(x.bits))},
-        {"popcount", 1, OF_XYZ(std::popcount(x.bits))},
-        {"max", 2, OF_XYZ(larger(x, y).bits)},
-        {"min", 2, OF_XYZ(smaller(x, y).bits)},
-        {"mul_hi", 2, OF_XYZ(high_half(x, y))},
-        {"mad_hi", 3, OF_XYZ(high_half(x, y) + z.bits),
-         [](Values& arguments) { arguments[2] = Value::of_bits(arguments[2].type, shifted_right(arguments[2], 2)); }},
-        {"rotate", 2, OF_XYZ(rotated(x, y))},
-    };
-    return table;
-}
+const std::vector<IntegerFunction> integer_functions{
+    // Some versions of the specification leave a result open that the signed type cannot hold.
+    {"abs", 1, OF_XYZ(x.real() < 0 ? 0 - x.bits : x.bits),
+     [](Values& arguments) { arguments[0].bits += is_signed(arguments[0].type) && arguments[0].rank() == 0 ? 1 : 0; },
+     ResultType::without_sign},
+    {"abs_diff", 2, OF_XYZ(larger(x, y).bits - smaller(x, y).bits),
+     [](Values& arguments) {
+         narrow_to(arguments, bits_of(arguments[0].type) - (is_signed(arguments[0].type) ? 1 : 0));
+     },
+     ResultType::without_sign},
+    {"add_sat", 2, OF_XYZ(saturated(x.type, x.real() + y.real()))},
+    {"sub_sat", 2, OF_XYZ(saturated(x.type, x.real() - y.real()))},
+    {"mad_sat", 3, OF_XYZ(saturated(x.type, x.real() * y.real() + z.real()))},
+    {"hadd", 2, OF_XYZ(shifted_right(x, 1) + shifted_right(y, 1) + (x.bits & y.bits & 1))},
+    {"rhadd", 2, OF_XYZ(shifted_right(x, 1) + shifted_right(y, 1) + ((x.bits | y.bits) & 1))},
+    {"clamp", 3, OF_XYZ(smaller(larger(x, y), z).bits), order_bounds},
+    {"clz", 1, OF_XYZ(bits_of(x.type) - std::bit_width(x.bits))},
+    {"popcount", 1, OF_XYZ(std::popcount(x.bits))},
+    {"max", 2, OF_XYZ(larger(x, y).bits)},
+    {"min", 2, OF_XYZ(smaller(x, y).bits)},
+    {"mul_hi", 2, OF_XYZ(high_half(x, y))},
+    {"mad_hi", 3, OF_XYZ(high_half(x, y) + z.bits),
+     [](Values& arguments) { arguments[2] = Value::of_bits(arguments[2].type, shifted_right(arguments[2], 2)); }},
+    {"rotate", 2, OF_XYZ(rotated(x, y))},
+};
 
-const std::vector<IntegerFunction>& integer_operators() {
-    static const std::vector<IntegerFunction> table{
-        {"x + y", 2, OF_XYZ(x.bits + y.bits), avoid_overflow},
-        {"x - y", 2, OF_XYZ(x.bits - y.bits), avoid_overflow},
-        {"x * y", 2, OF_XYZ(x.bits * y.bits), avoid_overflow},
-        {"x / y", 2, OF_XYZ(quotient(x, y)), avoid_bad_division},
-        {"x % y", 2, OF_XYZ(x.bits - quotient(x, y) * y.bits), avoid_bad_division},
-        {"x & y", 2, OF_XYZ(x.bits & y.bits)},
-        {"x | y", 2, OF_XYZ(x.bits | y.bits)},
-        {"x ^ y", 2, OF_XYZ(x.bits ^ y.bits)},
-        {"~x", 1, OF_XYZ(~x.bits)},
-        {"x < y ? y : x", 2, OF_XYZ(larger(x, y).bits)},
-    };
-    return table;
-}
+const std::vector<IntegerFunction> integer_operators{
+    {"x + y", 2, OF_XYZ(x.bits + y.bits), avoid_overflow},
+    {"x - y", 2, OF_XYZ(x.bits - y.bits), avoid_overflow},
+    {"x * y", 2, OF_XYZ(x.bits* y.bits), avoid_overflow},
+    {"x / y", 2, OF_XYZ(quotient(x, y)), avoid_bad_division},
+    {"x % y", 2, OF_XYZ(x.bits - quotient(x, y) * y.bits), avoid_bad_division},
+    {"x & y", 2, OF_XYZ(x.bits& y.bits)},
+    {"x | y", 2, OF_XYZ(x.bits | y.bits)},
+    {"x ^ y", 2, OF_XYZ(x.bits ^ y.bits)},
+    {"~x", 1, OF_XYZ(~x.bits)},
+    {"x < y ? y : x", 2, OF_XYZ(larger(x, y).bits)},
+};
 
 Use use_of(const IntegerFunction& function, std::string code, Scalar type, std::size_t width) {
     const Scalar result = function.gives == ResultType::same ? type : integer_type(size_of(type), false);
@@ -154,7 +146,7 @@ void add_shifts(Uses& uses, Scalar type, std::size_t width) {
 
 void add_operators(const DeviceClaims& claims, Uses& uses, Scalar type, std::size_t width) {
     if (!is_real(type)) {
-        for (const IntegerFunction& function : integer_operators()) {
+        for (const IntegerFunction& function : integer_operators) {
             uses.push_back(use_of(function, function.name, type, width));
         }
         return add_shifts(uses, type, width);
@@ -201,7 +193,7 @@ Uses integer_uses(const DeviceClaims& claims) {
     Uses uses;
     std::size_t turn = 0;
     for (const Scalar type : integer_types(claims)) {
-        for (const IntegerFunction& function : integer_functions()) {
+        for (const IntegerFunction& function : integer_functions) {
             const std::string_view name = function.name;
             for (const std::size_t width : {std::size_t{1}, vector_width(++turn), vector_width(turn + 2)}) {
                 if (name != "popcount" || claims.language >= 12) {

@@ -7,6 +7,7 @@ namespace cldoctor::compiler {
 namespace {
 
 constexpr double correctly_rounded = 0.5;
+constexpr double half_precision = 8192;
 /// Exact, except that a zero may have either sign.
 constexpr double exact_value = 1e-9;
 
@@ -27,102 +28,94 @@ Real fraction_of(Real x) {
     return std::frexp(x, &exponent);
 }
 
-const std::vector<MathsFunction>& maths_functions() {
-    using reference::pi;
-    static const std::vector<MathsFunction> table{
-        {"x / y", "ff", OF_REALS(x / y), 2.5, 3, correctly_rounded, "x / y"},
-        {"acos", "f", OF_REALS(std::acos(x)), 4},
-        {"acosh", "f", OF_REALS(std::acosh(x)), 4},
-        {"acospi", "f", OF_REALS(std::acos(x) / pi), 5},
-        {"asin", "f", OF_REALS(std::asin(x)), 4},
-        {"asinh", "f", OF_REALS(std::asinh(x)), 4},
-        {"asinpi", "f", OF_REALS(std::asin(x) / pi), 5},
-        {"atan", "f", OF_REALS(std::atan(x)), 5},
-        {"atan2", "ff", OF_REALS(std::atan2(x, y)), 6},
-        {"atan2pi", "ff", OF_REALS(std::atan2(x, y) / pi), 6},
-        {"atanh", "f", OF_REALS(std::atanh(x)), 5},
-        {"atanpi", "f", OF_REALS(std::atan(x) / pi), 5},
-        {"cbrt", "f", OF_REALS(std::cbrt(x)), 2, 4},
-        {"ceil", "f", OF_REALS(std::ceil(x)), 0},
-        {"copysign", "ff", OF_REALS(std::copysign(x, y)), 0},
-        {"cos", "f", OF_REALS(std::cos(x)), 4},
-        {"cosh", "f", OF_REALS(std::cosh(x)), 4},
-        {"cospi", "f", OF_REALS(reference::cospi(x)), 4},
-        {"erf", "f", OF_REALS(std::erf(x)), 16},
-        {"erfc", "f", OF_REALS(std::erfc(x)), 16},
-        {"exp", "f", OF_REALS(std::exp(x)), 3, 4},
-        {"exp10", "f", OF_REALS(std::pow(10.0L, x)), 3, 4},
-        {"exp2", "f", OF_REALS(std::exp2(x)), 3, 4},
-        {"expm1", "f", OF_REALS(std::expm1(x)), 3, 4},
-        {"fabs", "f", OF_REALS(std::fabs(x)), 0},
-        {"fdim", "ff", OF_REALS(std::fdim(x, y)), correctly_rounded},
-        {"floor", "f", OF_REALS(std::floor(x)), 0},
-        {"fma", "fff", OF_REALS(std::fma(x, y, z)), correctly_rounded},
-        {"fmax", "ff", OF_REALS(std::fmax(x, y)), exact_value},
-        {"fmin", "ff", OF_REALS(std::fmin(x, y)), exact_value},
-        {"fmod", "ff", OF_REALS(std::fmod(x, y)), exact_value},
-        // Just below a whole number the result is held below 1, which is one more half ulp off.
-        {"fract", "f", OF_REALS(std::isinf(x) ? 0 : x - std::floor(x)), 1, 1, 1, "fract(x, &part)"},
-        {"fract", "f", OF_REALS(std::floor(x)), 0, 0, 0, "(fract(x, &part), part)"},
-        {"frexp", "f", OF_REALS(fraction_of(x)), 0, 0, 0, "frexp(x, &count)"},
-        {"hypot", "ff", OF_REALS(std::hypot(x, y)), 4},
-        {"ldexp", "fn", OF_REALS(std::ldexp(x, static_cast<int>(y))), correctly_rounded},
-        {"log", "f", OF_REALS(std::log(x)), 3, 4},
-        {"log10", "f", OF_REALS(std::log10(x)), 3, 4},
-        {"log1p", "f", OF_REALS(std::log1p(x)), 2, 4},
-        {"log2", "f", OF_REALS(std::log2(x)), 3, 4},
-        {"logb", "f", OF_REALS(std::logb(x)), exact_value},
-        {"maxmag", "ff", OF_REALS(reference::maxmag(x, y)), exact_value},
-        {"minmag", "ff", OF_REALS(reference::minmag(x, y)), exact_value},
-        {"modf", "f", OF_REALS(std::isinf(x) ? 0 : x - std::trunc(x)), exact_value, exact_value, exact_value,
-         "modf(x, &part)"},
-        {"modf", "f", OF_REALS(std::trunc(x)), 0, 0, 0, "(modf(x, &part), part)"},
-        {"pow", "ff", OF_REALS(std::pow(x, y)), 16},
-        {"pown", "fn", OF_REALS(std::pow(x, y)), 16},
-        {"powr", "ff", OF_REALS(reference::powr(x, y)), 16},
-        {"remainder", "ff", OF_REALS(std::remainder(x, y)), exact_value},
-        {"remquo", "ff", OF_REALS(std::remainder(x, y)), exact_value, exact_value, exact_value, "remquo(x, y, &count)"},
-        {"rint", "f", OF_REALS(std::rint(x)), 0},
-        // The reference rounds 1/n, which costs up to half an ulp of a double.
-        {"rootn", "fn", OF_REALS(reference::rootn(x, y)), 16, 16, 16.5},
-        {"round", "f", OF_REALS(std::round(x)), 0},
-        {"rsqrt", "f", OF_REALS(1 / std::sqrt(x)), 2, 4},
-        {"sin", "f", OF_REALS(std::sin(x)), 4},
-        {"sincos", "f", OF_REALS(std::sin(x)), 4, 4, 4, "sincos(x, &part)"},
-        {"sincos", "f", OF_REALS(std::cos(x)), 4, 4, 4, "(sincos(x, &part), part)"},
-        {"sinh", "f", OF_REALS(std::sinh(x)), 4},
-        {"sinpi", "f", OF_REALS(reference::sinpi(x)), 4},
-        {"sqrt", "f", OF_REALS(std::sqrt(x)), 3, 4, correctly_rounded},
-        {"tan", "f", OF_REALS(std::tan(x)), 5},
-        {"tanh", "f", OF_REALS(std::tanh(x)), 5},
-        {"tanpi", "f", OF_REALS(reference::tanpi(x)), 6},
-        {"tgamma", "f", OF_REALS(std::tgamma(x)), 16},
-        {"trunc", "f", OF_REALS(std::trunc(x)), 0},
-    };
-    return table;
-}
+const std::vector<MathsFunction> maths_functions{
+    {"x / y", "ff", OF_REALS(x / y), 2.5, 3, correctly_rounded, "x / y"},
+    {"acos", "f", OF_REALS(std::acos(x)), 4},
+    {"acosh", "f", OF_REALS(std::acosh(x)), 4},
+    {"acospi", "f", OF_REALS(std::acos(x) / pi), 5},
+    {"asin", "f", OF_REALS(std::asin(x)), 4},
+    {"asinh", "f", OF_REALS(std::asinh(x)), 4},
+    {"asinpi", "f", OF_REALS(std::asin(x) / pi), 5},
+    {"atan", "f", OF_REALS(std::atan(x)), 5},
+    {"atan2", "ff", OF_REALS(std::atan2(x, y)), 6},
+    {"atan2pi", "ff", OF_REALS(std::atan2(x, y) / pi), 6},
+    {"atanh", "f", OF_REALS(std::atanh(x)), 5},
+    {"atanpi", "f", OF_REALS(std::atan(x) / pi), 5},
+    {"cbrt", "f", OF_REALS(std::cbrt(x)), 2, 4},
+    {"ceil", "f", OF_REALS(std::ceil(x)), 0},
+    {"copysign", "ff", OF_REALS(std::copysign(x, y)), 0},
+    {"cos", "f", OF_REALS(std::cos(x)), 4},
+    {"cosh", "f", OF_REALS(std::cosh(x)), 4},
+    {"cospi", "f", OF_REALS(reference::cospi(x)), 4},
+    {"erf", "f", OF_REALS(std::erf(x)), 16},
+    {"erfc", "f", OF_REALS(std::erfc(x)), 16},
+    {"exp", "f", OF_REALS(std::exp(x)), 3, 4},
+    {"exp10", "f", OF_REALS(std::pow(10.0L, x)), 3, 4},
+    {"exp2", "f", OF_REALS(std::exp2(x)), 3, 4},
+    {"expm1", "f", OF_REALS(std::expm1(x)), 3, 4},
+    {"fabs", "f", OF_REALS(std::fabs(x)), 0},
+    {"fdim", "ff", OF_REALS(std::fdim(x, y)), correctly_rounded},
+    {"floor", "f", OF_REALS(std::floor(x)), 0},
+    {"fma", "fff", OF_REALS(std::fma(x, y, z)), correctly_rounded},
+    {"fmax", "ff", OF_REALS(std::fmax(x, y)), exact_value},
+    {"fmin", "ff", OF_REALS(std::fmin(x, y)), exact_value},
+    {"fmod", "ff", OF_REALS(std::fmod(x, y)), exact_value},
+    // Just below a whole number the result is held below 1, which is one more half ulp off.
+    {"fract", "f", OF_REALS(std::isinf(x) ? 0 : x - std::floor(x)), 1, 1, 1, "fract(x, &part)"},
+    {"fract", "f", OF_REALS(std::floor(x)), 0, 0, 0, "(fract(x, &part), part)"},
+    {"frexp", "f", OF_REALS(fraction_of(x)), 0, 0, 0, "frexp(x, &count)"},
+    {"hypot", "ff", OF_REALS(std::hypot(x, y)), 4},
+    {"ldexp", "fn", OF_REALS(std::ldexp(x, static_cast<int>(y))), correctly_rounded},
+    {"log", "f", OF_REALS(std::log(x)), 3, 4},
+    {"log10", "f", OF_REALS(std::log10(x)), 3, 4},
+    {"log1p", "f", OF_REALS(std::log1p(x)), 2, 4},
+    {"log2", "f", OF_REALS(std::log2(x)), 3, 4},
+    {"logb", "f", OF_REALS(std::logb(x)), exact_value},
+    {"maxmag", "ff", OF_REALS(reference::maxmag(x, y)), exact_value},
+    {"minmag", "ff", OF_REALS(reference::minmag(x, y)), exact_value},
+    {"modf", "f", OF_REALS(std::isinf(x) ? 0 : x - std::trunc(x)), exact_value, exact_value, exact_value,
+     "modf(x, &part)"},
+    {"modf", "f", OF_REALS(std::trunc(x)), 0, 0, 0, "(modf(x, &part), part)"},
+    {"pow", "ff", OF_REALS(std::pow(x, y)), 16},
+    {"pown", "fn", OF_REALS(std::pow(x, y)), 16},
+    {"powr", "ff", OF_REALS(reference::powr(x, y)), 16},
+    {"remainder", "ff", OF_REALS(std::remainder(x, y)), exact_value},
+    {"remquo", "ff", OF_REALS(std::remainder(x, y)), exact_value, exact_value, exact_value, "remquo(x, y, &count)"},
+    {"rint", "f", OF_REALS(std::rint(x)), 0},
+    // The reference rounds 1/n, which costs up to half an ulp of a double.
+    {"rootn", "fn", OF_REALS(reference::rootn(x, y)), 16, 16, 16.5},
+    {"round", "f", OF_REALS(std::round(x)), 0},
+    {"rsqrt", "f", OF_REALS(1 / std::sqrt(x)), 2, 4},
+    {"sin", "f", OF_REALS(std::sin(x)), 4},
+    {"sincos", "f", OF_REALS(std::sin(x)), 4, 4, 4, "sincos(x, &part)"},
+    {"sincos", "f", OF_REALS(std::cos(x)), 4, 4, 4, "(sincos(x, &part), part)"},
+    {"sinh", "f", OF_REALS(std::sinh(x)), 4},
+    {"sinpi", "f", OF_REALS(reference::sinpi(x)), 4},
+    {"sqrt", "f", OF_REALS(std::sqrt(x)), 3, 4, correctly_rounded},
+    {"tan", "f", OF_REALS(std::tan(x)), 5},
+    {"tanh", "f", OF_REALS(std::tanh(x)), 5},
+    {"tanpi", "f", OF_REALS(reference::tanpi(x)), 6},
+    {"tgamma", "f", OF_REALS(std::tgamma(x)), 16},
+    {"trunc", "f", OF_REALS(std::trunc(x)), 0},
+};
 
 /// Only for float. They need not handle denormals, nor large angles.
-const std::vector<MathsFunction>& half_precision_functions() {
-    constexpr double ulps = 8192;
-    static const std::vector<MathsFunction> table{
-        {"half_cos", "f", OF_REALS(std::cos(x)), ulps},
-        {"half_divide", "ff", OF_REALS(x / y), ulps},
-        {"half_exp", "f", OF_REALS(std::exp(x)), ulps},
-        {"half_exp10", "f", OF_REALS(std::pow(10.0L, x)), ulps},
-        {"half_exp2", "f", OF_REALS(std::exp2(x)), ulps},
-        {"half_log", "f", OF_REALS(std::log(x)), ulps},
-        {"half_log10", "f", OF_REALS(std::log10(x)), ulps},
-        {"half_log2", "f", OF_REALS(std::log2(x)), ulps},
-        {"half_powr", "ff", OF_REALS(reference::powr(x, y)), ulps},
-        {"half_recip", "f", OF_REALS(1 / x), ulps},
-        {"half_rsqrt", "f", OF_REALS(1 / std::sqrt(x)), ulps},
-        {"half_sin", "f", OF_REALS(std::sin(x)), ulps},
-        {"half_sqrt", "f", OF_REALS(std::sqrt(x)), ulps},
-        {"half_tan", "f", OF_REALS(std::tan(x)), ulps},
-    };
-    return table;
-}
+const std::vector<MathsFunction> half_precision_functions{
+    {"half_cos", "f", OF_REALS(std::cos(x)), half_precision},
+    {"half_divide", "ff", OF_REALS(x / y), half_precision},
+    {"half_exp", "f", OF_REALS(std::exp(x)), half_precision},
+    {"half_exp10", "f", OF_REALS(std::pow(10.0L, x)), half_precision},
+    {"half_exp2", "f", OF_REALS(std::exp2(x)), half_precision},
+    {"half_log", "f", OF_REALS(std::log(x)), half_precision},
+    {"half_log10", "f", OF_REALS(std::log10(x)), half_precision},
+    {"half_log2", "f", OF_REALS(std::log2(x)), half_precision},
+    {"half_powr", "ff", OF_REALS(reference::powr(x, y)), half_precision},
+    {"half_recip", "f", OF_REALS(1 / x), half_precision},
+    {"half_rsqrt", "f", OF_REALS(1 / std::sqrt(x)), half_precision},
+    {"half_sin", "f", OF_REALS(std::sin(x)), half_precision},
+    {"half_sqrt", "f", OF_REALS(std::sqrt(x)), half_precision},
+    {"half_tan", "f", OF_REALS(std::tan(x)), half_precision},
+};
 
 #undef OF_REALS
 
@@ -220,7 +213,7 @@ Uses maths_uses(const DeviceClaims& claims) {
     Uses uses;
     std::size_t turn = 0;
     for (const Scalar type : real_types(claims)) {
-        for (const MathsFunction& function : maths_functions()) {
+        for (const MathsFunction& function : maths_functions) {
             uses.push_back(maths_use(claims, function, type, 1));
             uses.push_back(maths_use(claims, function, type, vector_width(++turn)));
         }
@@ -229,7 +222,7 @@ Uses maths_uses(const DeviceClaims& claims) {
     }
     DeviceClaims flushing = claims;
     flushing.denormals = false;
-    for (const MathsFunction& function : half_precision_functions()) {
+    for (const MathsFunction& function : half_precision_functions) {
         uses.emplace_back(maths_use(flushing, function, Scalar::f32, ++turn % 2 == 0 ? 1 : 4)).tame = moderate;
     }
     return uses;

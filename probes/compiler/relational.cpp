@@ -14,32 +14,26 @@ struct Relation {
 
 #define OF_XY(result) [](Real x, [[maybe_unused]] Real y, [[maybe_unused]] Scalar type) -> bool { return result; }
 
-const std::vector<Relation>& relations() {
-    static const std::vector<Relation> table{
-        {"isequal", 2, OF_XY(x == y)},
-        {"isnotequal", 2, OF_XY(x != y)},
-        {"isgreater", 2, OF_XY(x > y)},
-        {"isgreaterequal", 2, OF_XY(x >= y)},
-        {"isless", 2, OF_XY(x < y)},
-        {"islessequal", 2, OF_XY(x <= y)},
-        {"islessgreater", 2, OF_XY(std::islessgreater(x, y))},
-        {"isordered", 2, OF_XY(!std::isunordered(x, y))},
-        {"isunordered", 2, OF_XY(std::isunordered(x, y))},
-        {"isfinite", 1, OF_XY(std::isfinite(x))},
-        {"isinf", 1, OF_XY(std::isinf(x))},
-        {"isnan", 1, OF_XY(std::isnan(x))},
-        {"isnormal", 1, OF_XY(std::isfinite(x) && std::fabs(x) >= smallest_normal(type))},
-        {"signbit", 1, OF_XY(std::signbit(x))},
-    };
-    return table;
-}
+const std::vector<Relation> relations{
+    {"isequal", 2, OF_XY(x == y)},
+    {"isnotequal", 2, OF_XY(x != y)},
+    {"isgreater", 2, OF_XY(x > y)},
+    {"isgreaterequal", 2, OF_XY(x >= y)},
+    {"isless", 2, OF_XY(x < y)},
+    {"islessequal", 2, OF_XY(x <= y)},
+    {"islessgreater", 2, OF_XY(std::islessgreater(x, y))},
+    {"isordered", 2, OF_XY(!std::isunordered(x, y))},
+    {"isunordered", 2, OF_XY(std::isunordered(x, y))},
+    {"isfinite", 1, OF_XY(std::isfinite(x))},
+    {"isinf", 1, OF_XY(std::isinf(x))},
+    {"isnan", 1, OF_XY(std::isnan(x))},
+    {"isnormal", 1, OF_XY(std::isfinite(x) && std::fabs(x) >= smallest_normal(type))},
+    {"signbit", 1, OF_XY(std::signbit(x))},
+};
 
-const std::vector<Relation>& comparisons() {
-    static const std::vector<Relation> table{{"x == y", 2, OF_XY(x == y)}, {"x != y", 2, OF_XY(x != y)},
-                                             {"x < y", 2, OF_XY(x < y)},   {"x >= y", 2, OF_XY(x >= y)},
-                                             {"!x", 1, OF_XY(x == 0)},     {"x && y", 2, OF_XY(x != 0 && y != 0)}};
-    return table;
-}
+const std::vector<Relation> comparisons{{"x == y", 2, OF_XY(x == y)}, {"x != y", 2, OF_XY(x != y)},
+                                        {"x < y", 2, OF_XY(x < y)},   {"x >= y", 2, OF_XY(x >= y)},
+                                        {"!x", 1, OF_XY(x == 0)},     {"x && y", 2, OF_XY(x != 0 && y != 0)}};
 
 #undef OF_XY
 
@@ -89,11 +83,11 @@ Uses relational_uses(const DeviceClaims& claims) {
     std::size_t turn = 0;
     for (const Scalar type : all_types(claims)) {
         for (const std::size_t width : {std::size_t{1}, vector_width(++turn), vector_width(turn + 2)}) {
-            for (const Relation& relation : is_real(type) ? relations() : std::vector<Relation>{}) {
+            for (const Relation& relation : is_real(type) ? relations : std::vector<Relation>{}) {
                 uses.push_back(truth_of(relation, call_of(relation.name, relation.arity), type, width));
             }
             // OpenCL C 1.1 has the logical operators only for integers.
-            for (const Relation& relation : std::span(comparisons()).first(is_real(type) ? 4 : comparisons().size())) {
+            for (const Relation& relation : std::span(comparisons).first(is_real(type) ? 4 : comparisons.size())) {
                 uses.push_back(truth_of(relation, relation.name, type, width));
             }
             add_selections(uses, type, width);

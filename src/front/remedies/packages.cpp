@@ -7,26 +7,23 @@
 namespace cldoctor {
 namespace {
 
-const std::map<std::string, Packages>& packages_of_libraries() {
-    // Where Fedora's is empty, dnf finds a package by the name of a library in it.
-    static const std::map<std::string, Packages> table{
-        {"libtinfo.so.5", {"libtinfo5", "ncurses-compat-libs", ""}},
-        {"libncurses.so.5", {"libncurses5", "ncurses-compat-libs", ""}},
-        {"libtbb.so.12", {"libtbb12", "tbb", "onetbb"}},
-        {"libtbbmalloc.so.2", {"libtbbmalloc2", "tbb", "onetbb"}},
-        {"libnuma.so.1", {"libnuma1", "numactl-libs", "numactl"}},
-        {"libhwloc.so.15", {"libhwloc15", "hwloc-libs", "hwloc"}},
-        {"libxml2.so.2", {"libxml2", "libxml2", "libxml2-legacy"}},
-        {"libz.so.1", {"zlib1g", "", "zlib"}},
-        {"libzstd.so.1", {"libzstd1", "libzstd", "zstd"}},
-        {"libelf.so.1", {"libelf1", "elfutils-libelf", "libelf"}},
-        {"libdrm.so.2", {"libdrm2", "libdrm", "libdrm"}},
-        {"libdrm_amdgpu.so.1", {"libdrm-amdgpu1", "libdrm", "libdrm"}},
-        {"libstdc++.so.6", {"libstdc++6", "libstdc++", "gcc-libs"}},
-        {"libigdgmm.so.12", {"libigdgmm12", "intel-gmmlib", "intel-gmmlib"}},
-    };
-    return table;
-}
+// Where Fedora's is empty, dnf finds a package by the name of a library in it.
+const std::map<std::string, Packages> packages_of_libraries{
+    {"libtinfo.so.5", {"libtinfo5", "ncurses-compat-libs", ""}},
+    {"libncurses.so.5", {"libncurses5", "ncurses-compat-libs", ""}},
+    {"libtbb.so.12", {"libtbb12", "tbb", "onetbb"}},
+    {"libtbbmalloc.so.2", {"libtbbmalloc2", "tbb", "onetbb"}},
+    {"libnuma.so.1", {"libnuma1", "numactl-libs", "numactl"}},
+    {"libhwloc.so.15", {"libhwloc15", "hwloc-libs", "hwloc"}},
+    {"libxml2.so.2", {"libxml2", "libxml2", "libxml2-legacy"}},
+    {"libz.so.1", {"zlib1g", "", "zlib"}},
+    {"libzstd.so.1", {"libzstd1", "libzstd", "zstd"}},
+    {"libelf.so.1", {"libelf1", "elfutils-libelf", "libelf"}},
+    {"libdrm.so.2", {"libdrm2", "libdrm", "libdrm"}},
+    {"libdrm_amdgpu.so.1", {"libdrm-amdgpu1", "libdrm", "libdrm"}},
+    {"libstdc++.so.6", {"libstdc++6", "libstdc++", "gcc-libs"}},
+    {"libigdgmm.so.12", {"libigdgmm12", "intel-gmmlib", "intel-gmmlib"}},
+};
 
 bool is_foreign_word_size(const Facts& facts, int bits) {
     return bits == 32 && facts.report.machine.architecture == "x86_64";
@@ -76,8 +73,8 @@ Remedy install_library(const Facts& facts, const std::string& name, int bits) {
         return {
             fmt::format("Repair the product that the driver came with, or put the {}-bit {} beside it.", bits, name)};
     }
-    const auto known = packages_of_libraries().find(name);
-    Packages packages = known != packages_of_libraries().end() ? known->second : Packages{};
+    const auto known = packages_of_libraries.find(name);
+    Packages packages = known != packages_of_libraries.end() ? known->second : Packages{};
     if (is_foreign_word_size(facts, bits)) {
         packages = {packages.debian.empty() ? "" : packages.debian + ":i386",
                     packages.fedora.empty() ? "" : packages.fedora + ".i686",

@@ -15,29 +15,26 @@ struct MissingPart {
     std::optional<Packages> packages;
 };
 
-const std::vector<MissingPart>& missing_parts() {
-    static const std::vector<MissingPart> table{
-        {{"cannot find -l", "cannot find crt", "unable to find library", "Final linking of kernel",
-          "\"ld\" doesn't exist", "unable to execute command"},
-         "it cannot link kernels without the system's linker and C libraries",
-         "Install the linker and the C library's development files.",
-         Packages{"binutils gcc libc6-dev", "binutils gcc glibc-devel", "binutils gcc glibc"}},
-        {{"/clc/", "libclc", "clc/clc.h"},
-         "a file of libclc is missing",
-         "Install libclc.",
-         Packages{"", "libclc", "libclc", "libclc"}},
-        {{"unknown target CPU", "is not a recognized processor"},
-         "its LLVM is older than this processor",
-         "Install a newer build of the driver, made with a newer LLVM.",
-         std::nullopt},
-        {{"opencl-c.h' file not found", "opencl-c-base.h' file not found", "_kernel.h' file not found", "kernel-x86_64",
-          "kernel-aarch64", "PCH file"},
-         "its compiler's own headers or library are missing",
-         "Reinstall the driver and the Clang packages that it depends on.",
-         std::nullopt},
-    };
-    return table;
-}
+const std::vector<MissingPart> missing_parts{
+    {{"cannot find -l", "cannot find crt", "unable to find library", "Final linking of kernel", "\"ld\" doesn't exist",
+      "unable to execute command"},
+     "it cannot link kernels without the system's linker and C libraries",
+     "Install the linker and the C library's development files.",
+     Packages{"binutils gcc libc6-dev", "binutils gcc glibc-devel", "binutils gcc glibc"}},
+    {{"/clc/", "libclc", "clc/clc.h"},
+     "a file of libclc is missing",
+     "Install libclc.",
+     Packages{"", "libclc", "libclc", "libclc"}},
+    {{"unknown target CPU", "is not a recognized processor"},
+     "its LLVM is older than this processor",
+     "Install a newer build of the driver, made with a newer LLVM.",
+     std::nullopt},
+    {{"opencl-c.h' file not found", "opencl-c-base.h' file not found", "_kernel.h' file not found", "kernel-x86_64",
+      "kernel-aarch64", "PCH file"},
+     "its compiler's own headers or library are missing",
+     "Reinstall the driver and the Clang packages that it depends on.",
+     std::nullopt},
+};
 
 /// Debian's libclc has the number of the LLVM that the driver uses in its name.
 Remedy remedy_for(const Facts& facts, const Driver& driver, const MissingPart& part) {
@@ -84,7 +81,7 @@ RULE("compiler-incomplete", Rank::context, Severity::error, Blame::installation,
                 draft_for(known.name + "'s compiler library is missing", {known.compiler_advice});
             }
         }
-        for (const MissingPart& part : missing_parts()) {
+        for (const MissingPart& part : missing_parts) {
             if (std::ranges::any_of(part.phrases, [&](const std::string& phrase) { return contains(said, phrase); })) {
                 std::vector<Remedy>& remedies = draft_for(part.cause, remedy_for(facts, driver, part)).remedies;
                 if (contains(said, "unable to execute command") && !facts.is_windows()) {
