@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "maths_references.hpp"
 #include "uses.hpp"
 
 namespace cldoctor::compiler {
@@ -21,6 +20,11 @@ void make_unit(Values& arguments) {
     for (Value& value : arguments) {
         value = Value::of(value.type, static_cast<Real>(value.bits % 1025) / 1024);
     }
+}
+
+Real smoothstep(Real low, Real high, Real x) {
+    const Real share = std::clamp((x - low) / (high - low), 0.0L, 1.0L);
+    return share * share * (3 - 2 * share);
 }
 
 void add_common(const DeviceClaims& claims, Uses& uses, Scalar type, std::size_t width) {
@@ -43,34 +47,21 @@ void add_common(const DeviceClaims& claims, Uses& uses, Scalar type, std::size_t
         }
     };
     for (const Operand& other : width == 1 ? std::vector{all} : std::vector{all, {type}}) {
-        add(
-            "clamp", {all, other, other}, [](Real x, Real y, Real z) { return std::clamp(x, y, z); }, 0, order_bounds);
-        add(
-            "max", {all, other}, [](Real x, Real y, Real) { return std::max(x, y); }, 0, make_finite);
-        add(
-            "min", {all, other}, [](Real x, Real y, Real) { return std::min(x, y); }, 0, make_finite);
-        add(
-            "step", {other, all}, [](Real edge, Real x, Real) { return x < edge ? 0.0L : 1.0L; }, 0, make_finite);
+        add("clamp", {all, other, other}, OF_REALS(std::clamp(x, y, z)), 0, order_bounds);
+        add("max", {all, other}, OF_REALS(std::max(x, y)), 0, make_finite);
+        add("min", {all, other}, OF_REALS(std::min(x, y)), 0, make_finite);
+        add("step", {other, all}, OF_REALS(y < x ? 0.0L : 1.0L), 0, make_finite);
     }
-    add("degrees", {all}, [](Real x, Real, Real) { return x * 180 / reference::pi; }, 2, {});
-    add("radians", {all}, [](Real x, Real, Real) { return x * reference::pi / 180; }, 2, {});
-    add("sign", {all}, [](Real x, Real, Real) { return x > 0 ? 1.0L : x < 0 ? -1.0L : 0.0L; }, 0, {});
+    add("degrees", {all}, OF_REALS(x * 180 / pi), 2, {});
+    add("radians", {all}, OF_REALS(x * pi / 180), 2, {});
+    add("sign", {all}, OF_REALS(x > 0 ? 1.0L : x < 0 ? -1.0L : 0.0L), 0, {});
     if (type == Scalar::f32 && !claims.embedded) {
-        add(
-            "mix", {all, all, all}, [](Real x, Real y, Real share) { return x + (y - x) * share; }, 0, make_unit,
-            1e-3L);
-        add(
-            "smoothstep", {all, all, all},
-            [](Real low, Real high, Real x) {
-                const Real share = std::clamp((x - low) / (high - low), 0.0L, 1.0L);
-                return share * share * (3 - 2 * share);
-            },
-            0,
-            [](Values& in) {
-                make_unit(in);
-                in = {Value::of(in[0].type, in[0].real() / 4), Value::of(in[1].type, in[1].real() / 2 + 0.5L), in[2]};
-            },
-            1e-5L);
+        add("mix", {all, all, all}, OF_REALS(x + (y - x) * z), 0, make_unit, 1e-3L);
+        const auto part_edges = [](Values& in) {
+            make_unit(in);
+            in = {Value::of(in[0].type, in[0].real() / 4), Value::of(in[1].type, in[1].real() / 2 + 0.5L), in[2]};
+        };
+        add("smoothstep", {all, all, all}, smoothstep, 0, part_edges, 1e-5L);
     }
 }
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "maths_references.hpp"
 #include "uses.hpp"
 
 namespace cldoctor::compiler {
@@ -21,7 +20,39 @@ struct MathsFunction {
     const char* code = nullptr; ///< If it is more than a call. `part` and `count` take further results.
 };
 
-#define OF_REALS(result) [](Real x, [[maybe_unused]] Real y, [[maybe_unused]] Real z) -> Real { return result; }
+// OpenCL's functions that the C library lacks, with the specification's edge cases.
+
+// The remainders are exact, so the angle that reaches the C library is small and has one rounding.
+Real sinpi(Real x) {
+    const Real turn = std::remainder(x, 2.0L);
+    return std::sin(pi * (std::fabs(turn) > 0.5L ? std::copysign(1.0L, turn) - turn : turn));
+}
+
+Real cospi(Real x) { return sinpi(0.5L - std::fabs(std::remainder(x, 2.0L))); }
+
+Real tanpi(Real x) { return sinpi(x) / cospi(x); }
+
+Real powr(Real x, Real y) {
+    const bool undefined =
+        x < 0 || std::isunordered(x, y) || (y == 0 && (x == 0 || std::isinf(x))) || (x == 1 && std::isinf(y));
+    return undefined ? std::nanl("") : std::pow(std::fabs(x), y);
+}
+
+Real rootn(Real x, Real n) {
+    const bool odd = std::fmod(n, 2.0L) != 0;
+    if (n == 0 || (x < 0 && !odd)) {
+        return std::nanl("");
+    }
+    return std::copysign(std::pow(std::fabs(x), 1 / n), odd ? x : 1);
+}
+
+Real maxmag(Real x, Real y) {
+    return std::fabs(x) > std::fabs(y) ? x : std::fabs(y) > std::fabs(x) ? y : std::fmax(x, y);
+}
+
+Real minmag(Real x, Real y) {
+    return std::fabs(x) < std::fabs(y) ? x : std::fabs(y) < std::fabs(x) ? y : std::fmin(x, y);
+}
 
 Real fraction_of(Real x) {
     int exponent = 0;
@@ -46,7 +77,7 @@ const std::vector<MathsFunction> maths_functions{
     {"copysign", "ff", OF_REALS(std::copysign(x, y)), 0},
     {"cos", "f", OF_REALS(std::cos(x)), 4},
     {"cosh", "f", OF_REALS(std::cosh(x)), 4},
-    {"cospi", "f", OF_REALS(reference::cospi(x)), 4},
+    {"cospi", "f", OF_REALS(cospi(x)), 4},
     {"erf", "f", OF_REALS(std::erf(x)), 16},
     {"erfc", "f", OF_REALS(std::erfc(x)), 16},
     {"exp", "f", OF_REALS(std::exp(x)), 3, 4},
@@ -71,30 +102,30 @@ const std::vector<MathsFunction> maths_functions{
     {"log1p", "f", OF_REALS(std::log1p(x)), 2, 4},
     {"log2", "f", OF_REALS(std::log2(x)), 3, 4},
     {"logb", "f", OF_REALS(std::logb(x)), exact_value},
-    {"maxmag", "ff", OF_REALS(reference::maxmag(x, y)), exact_value},
-    {"minmag", "ff", OF_REALS(reference::minmag(x, y)), exact_value},
+    {"maxmag", "ff", OF_REALS(maxmag(x, y)), exact_value},
+    {"minmag", "ff", OF_REALS(minmag(x, y)), exact_value},
     {"modf", "f", OF_REALS(std::isinf(x) ? 0 : x - std::trunc(x)), exact_value, exact_value, exact_value,
      "modf(x, &part)"},
     {"modf", "f", OF_REALS(std::trunc(x)), 0, 0, 0, "(modf(x, &part), part)"},
     {"pow", "ff", OF_REALS(std::pow(x, y)), 16},
     {"pown", "fn", OF_REALS(std::pow(x, y)), 16},
-    {"powr", "ff", OF_REALS(reference::powr(x, y)), 16},
+    {"powr", "ff", OF_REALS(powr(x, y)), 16},
     {"remainder", "ff", OF_REALS(std::remainder(x, y)), exact_value},
     {"remquo", "ff", OF_REALS(std::remainder(x, y)), exact_value, exact_value, exact_value, "remquo(x, y, &count)"},
     {"rint", "f", OF_REALS(std::rint(x)), 0},
     // The reference rounds 1/n, which costs up to half an ulp of a double.
-    {"rootn", "fn", OF_REALS(reference::rootn(x, y)), 16, 16, 16.5},
+    {"rootn", "fn", OF_REALS(rootn(x, y)), 16, 16, 16.5},
     {"round", "f", OF_REALS(std::round(x)), 0},
     {"rsqrt", "f", OF_REALS(1 / std::sqrt(x)), 2, 4},
     {"sin", "f", OF_REALS(std::sin(x)), 4},
     {"sincos", "f", OF_REALS(std::sin(x)), 4, 4, 4, "sincos(x, &part)"},
     {"sincos", "f", OF_REALS(std::cos(x)), 4, 4, 4, "(sincos(x, &part), part)"},
     {"sinh", "f", OF_REALS(std::sinh(x)), 4},
-    {"sinpi", "f", OF_REALS(reference::sinpi(x)), 4},
+    {"sinpi", "f", OF_REALS(sinpi(x)), 4},
     {"sqrt", "f", OF_REALS(std::sqrt(x)), 3, 4, correctly_rounded},
     {"tan", "f", OF_REALS(std::tan(x)), 5},
     {"tanh", "f", OF_REALS(std::tanh(x)), 5},
-    {"tanpi", "f", OF_REALS(reference::tanpi(x)), 6},
+    {"tanpi", "f", OF_REALS(tanpi(x)), 6},
     {"tgamma", "f", OF_REALS(std::tgamma(x)), 16},
     {"trunc", "f", OF_REALS(std::trunc(x)), 0},
 };
@@ -109,15 +140,13 @@ const std::vector<MathsFunction> half_precision_functions{
     {"half_log", "f", OF_REALS(std::log(x)), half_precision},
     {"half_log10", "f", OF_REALS(std::log10(x)), half_precision},
     {"half_log2", "f", OF_REALS(std::log2(x)), half_precision},
-    {"half_powr", "ff", OF_REALS(reference::powr(x, y)), half_precision},
+    {"half_powr", "ff", OF_REALS(powr(x, y)), half_precision},
     {"half_recip", "f", OF_REALS(1 / x), half_precision},
     {"half_rsqrt", "f", OF_REALS(1 / std::sqrt(x)), half_precision},
     {"half_sin", "f", OF_REALS(std::sin(x)), half_precision},
     {"half_sqrt", "f", OF_REALS(std::sqrt(x)), half_precision},
     {"half_tan", "f", OF_REALS(std::tan(x)), half_precision},
 };
-
-#undef OF_REALS
 
 /// MinGW's library leaves angles to the x87, which reduces them with too short a pi to judge a driver by.
 bool host_is_accurate([[maybe_unused]] std::string_view name, [[maybe_unused]] Real x, [[maybe_unused]] Real exact) {

@@ -2,12 +2,18 @@
 
 // Tables of built-in functions and operators. A use is one of them at one signature, and many share a kernel.
 
+#include <numbers>
 #include <span>
 
 #include "front/launches/call.hpp"
 #include "front/launches/probe.hpp"
 
 namespace cldoctor::compiler {
+
+constexpr Real pi = std::numbers::pi_v<Real>;
+
+/// A function of up to three reals, for a row of a table.
+#define OF_REALS(result) [](Real x, [[maybe_unused]] Real y, [[maybe_unused]] Real z) -> Real { return result; }
 
 using LaneReference = std::function<Allowed(const Values&)>;
 

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <fmt/core.h>
 
 #include "uses.hpp"
@@ -18,22 +20,16 @@ Use picking(std::string name, std::string code, const Operand& from, std::vector
             }};
 }
 
-std::vector<std::size_t> counting(std::size_t first, std::size_t count, std::size_t step = 1) {
-    std::vector<std::size_t> numbers(count);
-    for (std::size_t index = 0; index < count; ++index) {
-        numbers[index] = first + index * step;
-    }
-    return numbers;
-}
-
 /// The pointers are aligned only as their scalars are, which is all that these functions ask.
 void add_loads_and_stores(Uses& uses, Scalar type, std::size_t width) {
     const std::size_t length = 2 * width + 2;
     const Operand array{type, length, true};
     const std::string copy = fmt::format("{} copy[{}]; ", type_name(type), length);
     const std::string each = fmt::format("for (int at = 0; at < {}; at++) ", length);
-    uses.push_back(picking("vload", fmt::format("vload{}(1, x + 1)", width), array, counting(width + 1, width)));
-    uses.push_back(picking("vload", fmt::format("vload{}(1, copy + 1)", width), array, counting(width + 1, width)));
+    std::vector<std::size_t> loaded(width);
+    std::iota(loaded.begin(), loaded.end(), width + 1);
+    uses.push_back(picking("vload", fmt::format("vload{}(1, x + 1)", width), array, loaded));
+    uses.push_back(picking("vload", fmt::format("vload{}(1, copy + 1)", width), array, loaded));
     uses.back().declarations = copy + each + "copy[at] = x[at];";
     const auto stored = [=](const std::vector<Values>& in) {
         std::vector<Allowed> allowed(
@@ -73,8 +69,8 @@ void add_components(Uses& uses, Scalar type) {
     const std::string name = "vector components";
     uses.push_back(picking(name, "x.wzyx", {type, 4}, {3, 2, 1, 0}));
     uses.push_back(picking(name, "x.zzx", {type, 3}, {2, 2, 0}));
-    uses.push_back(picking(name, "x.odd", {type, 8}, counting(1, 4, 2)));
-    uses.push_back(picking(name, "x.hi.even", {type, 16}, counting(8, 4, 2)));
+    uses.push_back(picking(name, "x.odd", {type, 8}, {1, 3, 5, 7}));
+    uses.push_back(picking(name, "x.hi.even", {type, 16}, {8, 10, 12, 14}));
     uses.push_back(
         picking(name, fmt::format("({})(x.sF0, x.sa, x.s3)", type_name(type, 4)), {type, 16}, {15, 0, 10, 3}));
     uses.push_back(picking(name, "(x.xz = x.wy, x)", {type, 4}, {3, 1, 1, 3}));
