@@ -37,6 +37,12 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform, cl_int& status);
 std::optional<std::string> query(cl_platform_id platform, cl_uint name, std::size_t size = 0);
 std::optional<std::string> query(cl_device_id device, cl_uint name, std::size_t size = 0);
 
+template <class T, class Getter, class Object> T info(Getter getter, Object object, cl_uint name) {
+    T value{};
+    getter(object, name, sizeof(value), &value, nullptr); // NOLINT(bugprone-sizeof-expression): T may be a handle
+    return value;
+}
+
 template <class Object> std::string query_text(Object object, cl_uint name) {
     const std::string bytes = query(object, name).value_or("");
     return bytes.substr(0, bytes.find('\0'));

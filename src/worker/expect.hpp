@@ -35,12 +35,6 @@ void expect_error(cl_int error, const std::string& given, const std::function<vo
 void expect_within(const std::string& what, std::uint64_t value, std::uint64_t at_least,
                    std::uint64_t at_most = UINT64_MAX);
 
-template <class T, class Getter, class Object> T info(Getter getter, Object object, cl_uint name) {
-    T value{};
-    getter(object, name, sizeof(value), &value, nullptr); // NOLINT(bugprone-sizeof-expression): T may be a handle
-    return value;
-}
-
 void expect_answer(cl_uint name, std::uint64_t actual, std::uint64_t expected);
 
 template <class T, class Getter, class Object>

@@ -86,9 +86,7 @@ void ProbeMonitor::fail(Fault fault, const std::string& expected, const std::str
     channel_.unset_gates = 0;
     channel_.awaited = 0;
     channel_.suspected = 0;
-    for (cl_event gate : unset_gates()) {
-        clSetUserEventStatus(gate, CL_COMPLETE);
-    }
+    open_gates();
     sequel_();
     std::abort();
 }
@@ -155,14 +153,13 @@ void ProbeMonitor::conclude_and_leave(Status status, const std::string& reason) 
     send_and_leave({.status = status, .reason = reason});
 }
 
-std::vector<cl_event> ProbeMonitor::unset_gates() {
-    const std::lock_guard lock(mutex_);
-    std::vector<cl_event> gates;
-    gates.reserve(unset_gates_.size());
-    for (const std::uint64_t gate : unset_gates_) {
-        gates.push_back(reinterpret_cast<cl_event>(static_cast<std::uintptr_t>(gate)));
+void ProbeMonitor::open_gates() {
+    std::unique_lock lock(mutex_);
+    const std::set<std::uint64_t> gates = unset_gates_;
+    lock.unlock();
+    for (const std::uint64_t gate : gates) {
+        clSetUserEventStatus(from_word<cl_event>(gate), CL_COMPLETE);
     }
-    return gates;
 }
 
 void ProbeMonitor::transcribe(cl_platform_id platform, cl_device_id device) {

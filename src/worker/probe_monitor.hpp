@@ -52,8 +52,8 @@ public:
     /// Until the next call of this, a hang is put down to the command behind the event.
     void awaiting(cl_event event);
 
-    /// User events that were made and not yet set.
-    std::vector<cl_event> unset_gates();
+    /// Completes the user events that were made and not yet set.
+    void open_gates();
 
     /// From now on the probe's calls and steps are also sent as lines of C.
     void transcribe(cl_platform_id platform, cl_device_id device);

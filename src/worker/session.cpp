@@ -24,9 +24,7 @@ void CL_CALLBACK count_call(cl_event event, cl_int status, void* data) {
     counter.status_given = status;
     counter.event_given = event;
     if (counter.action == CallbackAction::read_status) {
-        cl_int current = 0;
-        clGetEventInfo(counter.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(current), &current, nullptr);
-        counter.status_read = current;
+        counter.status_read = info<cl_int>(clGetEventInfo, counter.event, CL_EVENT_COMMAND_EXECUTION_STATUS);
     } else if (counter.action == CallbackAction::release_event && counter.calls == 0) {
         clReleaseEvent(counter.event);
     } else if (counter.action == CallbackAction::set_user_event && counter.calls == 0) {
@@ -70,7 +68,7 @@ void Session::rely_on(BasicStep step) {
 
 void Session::end(Status status, const std::string& reason) {
     // The probe's objects are about to be released, which is undefined while commands wait on a gate.
-    open_gates();
+    monitor_.open_gates();
     throw EarlyEnd{status, reason};
 }
 
@@ -232,12 +230,6 @@ Counter& Session::count_callbacks(const cl::Event& event, cl_int status, Callbac
     seam::note(Entry::counting_callback, {word_of(&counter), word_of(action), word_of(target), word_of(event())});
     clSetEventCallback(event(), status, count_call, &counter);
     return counter;
-}
-
-void Session::open_gates() {
-    for (cl_event gate : monitor_.unset_gates()) {
-        clSetUserEventStatus(gate, CL_COMPLETE);
-    }
 }
 
 std::string Session::finish() {

@@ -10,6 +10,7 @@
 #include <CL/opencl.hpp>
 
 #include "c_source/noise.hpp"
+#include "worker/connection.hpp"
 #include "worker/open_device.hpp"
 #include "worker/probe_monitor.hpp"
 
@@ -53,9 +54,7 @@ public:
     [[nodiscard]] bool has_extension(const std::string& name) const;
 
     template <class T> [[nodiscard]] T device_info(cl_device_info name) const {
-        T value{};
-        clGetDeviceInfo(device(), name, sizeof(value), &value, nullptr);
-        return value;
+        return info<T>(clGetDeviceInfo, device(), name);
     }
 
     /// Ends the probe as unsupported unless the device claims the feature.
@@ -134,7 +133,6 @@ public:
 private:
     void* host_bytes(const void* contents, std::size_t size);
     cl::Buffer buffer_of_bytes(const void* contents, std::size_t size);
-    void open_gates();
 
     OpenDevice& opened_;
     ProbeMonitor& monitor_;

@@ -28,8 +28,7 @@ Properties properties_of(Object object, std::span<const Property> table, int ver
 }
 
 std::string type_of(cl_device_id device) {
-    cl_device_type type = 0;
-    clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof(type), &type, nullptr);
+    const auto type = info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE);
     if ((type & CL_DEVICE_TYPE_GPU) != 0) {
         return "gpu";
     }

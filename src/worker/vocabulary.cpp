@@ -50,9 +50,7 @@ cl::UserEvent finished_user_event(Session& session) {
 cl::Event enqueue(const std::function<void(const EnqueueArguments&)>& command, const cl::CommandQueue& queue,
                   const Events& wait_list, bool blocking) {
     std::vector<cl_event> handles;
-    for (const cl::Event& each : wait_list) {
-        handles.push_back(each());
-    }
+    std::ranges::transform(wait_list, std::back_inserter(handles), &cl::Event::get);
     cl::Event event;
     command({queue(), static_cast<cl_uint>(handles.size()), handles.empty() ? nullptr : handles.data(), &event(),
              blocking ? cl_bool{CL_TRUE} : cl_bool{CL_FALSE}});

@@ -326,18 +326,13 @@ PROBE(random_queues_probe,
         session.rely_on(BasicStep::callback_join);
     }
     const SharedObjects shared(session);
-    run_each_graph(
-        [&](std::uint32_t seed) {
-            Graph graph = random_queue(seed);
-            const bool by_marker = has_markers && (seed % 2 == 0 || session.is_broken(BasicStep::callback_join));
-            graph.join = by_marker ? "marker" : "callbacks";
-            return graph;
-        },
-        [&](const Graph& graph) {
-            Session own = session.afresh();
-            QueueRun(own, shared, graph).run();
-            own.finish();
-        });
+    const auto make = [&](std::uint32_t seed) {
+        Graph graph = random_queue(seed);
+        const bool by_marker = has_markers && (seed % 2 == 0 || session.is_broken(BasicStep::callback_join));
+        graph.join = by_marker ? "marker" : "callbacks";
+        return graph;
+    };
+    run_each_graph(session, make, [&](Session& own, const Graph& graph) { QueueRun(own, shared, graph).run(); });
 }
 
 } // namespace cldoctor::composed

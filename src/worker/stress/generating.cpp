@@ -5,6 +5,15 @@
 namespace cldoctor {
 namespace {
 
+/// What a device has, as far as random graphs go.
+struct DeviceFeatures {
+    bool has_1_2 = false;
+    bool has_out_of_order = false;
+    bool has_early_callbacks = false; ///< For statuses before CL_COMPLETE.
+    std::vector<const CommandKind*> kinds;
+};
+
+/// Makes the same graph for the same seed and features, on any machine.
 class Generator {
 public:
     Generator(std::uint32_t seed, const DeviceFeatures& features) : engine_(seed), features_(features), graph_{seed} {}
@@ -71,9 +80,7 @@ private:
             return {one_in(2) ? "old-marker" : "old-barrier"};
         }
         if (choice < 60) {
-            GraphStep step{one_in(2) ? "marker" : "barrier"};
-            step.list = any_list(0);
-            return step;
+            return {one_in(2) ? "marker" : "barrier", 0, any_list(0)};
         }
         GraphStep step;
         bool can_block = false;
@@ -114,14 +121,14 @@ DeviceFeatures features_of(Session& session) {
 
 } // namespace
 
-Graph random_graph(std::uint32_t seed, const DeviceFeatures& features) { return Generator(seed, features).generate(); }
-
-void run_each_graph(const std::function<Graph(std::uint32_t seed)>& make,
-                    const std::function<void(const Graph&)>& run) {
+void run_each_graph(const Session& session, const std::function<Graph(std::uint32_t seed)>& make,
+                    const std::function<void(Session&, const Graph&)>& run) {
     const Job& job = ProbeMonitor::current().job();
     const auto announce_and_run = [&](const Graph& graph) {
         ProbeMonitor::current().announce(graph);
-        run(graph);
+        Session own = session.afresh();
+        run(own, graph);
+        own.finish();
     };
     std::ranges::for_each(job.graphs, announce_and_run);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(job.seconds);
@@ -136,16 +143,11 @@ PROBE(random_graphs_probe,
       composite(), tier(Tier::full), phase(Phase::last), tests("clEnqueueNDRangeKernel"), rule("Execution Model"),
       affects("programs that order work as this graph does", "Order those steps with clFinish instead.")) {
     std::optional<DeviceFeatures> features;
-    run_each_graph(
-        [&](std::uint32_t seed) {
-            features = features ? features : features_of(session);
-            return random_graph(seed, *features);
-        },
-        [&](const Graph& graph) {
-            Session own = session.afresh();
-            run_graph(own, graph);
-            own.finish();
-        });
+    const auto make = [&](std::uint32_t seed) {
+        features = features ? features : features_of(session);
+        return Generator(seed, *features).generate();
+    };
+    run_each_graph(session, make, run_graph);
 }
 
 } // namespace cldoctor
