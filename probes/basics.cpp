@@ -68,8 +68,7 @@ PROBE("kernel.known-answer", "A program that no cache holds builds, runs and giv
     Words values = noise(256, 3);
     const cl::Buffer& input = session.buffer(values);
     const cl::Buffer& output = session.buffer(Words(values.size()));
-    session.queue().enqueueNDRangeKernel(session.kernel(program, "known_answer", input, output), cl::NullRange,
-                                         values.size());
+    session.launch(session.kernel(program, "known_answer", input, output), values.size());
     session.queue().finish();
     for (cl_uint index = 0; index < values.size(); ++index) {
         values[index] = (values[index] ^ salt) * 2654435761U + index;

@@ -6,6 +6,12 @@ static const Trait callback_rules =
     traits({since(1, 1), tests("clSetEventCallback"), rule("Event Objects"),
             affects("programs that use event callbacks", "Wait for the event on a thread of your own.")});
 
+static void expect_each_called(const std::vector<const Counter*>& counters) {
+    for (const Counter* counter : counters) {
+        expect_called(*counter, CL_COMPLETE);
+    }
+}
+
 PROBE("callback.on-completion", "A callback runs once when its command completes", callback_rules,
       proves(BasicStep::callback)) {
     time_the_driver([&] {
@@ -35,9 +41,7 @@ PROBE("callback.not-early", "A callback does not run before its event reaches th
     expect_calls(counters, 0, "while its event is pending");
     gate.setStatus(CL_COMPLETE);
     expect_completes(session, kernel);
-    for (const Counter* counter : counters) {
-        expect_called(*counter, CL_COMPLETE);
-    }
+    expect_each_called(counters);
 }
 
 PROBE("callback.every-command", "On every kind of command, a callback runs once and not early", callback_rules) {
@@ -57,9 +61,7 @@ PROBE("callback.every-command", "On every kind of command, a callback runs once 
     expect_calls(counters, 0, "while its command is held");
     gate.setStatus(CL_COMPLETE);
     session.queue().finish();
-    for (const Counter* counter : counters) {
-        expect_called(*counter, CL_COMPLETE);
-    }
+    expect_each_called(counters);
     for (const auto& [call, fixture] : fixtures) {
         session.blame(call);
         fixture.check("the command's result");
@@ -129,9 +131,7 @@ PROBE("callback.many", "Each of many callbacks, on one event and on many, runs e
         expect_completes(session, last);
     }
     session.queue().finish();
-    for (const Counter* counter : counters) {
-        expect_called(*counter, CL_COMPLETE);
-    }
+    expect_each_called(counters);
     expect_calls(counters, 1, "in all, also after its event is released");
 }
 
@@ -188,9 +188,7 @@ PROBE("callback.sets-user-event", "A callback may set a user event, which releas
         queues.at(link / 2 % 2)->flush();
     }
     gates.front().setStatus(CL_COMPLETE);
-    for (const Counter* counter : counters) {
-        expect_called(*counter, CL_COMPLETE);
-    }
+    expect_each_called(counters);
     expect_completes(session, gates.back());
 }
 

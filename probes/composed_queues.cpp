@@ -25,8 +25,7 @@ public:
     /// Launched once beforehand, since drivers compile at the first launch, which would look like a stall.
     template <class... Arguments>
     queue::Kernel kernel(const std::string& name, const cl::NDRange& size, const Arguments&... arguments) {
-        session_.queue().enqueueNDRangeKernel(session_.kernel(program_.native(), name.c_str(), arguments...),
-                                              cl::NullRange, size);
+        session_.launch(session_.kernel(program_.native(), name.c_str(), arguments...), size);
         session_.queue().finish();
         const ErrorsAllowed to_tell_argument_types;
         return program_[name];
@@ -53,8 +52,7 @@ public:
         try {
             task.result();
         } catch (const queue::Failure& failure) {
-            const auto refusal = failure.find<queue::DeviceError>();
-            if (refusal) {
+            if (const auto refusal = failure.find<queue::DeviceError>()) {
                 const bool resources =
                     refusal->code() == CL_OUT_OF_RESOURCES || refusal->code() == CL_OUT_OF_HOST_MEMORY;
                 ProbeMonitor::current().fail(resources ? Fault::out_of_resources : Fault::wrong_result,

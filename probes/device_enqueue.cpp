@@ -69,6 +69,7 @@ void expect_children(Session& session, const char* name, const std::string& what
 
 /// Errors and deaths are turned into observations by the harness, so only success is described here.
 [[noreturn]] void observe_launch(Session& session, const std::string& condition) {
+    need_device_enqueue(session);
     const cl::Program program = session.unbuilt_program(kernel_source("device_enqueue"));
     session.build(program, language_option(session) + " -D CONDITION=" + condition);
     const auto out = run_parent(session, program, "conditional");
@@ -198,17 +199,14 @@ PROBE("device-enqueue.child-runs", "With a default device queue, a child kernel 
 
 PROBE("device-enqueue.no-queue", "What a kernel that calls enqueue_kernel does with no default device queue",
       enqueue_misuse) {
-    need_device_enqueue(session);
     observe_launch(session, "out[1]==0");
 }
 
 PROBE("device-enqueue.no-queue-unreachable", "The same where the call is in a branch that never runs", enqueue_misuse) {
-    need_device_enqueue(session);
     observe_launch(session, "out[1]==1");
 }
 
 PROBE("device-enqueue.no-queue-compiled-out", "The same where the call is under if (0)", enqueue_misuse) {
-    need_device_enqueue(session);
     observe_launch(session, "0");
 }
 

@@ -24,7 +24,7 @@ public:
             const std::size_t count = std::min(slice_, items - first);
             const auto start = Clock::now();
             kernel.setArg(0, static_cast<cl_uint>(first));
-            session_.queue().enqueueNDRangeKernel(kernel, cl::NullRange, count);
+            session_.launch(kernel, count);
             session_.queue().finish();
             const std::chrono::duration<double> took = Clock::now() - start;
             slice_ = took.count() < 0.1 ? std::min(slice_ * 8, std::size_t{1} << 24) : slice_;
@@ -63,8 +63,7 @@ const cl::Program& heavy_program(Session& session) {
 
 [[noreturn]] void observe_overrun(Session& session, cl_ulong index) {
     const cl::Buffer& buffer = session.buffer(Words(1000));
-    session.queue().enqueueNDRangeKernel(session.kernel(heavy_program(session), "overrun", buffer, index),
-                                         cl::NullRange, 1);
+    session.launch(session.kernel(heavy_program(session), "overrun", buffer, index), 1);
     const cl_int finished = status_of([&] { session.queue().finish(); });
     const auto host = session.host(Words(1));
     const cl_int read =

@@ -109,8 +109,7 @@ PROBE("memory.image-in-kernel", "A kernel reads an image's pixels through a samp
       tests("clSetKernelArg"), rule("Built-in Image Read and Write Functions"), phase(Phase::beside)) {
     const cl::Image2D& image = image_with(session, first_picture, image_width);
     const cl::Buffer& out = session.buffer(second_picture);
-    session.queue().enqueueNDRangeKernel(session.kernel(session.program("images"), "read_pixels", image, out),
-                                         cl::NullRange, {image_width, 9});
+    session.launch(session.kernel(session.program("images"), "read_pixels", image, out), {image_width, 9});
     expect_contents(session, out, first_picture, "the image's pixels");
 }
 

@@ -82,7 +82,7 @@ PROBE("kernel.heat-stencil", "Fourteen steps of a five-point stencil on doubles 
     for (std::size_t step = 0; step < steps; ++step) {
         const cl::Kernel& heat =
             session.kernel(session.program("basic"), "heat", buffers[step % 2], buffers[1 - step % 2]);
-        session.queue().enqueueNDRangeKernel(heat, cl::NullRange, {grid_side, grid_side});
+        session.launch(heat, {grid_side, grid_side});
         grid.step();
     }
     expect_contents(session, buffers[steps % 2], grid.temperatures, "the temperatures that the host computed");
@@ -133,8 +133,7 @@ PROBE("kernel.atomics", "Atomic operations on global memory lose no update", ker
       rule("Atomic Functions"), affects("programs that use atomics", "Reduce in several passes instead.")) {
     constexpr cl_uint items = 4096;
     const cl::Buffer& totals = session.buffer(Words(4));
-    session.queue().enqueueNDRangeKernel(session.kernel(session.program("basic"), "tally", totals), cl::NullRange,
-                                         items);
+    session.launch(session.kernel(session.program("basic"), "tally", totals), items);
     expect_contents(session, totals, Words{items, items * (items - 1) / 2, items - 1, 1},
                     "a count, a sum, a maximum and one winner");
 }
@@ -153,7 +152,7 @@ PROBE("kernel.argument-types", "Scalars, vectors, constant buffers and NULL arri
     cl::Kernel& kernel = session.kernel(session.program("basic"), "receive", out, cl_char{-7}, cl_ushort{0xfedc},
                                         cl_int{-123456789}, cl_float{0.15625F}, four, sixteen, table, table);
     clSetKernelArg(kernel(), 8, sizeof(cl_mem), nullptr);
-    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, 1);
+    session.launch(kernel, 1);
     expect_contents(session, out,
                     Words{0xfffffff9, 0xfedc, 0xf8a432eb, 0x3e200000, 0x40000141, 0x77000008, 0xfeedface, 1},
                     "each argument's value");
@@ -171,13 +170,13 @@ PROBE("kernel.arguments-are-captured", "A launch keeps the arguments that it had
         overwrite(step, {value});
         kernel.setArg(1, sizeof(cl_uint), step.data());
         overwrite(step, {999});
-        session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
+        session.launch(kernel, StepBuffer::length);
     };
     launch_with(1);
     launch_with(2);
     launch_with(0);
     kernel.setArg(0, second);
-    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
+    session.launch(kernel, StepBuffer::length);
     launch_with(0x10007);
     kernel.setArg(1, cl_uint{500});
     gate.setStatus(CL_COMPLETE);
@@ -193,9 +192,8 @@ PROBE("kernel.clone", "A cloned kernel has the original's arguments, and its own
     const cl::Kernel& clone = session.keep(original.clone());
     expect_distinct(clone(), original(), "kernel");
     original.setArg(1, cl_uint{5});
-    expect_error(CL_SUCCESS, "launching a clone",
-                 [&] { session.queue().enqueueNDRangeKernel(clone, cl::NullRange, StepBuffer::length); });
-    session.queue().enqueueNDRangeKernel(original, cl::NullRange, StepBuffer::length);
+    expect_error(CL_SUCCESS, "launching a clone", [&] { session.launch(clone, StepBuffer::length); });
+    session.launch(original, StepBuffer::length);
     expect_contents(session, data, Words(StepBuffer::length, 17), "the clone's step and then the original's");
 }
 

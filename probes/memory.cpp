@@ -263,8 +263,7 @@ PROBE("memory.sub-buffer", "A sub-buffer is a window onto its parent at its orig
         std::ranges::copy(data, window.begin());
         expect_contents(session, parent, contents, "a write to the sub-buffer to change its part of the parent");
         session.blame("clSetKernelArg");
-        session.queue().enqueueNDRangeKernel(session.kernel(session.program("basic"), "advance", child, cl_uint{9}),
-                                             cl::NullRange, StepBuffer::length);
+        session.launch(session.kernel(session.program("basic"), "advance", child, cl_uint{9}), StepBuffer::length);
         std::ranges::transform(window, window.begin(), [](cl_uint value) { return value * 3 + 9; });
         expect_contents(session, parent, contents, "a kernel on the sub-buffer to change its part of the parent");
         session.blame("clGetMemObjectInfo");

@@ -15,9 +15,8 @@ std::string two_options(Session& session) {
 
 void expect_answer_of(Session& session, const cl::Program& program, cl_uint answer, const std::string& what) {
     const cl::Buffer& out = session.buffer(Words{0});
-    expect_error(CL_SUCCESS, "using the program", [&] {
-        session.queue().enqueueNDRangeKernel(session.kernel(program, "from_options", out), cl::NullRange, 1);
-    });
+    expect_error(CL_SUCCESS, "using the program",
+                 [&] { session.launch(session.kernel(program, "from_options", out), 1); });
     expect_contents(session, out, Words{answer}, what);
 }
 

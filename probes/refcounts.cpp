@@ -36,6 +36,9 @@ ObjectKind kind_of(ObjectKind kind, cl_int(CL_API_CALL* retain)(Handle), cl_int(
 
 const Words payload = noise(64, 51);
 
+/// Takes over the wrapper's reference.
+template <class Wrapper> void* handle_from(Wrapper wrapper) { return std::exchange(wrapper(), nullptr); }
+
 void* make_command_event(Session& session) {
     // One buffer serves every cycle, so that only events come and go.
     static const cl::Buffer& target = *new cl::Buffer(session.context(), CL_MEM_READ_WRITE, 256);
@@ -61,10 +64,7 @@ void* make_launch_event(Session& session) {
     return event;
 }
 
-void* make_user_event(Session& session) {
-    cl::UserEvent event = finished_user_event(session);
-    return std::exchange(event(), nullptr);
-}
+void* make_user_event(Session& session) { return handle_from(finished_user_event(session)); }
 
 void* make_buffer(Session& session) {
     session.rely_on(BasicStep::buffer);
@@ -79,15 +79,9 @@ void* make_queue(Session& session) {
 
 void* make_kernel(Session& session) { return clCreateKernel(session.program("basic")(), "advance", nullptr); }
 
-void* make_program(Session& session) {
-    cl::Program program = session.unbuilt_program(kernel_source("basic"));
-    return std::exchange(program(), nullptr);
-}
+void* make_program(Session& session) { return handle_from(session.unbuilt_program(kernel_source("basic"))); }
 
-void* make_context(Session& session) {
-    cl::Context context = session.new_context();
-    return std::exchange(context(), nullptr);
-}
+void* make_context(Session& session) { return handle_from(session.new_context()); }
 
 const std::vector<ObjectKind>& object_kinds() {
     using enum Entry;
@@ -219,21 +213,20 @@ const bool lifetime_probes_added = [] {
 }();
 
 struct Destruction {
-    std::atomic<int>* sequence;
     std::atomic<int> place{0};
     std::atomic<int> calls{0};
 };
 
 void CL_CALLBACK note_destruction(cl_mem /*buffer*/, void* data) {
+    static std::atomic<int> sequence{0};
     auto& destruction = *static_cast<Destruction*>(data);
-    destruction.place = ++*destruction.sequence;
+    destruction.place = ++sequence;
     ++destruction.calls;
 }
 
 /// Never freed, since the callback may come at any time.
 Destruction& watch_destruction(const cl::Buffer& buffer) {
-    static std::atomic<int> sequence{0};
-    auto* destruction = new Destruction{&sequence};
+    auto* destruction = new Destruction;
     clSetMemObjectDestructorCallback(buffer(), note_destruction, destruction);
     return *destruction;
 }

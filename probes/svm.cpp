@@ -63,7 +63,7 @@ PROBE("memory.svm-in-kernel", "A kernel works on a pointer into the middle of an
     cl::Kernel& kernel = session.kernel(session.program("basic"), "advance");
     clSetKernelArgSVMPointer(kernel(), 0, svm + StepBuffer::bytes);
     kernel.setArg(1, cl_uint{0x07070707});
-    session.queue().enqueueNDRangeKernel(kernel, cl::NullRange, StepBuffer::length);
+    session.launch(kernel, StepBuffer::length);
     std::fill_n(expected.begin() + StepBuffer::bytes, StepBuffer::bytes, 7);
     expect_svm_contents(session, svm, expected, "the kernel to change the middle third only");
 }

@@ -25,9 +25,9 @@ std::span<cl_ulong> run_word_size_kernel(Session& session) {
     session.need(claims_longs(session), "64-bit integers");
     const cl::Buffer& out = session.buffer(std::vector<cl_ulong>(8));
     const cl::Buffer& records = session.buffer(std::vector{Record{}, sample_record});
-    session.queue().enqueueNDRangeKernel(
+    session.launch(
         session.kernel(session.program("word_size"), "word_size", out, records, sample_record, wide_value, small_value),
-        cl::NullRange, 1);
+        1);
     return read_back<cl_ulong>(session, out, 8);
 }
 

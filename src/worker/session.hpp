@@ -112,6 +112,11 @@ public:
         return keep(std::move(kernel));
     }
 
+    /// Enqueues on this probe's own queue, with no offset and no local size.
+    void launch(const cl::Kernel& kernel, const cl::NDRange& size) {
+        queue().enqueueNDRangeKernel(kernel, cl::NullRange, size);
+    }
+
     /// A user event, which holds back whatever waits on it until it is set.
     cl::UserEvent gate();
     /// Sets a gate from another thread a little later, so that this one can make a call that blocks on it.

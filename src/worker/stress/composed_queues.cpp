@@ -31,9 +31,8 @@ struct SharedObjects {
         }
         // Drivers compile at the first launch, which would look like a stall.
         const cl::Buffer& scratch = session.buffer(Words(cell_words));
-        session.queue().enqueueNDRangeKernel(
-            session.kernel(session.program("basic"), "blend", scratch, scratch, scratch, cl_uint{0}), cl::NullRange,
-            cell_words);
+        session.launch(session.kernel(session.program("basic"), "blend", scratch, scratch, scratch, cl_uint{0}),
+                       cell_words);
         session.queue().finish();
     }
 
