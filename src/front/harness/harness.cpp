@@ -225,10 +225,8 @@ WorkerRun Harness::run(const WorkerSetup& setup, const Listener& listener) {
         throw WorkerUnavailable(fmt::format("{} does not run: {}", system::worker_program(setup.bits).string(),
                                             join(split(run.output, "\n"), " ")));
     }
-    for (const Message& message : run.messages) {
-        if (message.internal_error) {
-            throw std::runtime_error("a worker failed: " + *message.internal_error);
-        }
+    if (const Strings errors = run.all(&Message::internal_error); !errors.empty()) {
+        throw std::runtime_error("a worker failed: " + errors.front());
     }
     return run;
 }

@@ -36,6 +36,17 @@ struct WorkerRun {
     std::string output;
     std::vector<History> ledger; ///< Of the probe during which it ended.
     bool interrupted = false;
+
+    /// This part of each message that has it, in order.
+    template <class Part> [[nodiscard]] std::vector<Part> all(std::optional<Part> Message::*part) const {
+        std::vector<Part> parts;
+        for (const Message& message : messages) {
+            if (message.*part) {
+                parts.push_back(*(message.*part));
+            }
+        }
+        return parts;
+    }
 };
 
 constexpr const char* no_c_library = "the C library of its word size is not installed";

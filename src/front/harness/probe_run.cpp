@@ -58,9 +58,7 @@ public:
                 break;
             }
             WorkerSetup setup = current_setup();
-            for (const ProbeInfo* probe : probes) {
-                setup.job.probes.push_back(probe->id);
-            }
+            std::ranges::transform(probes, std::back_inserter(setup.job.probes), &ProbeInfo::id);
             setup.job.goes_on = true;
             const WorkerRun run = harness_.run(setup, [&](const Message& message) { listen(message); });
             const std::vector<Result> results = results_from(run, setup.job.probes);

@@ -8,14 +8,9 @@ std::vector<ProbeInfo> list_probes(Harness& harness, int bits) {
 }
 
 Survey survey_once(Harness& harness, const WorkerSetup& setup) {
-    WorkerRun run = harness.run(setup);
-    Survey survey;
-    survey.library = setup.job.library;
-    for (Message& message : run.messages) {
-        if (message.survey) {
-            survey = std::move(*message.survey);
-        }
-    }
+    const WorkerRun run = harness.run(setup);
+    const std::vector<Survey> sent = run.all(&Message::survey);
+    Survey survey = sent.empty() ? Survey{.library = setup.job.library} : sent.back();
     survey.output = run.output;
     if (run.interrupted && survey.state == State::skipped) {
         survey.error = "interrupted";
@@ -62,10 +57,8 @@ Loader identify_loader(Harness& harness, const std::string& name, int bits, cons
     setup.variables["OCL_ICD_FILENAMES"] = std::nullopt;
     setup.variables["OPENCL_LAYERS"] = std::nullopt;
     const WorkerRun run = harness.run(setup);
-    Loader loader;
-    for (const Message& message : run.messages) {
-        loader = message.loader.value_or(loader);
-    }
+    const std::vector<Loader> sent = run.all(&Message::loader);
+    Loader loader = sent.empty() ? Loader() : sent.back();
     loader.bits = bits;
     if (run.incident && loader.path.empty()) {
         loader.load_error =

@@ -31,12 +31,8 @@ Result skipped(const std::string& probe, const std::string& reason) {
 }
 
 std::vector<Result> results_from(const WorkerRun& run, const Strings& probes) {
-    std::vector<Result> results;
-    for (const Message& message : run.messages) {
-        if (message.result && results.size() < probes.size()) {
-            results.push_back(*message.result);
-        }
-    }
+    std::vector<Result> results = run.all(&Message::result);
+    results.resize(std::min(results.size(), probes.size()));
     for (Result& result : results) {
         if (result.failure && split(result.failure->log, " \n").empty()) {
             result.failure->log = run.output;

@@ -11,9 +11,7 @@ namespace {
 
 Strings all_sources(const Report& report) {
     Strings sources;
-    for (const Registration& registration : report.registrations) {
-        sources.push_back(registration.source);
-    }
+    std::ranges::transform(report.registrations, std::back_inserter(sources), &Registration::source);
     return sources;
 }
 

@@ -90,14 +90,8 @@ private:
 
     Outcome work(const WorkerSetup& setup) {
         const WorkerRun run = harness_.run(setup);
-        Outcome outcome{results_from(run, setup.job.probes).front()};
-        for (const Message& message : run.messages) {
-            if (message.graph) {
-                ++outcome.begun;
-                outcome.last = *message.graph;
-            }
-        }
-        return outcome;
+        const std::vector<Graph> begun = run.all(&Message::graph);
+        return {results_from(run, setup.job.probes).front(), begun.size(), begun.empty() ? Graph() : begun.back()};
     }
 
     /// Runs each graph as often as a failure needs to show, until one fails.

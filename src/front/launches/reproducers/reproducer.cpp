@@ -65,12 +65,7 @@ Reproducer reproduce_calls(Harness& harness, const Report& report, const ProbeIn
         run = harness.run(setup);
         again = results_from(run, setup.job.probes).front();
     }
-    std::vector<SourceLine> lines;
-    for (const Message& message : run.messages) {
-        if (message.source) {
-            lines.push_back(*message.source);
-        }
-    }
+    const std::vector<SourceLine> lines = run.all(&Message::source);
     if (!again.failed() && again.status != Status::pass) {
         reproducer.remark = "the probe has nothing to judge here: " + again.reason;
     } else if (!lines.empty() && !lines.back().obstacle.empty()) {
