@@ -61,24 +61,6 @@ void add_edits(const Expression& expression, bool is_target, std::vector<Edit>& 
     }
 }
 
-void change_expressions(Expression& expression, const std::function<void(Expression&)>& change) {
-    change(expression);
-    for (Expression& operand : expression.operands) {
-        change_expressions(operand, change);
-    }
-}
-
-void change_expressions(Block& block, const std::function<void(Expression&)>& change) {
-    for (Statement& statement : block) {
-        for (Expression& expression : statement.expressions) {
-            change_expressions(expression, change);
-        }
-        for (Block& inner : statement.blocks) {
-            change_expressions(inner, change);
-        }
-    }
-}
-
 /// What takes the place of a statement that is inside this many loops.
 Block replacement(const Kernel& kernel, Statement statement, Word loops, const Edit& edit) {
     if (edit.simplification == Simplification::remove) {
@@ -89,7 +71,7 @@ Block replacement(const Kernel& kernel, Statement statement, Word loops, const E
     } else if (statement.action == Action::call) {
         Function callee = kernel.functions[statement.value];
         callee.body.push_back({Action::assign, 0, {statement.expressions[0], callee.result}, {}, statement.id});
-        change_expressions(callee.body, [&](Expression& expression) {
+        for_each_expression_in(callee.body, [&](Expression& expression) {
             expression.value = expression.term == Term::counter ? expression.value + loops
                                : expression.term == Term::place && expression.value == pointee ? Word{variable_b}
                                                                                                : expression.value;
@@ -102,7 +84,7 @@ Block replacement(const Kernel& kernel, Statement statement, Word loops, const E
             statement.blocks.erase(statement.blocks.begin() + edit.choice);
         }
     } else {
-        change_expressions(statement.blocks[edit.choice], [&](Expression& expression) {
+        for_each_expression_in(statement.blocks[edit.choice], [&](Expression& expression) {
             if (statement.action == Action::loop && expression.term == Term::counter && expression.value >= loops) {
                 expression = expression.value == loops
                                  ? Expression{.id = expression.id}
@@ -187,8 +169,8 @@ Kernel edited(Kernel kernel, const Edit& edit) {
             edit_statements(kernel, function.body, 0, edit);
         } else {
             const auto change = [&](Expression& expression) { edit_expression(expression, edit); };
-            change_expressions(function.body, change);
-            change_expressions(function.result, change);
+            for_each_expression_in(function.body, change);
+            for_each_expression(function.result, change);
         }
     }
     return kernel;

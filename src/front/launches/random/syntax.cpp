@@ -6,31 +6,6 @@
 
 namespace cldoctor::compiler::random {
 
-void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit) {
-    for (const Statement& statement : block) {
-        visit(statement);
-        for (const Block& inner : statement.blocks) {
-            for_each_statement(inner, visit);
-        }
-    }
-}
-
-void for_each_expression(const Expression& expression, const std::function<void(const Expression&)>& visit) {
-    visit(expression);
-    for (const Expression& operand : expression.operands) {
-        for_each_expression(operand, visit);
-    }
-}
-
-void for_each_expression(const Function& function, const std::function<void(const Expression&)>& visit) {
-    for_each_expression(function.result, visit);
-    for_each_statement(function.body, [&](const Statement& statement) {
-        for (const Expression& expression : statement.expressions) {
-            for_each_expression(expression, visit);
-        }
-    });
-}
-
 std::vector<bool> functions_in_use(const Kernel& kernel) {
     std::vector<bool> used(kernel.functions.size());
     used.back() = true;
@@ -82,13 +57,15 @@ std::string construct_of(const Kernel& kernel) {
                 note(barrier_in_flow, "barriers among branches and loops");
             }
         });
-        for_each_expression(kernel.functions[index], [&](const Expression& expression) {
+        const auto note_expression = [&](const Expression& expression) {
             if (expression.term == Term::operation) {
                 note(operation, operations()[expression.value].construct);
             } else if (expression.term == Term::place) {
                 note(storage, places()[expression.value].construct);
             }
-        });
+        };
+        for_each_expression(kernel.functions[index].result, note_expression);
+        for_each_expression_in(kernel.functions[index].body, note_expression);
     }
     return found.begin()->second;
 }

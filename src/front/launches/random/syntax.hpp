@@ -76,9 +76,31 @@ struct Kernel {
     std::vector<Function> functions;
 };
 
-void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
-void for_each_expression(const Expression& expression, const std::function<void(const Expression&)>& visit);
-void for_each_expression(const Function& function, const std::function<void(const Expression&)>& visit);
+// These walks visit a node before its parts. They may change a tree that is not const.
+
+template <class Statements, class Visit> void for_each_statement(Statements& block, const Visit& visit) {
+    for (auto& statement : block) {
+        visit(statement);
+        for (auto& inner : statement.blocks) {
+            for_each_statement(inner, visit);
+        }
+    }
+}
+
+template <class Tree, class Visit> void for_each_expression(Tree& expression, const Visit& visit) {
+    visit(expression);
+    for (auto& operand : expression.operands) {
+        for_each_expression(operand, visit);
+    }
+}
+
+template <class Statements, class Visit> void for_each_expression_in(Statements& block, const Visit& visit) {
+    for_each_statement(block, [&](auto& statement) {
+        for (auto& expression : statement.expressions) {
+            for_each_expression(expression, visit);
+        }
+    });
+}
 
 /// For each function, whether the kernel reaches it.
 std::vector<bool> functions_in_use(const Kernel& kernel);
