@@ -31,7 +31,7 @@ class Ledger::Writer {
 public:
     /// Pages from calloc cost nothing until they are written.
     explicit Writer(std::size_t bytes)
-        : own_memory_(std::calloc(bytes, 1)),
+        : own_memory_(std::calloc(bytes, 1), std::free),
           regions_(large_enough({static_cast<std::byte*>(own_memory_.get()), bytes})) {
         open();
     }
@@ -179,11 +179,7 @@ private:
                 remark.driver_count.value_or(layout::unknown_count), status, remark.reason,   change};
     }
 
-    struct BufferDeleter {
-        void operator()(void* memory) const { std::free(memory); }
-    };
-
-    std::unique_ptr<void, BufferDeleter> own_memory_;
+    std::unique_ptr<void, void (*)(void*)> own_memory_{nullptr, std::free};
     layout::Regions regions_;
     std::mutex mutex_;
     std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
