@@ -48,129 +48,107 @@ std::string items_only_in(const PropertyValue& list, const PropertyValue& other)
     return join(items, ", ");
 }
 
-class Differ {
-public:
-    Differ(const Report& before, const Report& after, std::optional<Severity> failing)
-        : before_(before), after_(after), failing_(failing), pairs_(match_devices(before, after)) {}
-
-    std::vector<Difference> all() {
-        add_machine();
-        for (const DevicePair& pair : pairs_) {
-            add_device(pair);
-        }
-        add_program();
-        std::ranges::move(differences_in_findings(before_, after_, pairs_, failing_), std::back_inserter(found_));
-        std::ranges::stable_sort(found_, {},
-                                 [](const Difference& each) { return std::pair(each.effect, each.aspect); });
-        return found_;
-    }
-
-private:
-    void add(Difference difference) {
-        if (difference.before != difference.after) {
-            found_.push_back(std::move(difference));
-        }
-    }
-
-    void add_machine() {
-        std::map<std::string, std::array<std::string, 2>> facts;
-        std::map<int, std::array<std::string, 2>> loaders;
-        for (const std::size_t side : {0U, 1U}) {
-            const Report& report = side == 0 ? before_ : after_;
-            facts["system"][side] = report.machine.system;
-            facts["kernel"][side] = report.machine.kernel;
-            facts["architecture"][side] = report.machine.architecture;
-            for (const Variables* group : {&report.machine.variables, &report.machine.kernel_modules}) {
-                for (const auto& [name, value] : *group) {
-                    facts[name][side] = value.empty() ? "(present)" : value;
-                }
-            }
-            for (const Loader& loader : report.loaders) {
-                if (loader.in_use && loader.load_error.empty()) {
-                    loaders[loader.bits][side] = loader.title();
-                }
+void add_machine(const Report& before, const Report& after, std::vector<Difference>& found) {
+    std::map<std::string, std::array<std::string, 2>> facts;
+    std::map<int, std::array<std::string, 2>> loaders;
+    for (const std::size_t side : {0U, 1U}) {
+        const Report& report = side == 0 ? before : after;
+        facts["system"][side] = report.machine.system;
+        facts["kernel"][side] = report.machine.kernel;
+        facts["architecture"][side] = report.machine.architecture;
+        for (const Variables* group : {&report.machine.variables, &report.machine.kernel_modules}) {
+            for (const auto& [name, value] : *group) {
+                facts[name][side] = value.empty() ? "(present)" : value;
             }
         }
-        for (const auto& [name, values] : facts) {
-            add({Effect::changed, Aspect::machine, "", 0, name, values[0], values[1]});
-        }
-        for (const auto& [bits, titles] : loaders) {
-            add({Effect::changed, Aspect::loader, "", bits, "loader", titles[0], titles[1]});
-        }
-    }
-
-    void add_device(const DevicePair& pair) {
-        const DeviceInDriver& named = pair.after.device != nullptr ? pair.after : pair.before;
-        const auto note = [&](Effect effect, Aspect aspect, std::string subject, std::string before,
-                              std::string after) {
-            add({effect, aspect, named.device->id, named.driver->bits, std::move(subject), std::move(before),
-                 std::move(after)});
-        };
-        if (pair.before.device == nullptr || pair.after.device == nullptr) {
-            const bool gone = pair.after.device == nullptr;
-            const std::string name = named.device->name.empty() ? named.device->id : named.device->name;
-            return note(gone ? Effect::worse : Effect::added, Aspect::device, "device", gone ? name : "",
-                        gone ? "" : name);
-        }
-        const Device& before = *pair.before.device;
-        const Device& after = *pair.after.device;
-        note(Effect::changed, Aspect::driver, "driver version", before.driver_version, after.driver_version);
-        note(Effect::changed, Aspect::driver, "library", pair.before.driver->library, pair.after.driver->library);
-        note(Effect::changed, Aspect::device, "name", before.name, after.name);
-        const auto earlier = results_on(before_, pair.before);
-        for (const auto& [probe, result] : results_on(after_, pair.after)) {
-            const std::string status = name_of(result->status);
-            const auto old = earlier.find(probe);
-            if (old == earlier.end()) {
-                note(Effect::added, Aspect::result, probe, "", status);
-                continue;
-            }
-            const Strings constructs = newly_wrong_constructs(*old->second, *result);
-            note(constructs.empty() ? effect_of(old->second->status, result->status) : Effect::worse, Aspect::result,
-                 probe, name_of(old->second->status),
-                 constructs.empty() ? status : status + ", now also for " + listed(constructs));
-        }
-        std::map<std::string, std::array<PropertyValue, 2>> properties;
-        for (const std::size_t side : {0U, 1U}) {
-            const DeviceInDriver& placed = side == 0 ? pair.before : pair.after;
-            for (const Properties* group :
-                 {&placed.driver->platform_of(*placed.device).properties, &placed.device->properties}) {
-                for (const auto& [name, value] : *group) {
-                    properties[name][side] = value;
-                }
-            }
-        }
-        for (const auto& [name, values] : properties) {
-            if (values[0].is_list && values[1].is_list && !values[0].items.empty() && values[0].is_text) {
-                note(Effect::changed, Aspect::property, name, items_only_in(values[0], values[1]),
-                     items_only_in(values[1], values[0]));
-            } else if (name != "CL_DEVICE_NAME" && name != "CL_DRIVER_VERSION") {
-                note(Effect::changed, Aspect::property, name, join(values[0].items, ", "), join(values[1].items, ", "));
+        for (const Loader& loader : report.loaders) {
+            if (loader.in_use && loader.load_error.empty()) {
+                loaders[loader.bits][side] = loader.title();
             }
         }
     }
-
-    void add_program() {
-        if (!before_.program || !after_.program || before_.interrupted || after_.interrupted) {
-            return;
-        }
-        const auto outcome = [](const Report& report) { return report.program->failed() ? "fails" : "succeeds"; };
-        add({after_.program->failed() ? Effect::worse : Effect::better, Aspect::program, "", 0, "program",
-             outcome(before_), outcome(after_)});
+    for (const auto& [name, values] : facts) {
+        found.push_back({Effect::changed, Aspect::machine, "", 0, name, values[0], values[1]});
     }
+    for (const auto& [bits, titles] : loaders) {
+        found.push_back({Effect::changed, Aspect::loader, "", bits, "loader", titles[0], titles[1]});
+    }
+}
 
-    const Report& before_;
-    const Report& after_;
-    std::optional<Severity> failing_;
-    std::vector<DevicePair> pairs_;
-    std::vector<Difference> found_;
-};
+void add_device(const Report& old_report, const Report& new_report, const DevicePair& pair,
+                std::vector<Difference>& found) {
+    const DeviceInDriver& named = pair.after.device != nullptr ? pair.after : pair.before;
+    const auto note = [&](Effect effect, Aspect aspect, std::string subject, std::string before, std::string after) {
+        found.push_back({effect, aspect, named.device->id, named.driver->bits, std::move(subject), std::move(before),
+                         std::move(after)});
+    };
+    if (pair.before.device == nullptr || pair.after.device == nullptr) {
+        const bool gone = pair.after.device == nullptr;
+        const std::string name = named.device->name.empty() ? named.device->id : named.device->name;
+        return note(gone ? Effect::worse : Effect::added, Aspect::device, "device", gone ? name : "", gone ? "" : name);
+    }
+    const Device& before = *pair.before.device;
+    const Device& after = *pair.after.device;
+    note(Effect::changed, Aspect::driver, "driver version", before.driver_version, after.driver_version);
+    note(Effect::changed, Aspect::driver, "library", pair.before.driver->library, pair.after.driver->library);
+    note(Effect::changed, Aspect::device, "name", before.name, after.name);
+    const auto earlier = results_on(old_report, pair.before);
+    for (const auto& [probe, result] : results_on(new_report, pair.after)) {
+        const std::string status = name_of(result->status);
+        const auto old = earlier.find(probe);
+        if (old == earlier.end()) {
+            note(Effect::added, Aspect::result, probe, "", status);
+            continue;
+        }
+        const Strings constructs = newly_wrong_constructs(*old->second, *result);
+        note(constructs.empty() ? effect_of(old->second->status, result->status) : Effect::worse, Aspect::result, probe,
+             name_of(old->second->status),
+             constructs.empty() ? status : status + ", now also for " + listed(constructs));
+    }
+    std::map<std::string, std::array<PropertyValue, 2>> properties;
+    for (const std::size_t side : {0U, 1U}) {
+        const DeviceInDriver& placed = side == 0 ? pair.before : pair.after;
+        for (const Properties* group :
+             {&placed.driver->platform_of(*placed.device).properties, &placed.device->properties}) {
+            for (const auto& [name, value] : *group) {
+                properties[name][side] = value;
+            }
+        }
+    }
+    for (const auto& [name, values] : properties) {
+        if (values[0].is_list && values[1].is_list && !values[0].items.empty() && values[0].is_text) {
+            note(Effect::changed, Aspect::property, name, items_only_in(values[0], values[1]),
+                 items_only_in(values[1], values[0]));
+        } else if (name != "CL_DEVICE_NAME" && name != "CL_DRIVER_VERSION") {
+            note(Effect::changed, Aspect::property, name, join(values[0].items, ", "), join(values[1].items, ", "));
+        }
+    }
+}
+
+void add_program(const Report& before, const Report& after, std::vector<Difference>& found) {
+    if (!before.program || !after.program || before.interrupted || after.interrupted) {
+        return;
+    }
+    const auto outcome = [](const Report& report) { return report.program->failed() ? "fails" : "succeeds"; };
+    found.push_back({after.program->failed() ? Effect::worse : Effect::better, Aspect::program, "", 0, "program",
+                     outcome(before), outcome(after)});
+}
 
 } // namespace
 
 std::vector<Difference> differences_between(const Report& before, const Report& after,
                                             std::optional<Severity> failing) {
-    return Differ(before, after, failing).all();
+    const std::vector<DevicePair> pairs = match_devices(before, after);
+    std::vector<Difference> found;
+    add_machine(before, after, found);
+    for (const DevicePair& pair : pairs) {
+        add_device(before, after, pair, found);
+    }
+    add_program(before, after, found);
+    std::erase_if(found, [](const Difference& each) { return each.before == each.after; });
+    std::ranges::move(differences_in_findings(before, after, pairs, failing), std::back_inserter(found));
+    std::ranges::stable_sort(found, {}, [](const Difference& each) { return std::pair(each.effect, each.aspect); });
+    return found;
 }
 
 Baseline judge_against(const Report& baseline, const Report& report, std::optional<Severity> failing,
