@@ -38,14 +38,15 @@ function(cldoctor_word_size bits)
   # For all three programs.
   set(of_opencl build_options.cpp entry_table.cpp version.cpp)
   list(TRANSFORM of_opencl PREPEND src/opencl/ OUTPUT_VARIABLE opencl_in_base)
-  cldoctor_objects(base${bits} src/text/*.cpp ${opencl_in_base} src/protocol/device_macros.cpp src/system/files.cpp src/system/pe.cpp ${in_process}
+  cldoctor_objects(base${bits} src/text/*.cpp ${opencl_in_base} src/protocol/device_macros.cpp src/protocol/twin_layout.cpp
+    src/system/files.cpp src/system/pe.cpp ${in_process}
     EXCLUDE pattern.cpp)
   set_target_properties(base${bits} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # For the front and the worker. All JSON code is in here, so that it is compiled once.
   cldoctor_objects(protocol${bits} src/protocol/*.cpp src/protocol/composed/*.cpp src/c_source/*.cpp
     reports/model/*.cpp reports/json/conversion.cpp src/opencl/*.cpp
     src/system/${system}/shared_memory.cpp src/system/${system}/reaper.cpp src/system/${system}/descendants.cpp
-    EXCLUDE ${of_opencl} device_macros.cpp saved_launch.cpp)
+    EXCLUDE ${of_opencl} device_macros.cpp twin_layout.cpp saved_launch.cpp)
   cldoctor_objects(worker${bits} src/worker/*.cpp src/worker/*/*.cpp probes/*.cpp)
 
   set(suffix "")

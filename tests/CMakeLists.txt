@@ -31,7 +31,7 @@ add_dependencies(cldoctor-tests cldoctor fixtures layer_address)
 # The tests of code in their own process. Without -no-pie, GCC 12's sanitizer clashes with newer kernels' address randomisation.
 target_link_libraries(unit_tests PRIVATE cldoctor_sanitizers)
 add_executable(cldoctor-unit-tests)
-target_link_libraries(cldoctor-unit-tests PRIVATE unit_tests ${sanitized_front} test_support late_test_main cldoctor_ledger_address
+target_link_libraries(cldoctor-unit-tests PRIVATE unit_tests ${sanitized_front} front_twins test_support late_test_main cldoctor_ledger_address
   cldoctor_settings cldoctor_sanitizers ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY} Catch2::Catch2)
 target_link_options(cldoctor-unit-tests PRIVATE -no-pie)
 add_dependencies(cldoctor-unit-tests cldoctor fixtures)

@@ -34,7 +34,7 @@ bool has_word_size(const Report& report, int bits) {
 std::vector<KernelCheck> kernels_in(const Report& report) {
     std::vector<KernelCheck> kernels = report.verification.value_or(Verification()).kernels;
     for (const SanitizedKernel& kernel :
-         report.sanitization ? report.sanitization->kernels : std::vector<SanitizedKernel>()) {
+         report.sanitization && !report.verification ? report.sanitization->kernels : std::vector<SanitizedKernel>()) {
         const bool is_whole = kernel.checked == kernel.launches && kernel.in_part.empty();
         kernels.push_back({.name = kernel.name,
                            .checked = kernel.checked,

@@ -50,7 +50,7 @@ BOOST_DESCRIBE_STRUCT(Driver, (Survey),
                       (id, bits, registered_as, registrations, reached_through, loader_platform, through_loader))
 BOOST_DESCRIBE_STRUCT(Gpu, (), (address, vendor, device_id, kernel_driver, target))
 BOOST_DESCRIBE_STRUCT(Layer, (), (source, library, in_effect, writable, bits))
-BOOST_DESCRIBE_STRUCT(Limit, (), (name, value, ulimit, service_setting, tight, can_lift, times_reached))
+BOOST_DESCRIBE_STRUCT(Limit, (), (name, value, ulimit, service_setting, tight, can_lift, times_reached, bytes))
 BOOST_DESCRIBE_STRUCT(ExaminedProcess, (),
                       (id, program, user, unit, is_user_unit, application, differences, not_taken_on))
 BOOST_DESCRIBE_STRUCT(DeviceNode, (),
@@ -63,7 +63,8 @@ BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, cal
 BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
                       (devices, builds, failed_builds, build_seconds, launches, guardable_launches, peak_memory))
 BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity))
-BOOST_DESCRIBE_STRUCT(KernelCheck, (), (name, device, launches, checked, outcome, how, reason, skipped))
+BOOST_DESCRIBE_STRUCT(KernelCheck, (),
+                      (name, device, launches, checked, outcome, how, reason, skipped, screened, witnessed, judged))
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
 // A quotation is never saved.
 BOOST_DESCRIBE_STRUCT(SourcePlace, (), (kernel, file, line, column, launch, work_item))

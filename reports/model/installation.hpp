@@ -99,6 +99,7 @@ struct Limit {
     bool tight = false;              ///< It is low enough for a driver to run into.
     bool can_lift = false;           ///< The process may raise it for a child.
     std::uint64_t times_reached = 0; ///< During the run. Only a control group keeps count.
+    std::uint64_t bytes = 0;         ///< If the value is a size.
 };
 
 using Variables = std::map<std::string, std::string>;

@@ -70,10 +70,20 @@ void add_gaps_in_kernels(const Verification& verification, Strings& gaps) {
                                 "the built-in functions of"};
     std::size_t kernels = 0;
     std::uint64_t launches = 0;
+    std::uint64_t unscreened = 0;
+    std::uint64_t unwitnessed = 0;
     std::map<SkippedCheck, std::size_t> skipped;
     for (const KernelCheck& kernel : verification.kernels) {
         kernels += kernel.checked == 0 ? 1 : 0;
         launches += kernel.checked == 0 ? 0 : kernel.launches - std::min(kernel.checked, kernel.launches);
+        if (kernel.witnessed && kernel.outcome < KernelOutcome::undetermined) {
+            const auto is_skipped = [&](SkippedCheck check) { return std::ranges::count(kernel.skipped, check) > 0; };
+            unscreened += is_skipped(SkippedCheck::undefined_behaviour)
+                              ? 0
+                              : kernel.checked - std::min(std::max(kernel.screened, kernel.judged), kernel.checked);
+            unwitnessed +=
+                is_skipped(SkippedCheck::witness) ? 0 : kernel.checked - std::min(*kernel.witnessed, kernel.checked);
+        }
         std::ranges::for_each(kernel.skipped, [&](SkippedCheck check) { ++skipped[check]; });
     }
     if (kernels > 0) {
@@ -82,19 +92,26 @@ void add_gaps_in_kernels(const Verification& verification, Strings& gaps) {
     if (launches > 0) {
         gaps.push_back(fmt::format("{} other {}", launches, launches == 1 ? "launch" : "launches"));
     }
+    for (const auto& [check, count] :
+         {std::pair(SkippedCheck::undefined_behaviour, unscreened), {SkippedCheck::witness, unwitnessed}}) {
+        if (count > 0) {
+            gaps.push_back(fmt::format("{} {} {}", checks.at(static_cast<std::size_t>(check)), count,
+                                       count == 1 ? "launch" : "launches"));
+        }
+    }
     for (const auto& [check, count] : skipped) {
         gaps.push_back(fmt::format("{} {}", checks.at(static_cast<std::size_t>(check)), counted(count, "kernel")));
     }
 }
 
-void add_gaps_in_launches(const Sanitization& sanitization, Strings& gaps) {
+void add_gaps_in_launches(const Sanitization& sanitization, bool counts_launches, Strings& gaps) {
     std::uint64_t launches = 0;
     std::map<std::string, std::size_t> in_part;
     for (const SanitizedKernel& kernel : sanitization.kernels) {
         launches += kernel.launches - std::min(kernel.checked, kernel.launches);
         std::ranges::for_each(kernel.in_part, [&](const std::string& check) { ++in_part[check]; });
     }
-    if (launches > 0) {
+    if (launches > 0 && counts_launches) {
         gaps.push_back(fmt::format("{} {}", launches, launches == 1 ? "launch" : "launches"));
     }
     for (const auto& [check, count] : in_part) {
@@ -160,7 +177,7 @@ Strings unexamined_in(const Report& report) {
         add_gaps_in_kernels(*report.verification, gaps);
     }
     if (report.sanitization) {
-        add_gaps_in_launches(*report.sanitization, gaps);
+        add_gaps_in_launches(*report.sanitization, !report.verification, gaps);
     }
     if (!report.program && !report.verification) {
         add_gaps_in_machine(report, gaps);

@@ -45,7 +45,18 @@ LabelledLines verification_lines(const Verification& verification) {
         std::uint64_t checked = 0;
     };
     std::map<std::pair<KernelOutcome, std::string>, KernelGroup, std::greater<>> groups;
+    std::map<std::string, Strings> not_always;
+    KernelCheck all;
     for (const KernelCheck& kernel : verification.kernels) {
+        if (kernel.witnessed) {
+            all = {.launches = all.launches + kernel.launches,
+                   .screened = all.screened + kernel.screened,
+                   .witnessed = all.witnessed.value_or(0) + *kernel.witnessed,
+                   .judged = all.judged + kernel.judged};
+        }
+        if (kernel.checked > 0 && !kernel.reason.empty()) {
+            add_once(not_always[kernel.reason], kernel.name);
+        }
         KernelGroup& group = groups[{kernel.outcome, kernel.checked > 0 ? kernel.how : kernel.reason}];
         add_once(group.names, kernel.name.empty() ? "a build" : kernel.name);
         group.launches += kernel.launches;
@@ -61,6 +72,15 @@ LabelledLines verification_lines(const Verification& verification) {
                                                                    group.launches == 1 ? "launch" : "launches");
         lines.emplace_back(labels.at(static_cast<std::size_t>(key.first)),
                            fmt::format("{}: {}{}", listed(group.names, most_names), share, key.second));
+    }
+    for (const auto& [reason, names] : not_always) {
+        lines.emplace_back("In part", fmt::format("{}: {}", listed(names, most_names), reason));
+    }
+    if (all.witnessed) {
+        lines.emplace_back(
+            "Checks",
+            fmt::format("of {} {}, {} screened by a twin, {} compared with a witness, {} judged in depth", all.launches,
+                        all.launches == 1 ? "launch" : "launches", all.screened, *all.witnessed, all.judged));
     }
     if (!verification.limits.empty()) {
         lines.emplace_back("Limits", verification.limits);

@@ -104,13 +104,18 @@ void Bounds::write(const TracedCall& call, const std::function<void()>& enqueue)
     enqueue();
 }
 
-void Bounds::launch(TracedCall& call) {
+std::unique_lock<std::shared_timed_mutex> Bounds::take_turn() {
     std::unique_lock turn(turn_, std::defer_lock);
     // A write that has the turn may be blocked on a user event, which this thread is yet to set.
     const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_turn;
     while (!turn.try_lock_for(in_callback() ? 0ms : 20ms) && !in_callback() && !waits_.has_unset_gates() &&
            std::chrono::steady_clock::now() < deadline) {
     }
+    return turn;
+}
+
+void Bounds::launch(TracedCall& call) {
+    const auto turn = take_turn();
     std::unique_lock lock(objects_.mutex);
     const QueueState* const queue = objects_.queue_of(call);
     const bool is_known = queue != nullptr && std::ranges::all_of(call.wait_list(), [&](const void* event) {

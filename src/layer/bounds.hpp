@@ -20,6 +20,10 @@ public:
     void pass_on(TracedCall& call);
     /// For a command that writes buffers without guard zones. `enqueue` makes it.
     void write(const TracedCall& call, const std::function<void()>& enqueue);
+    /// Keeps other threads from writing to buffers. It is not had where waiting for it might deadlock.
+    std::unique_lock<std::shared_timed_mutex> take_turn();
+    /// Keeps callbacks from putting their commands between the caller's. Nothing may be waited for meanwhile.
+    std::unique_lock<std::recursive_mutex> keep_together() { return std::unique_lock(enqueueing_); }
 
 private:
     struct GuardedLaunch {

@@ -93,8 +93,7 @@ Tracer* Tracer::attach() {
 }
 
 Tracer::Tracer(Record& record, Directory& directory, bool forked)
-    : recorder_(record), hazards_(recorder_, objects_, directory.bounds != 0 || system::variable(capture_variable)),
-      forked_(forked) {
+    : recorder_(record), hazards_(recorder_, objects_, directory.bounds != 0), forked_(forked) {
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
     record.program = recorder_.text(system::own_program());
@@ -107,11 +106,12 @@ Tracer::Tracer(Record& record, Directory& directory, bool forked)
     if (directory.timings != 0) {
         timings_.emplace(recorder_, objects_);
     }
-    if (const auto folder = system::variable(capture_variable)) {
-        capture_.emplace(recorder_, objects_, waits_, launches_, directory, *folder);
-    }
-    if (const auto folder = system::variable(sanitize_variable); folder && bounds_) {
-        sanitizer_.emplace(recorder_, objects_, waits_, launches_, *bounds_, directory, *folder);
+    if (const auto twins = system::variable(sanitize_variable); twins && bounds_) {
+        const Tracking tracking{recorder_, objects_, waits_, launches_, *bounds_, programs_, directory};
+        sanitizer_.emplace(tracking, *twins);
+        if (const auto captures = system::variable(capture_variable)) {
+            screening_.emplace(tracking, *sanitizer_, *captures);
+        }
     }
 }
 
@@ -184,17 +184,16 @@ void Tracer::note_host_memory(TracedCall& call) {
 
 void Tracer::trace(TracedCall& call) {
     before(call);
-    if (capture_) {
-        capture_->around(call, [&] { pass_on(call); });
-    } else {
-        pass_on(call);
-    }
+    pass_on(call);
     after(call);
 }
 
 void Tracer::pass_on(TracedCall& call) {
     if (sanitizer_) {
-        sanitizer_->pass_on(call);
+        programs_.before(call);
+        const SharedRecipe recipe = call.info.action == Action::build ? programs_.recipe_for(call) : nullptr;
+        screening_ ? screening_->pass_on(call, recipe) : sanitizer_->pass_on(call);
+        programs_.after(call, recipe);
     } else if (bounds_) {
         bounds_->pass_on(call);
     } else if (!call.answered) {

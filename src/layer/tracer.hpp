@@ -2,10 +2,9 @@
 
 #include "layer/activity.hpp"
 #include "layer/bounds.hpp"
-#include "layer/capture.hpp"
 #include "layer/hazards.hpp"
-#include "layer/sanitize/sanitizer.hpp"
 #include "layer/timings.hpp"
+#include "layer/verify/screening.hpp"
 
 namespace cldoctor::trace {
 
@@ -40,8 +39,9 @@ private:
     Hazards hazards_;
     ActivityCount activity_{recorder_, objects_};
     std::optional<Bounds> bounds_;
-    std::optional<Capture> capture_;
+    Programs programs_{recorder_};
     std::optional<Sanitizer> sanitizer_;
+    std::optional<Screening> screening_;
     std::optional<Timings> timings_;
     std::atomic<bool> forked_;
     std::atomic<bool> knows_surroundings_{false};

@@ -49,13 +49,15 @@ struct LaunchArgument {
     ArgumentKind kind = ArgumentKind::buffer;
     std::string bytes; ///< The value, or the contents before the launch.
     bool read_back = false;
-    std::size_t local_size = 0;
+    std::size_t local_size = 0; ///< Of local memory; or of a buffer of zeros, which has no bytes and is in no bundle.
     ImageShape image;
     SamplerSettings sampler;
     KernelAccess access = KernelAccess::read_write;
     std::optional<std::size_t> shares; ///< The earlier argument whose memory this is too. Only that one has bytes.
     std::optional<ByteRange> part;     ///< For a sub-buffer, the part of the memory that the kernel gets.
     std::vector<ByteRange> unwritten;  ///< What nothing has written. A worker leaves it so.
+
+    [[nodiscard]] std::size_t size() const { return std::max(bytes.size(), local_size); }
 };
 
 /// In build options, this stands for the folder that holds a launch's headers.
@@ -66,6 +68,9 @@ struct CompilationUnit {
     std::string source;
     std::string options;
 };
+
+/// If a source has this kernel, it is run first. It gives the program's variables the values that they had.
+constexpr const char* setting_kernel = "cldoctor_set_variables";
 
 struct Launch {
     std::string source; ///< Or the IL, or the binary.
@@ -79,6 +84,16 @@ struct Launch {
     ProgramForm form = ProgramForm::source;
     std::optional<std::string> link_options; ///< If it has these, it is compiled and linked in two steps.
     std::vector<CompilationUnit> other_units;
+
+    [[nodiscard]] bool sets_variables() const {
+        return form == ProgramForm::source && source.find(setting_kernel) != std::string::npos;
+    }
+
+    [[nodiscard]] std::size_t memory_size() const {
+        std::size_t bytes = 0;
+        std::ranges::for_each(arguments, [&](const LaunchArgument& argument) { bytes += argument.bytes.size(); });
+        return bytes;
+    }
 
     /// Whether these have the sizes of the arguments that are read back.
     [[nodiscard]] bool has_outputs(const Strings& outputs) const {

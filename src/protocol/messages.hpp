@@ -77,7 +77,9 @@ struct Job {
     std::vector<Graph> graphs; ///< To run instead.
 
     std::vector<Launch> launches;
-    std::string launch_file; ///< Holds one more, which may be too large for the channel. Its outcome goes beside it.
+    /// Further ones, which may be too large for the channel, are in files of this name and a number. Outcomes go beside
+    /// them.
+    std::string launch_file;
     bool guards_buffers = false;
 };
 

@@ -95,6 +95,7 @@ template <class T> bool write_packed(const Path& path, const T& value) {
 template <class T> bool publish_packed(const std::string& path, const T& value) {
     std::error_code error;
     if (!write_packed(path + ".part", value)) {
+        std::filesystem::remove(Path(path + ".part"), error);
         return false;
     }
     std::filesystem::rename(Path(path + ".part"), Path(path), error);

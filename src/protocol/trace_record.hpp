@@ -26,6 +26,11 @@ struct alignas(8) Directory {
     std::uint32_t timings;
     std::atomic<std::uint32_t> captures; ///< Numbers the files of launches and builds.
     std::atomic<std::uint32_t> captured_kibibytes;
+    std::atomic<std::uint32_t> twin_requests;
+    // The launches that wait for a witness, and what they take of the disk. The front may be ahead for a moment.
+    std::atomic<std::int32_t> samples;
+    std::atomic<std::int32_t> sample_kibibytes;
+    std::atomic<std::uint32_t> thinning; ///< As for is_sampled().
 };
 
 constexpr std::uint32_t most_processes = 1024;
@@ -160,17 +165,31 @@ struct alignas(8) KernelTally {
     std::uint64_t identity; ///< A hash of the device, the program and the name.
     std::uint64_t launches;
     TextId name;
-    TextId obstacle;       ///< Why a launch that was asked for could not be captured, or had no twin.
+    TextId obstacle;       ///< Why a launch that was asked for had no twin.
     std::uint64_t checked; ///< Launches of its twin whose faults have been collected.
     std::uint32_t program; ///< The number of the request for its twin.
     Checks skipped;        ///< On any of those launches.
+    // Under `verify`.
+    std::uint64_t screened; ///< Launches that were compared with their twin's.
+    std::uint64_t differing;
+    TextId unscreened; ///< Why some were not.
+    TextId uncaptured;
 };
 
 constexpr std::size_t most_arguments_told = 32;
 
+/// Where a launch stands among those of its process.
+struct alignas(8) LaunchOrder {
+    std::uint32_t serial;
+    std::uint32_t kernel; ///< The index of its tally.
+    std::uint64_t
+        upstream; ///< Under `verify`, a bit for each of the first 64 kernels whose results may have reached it.
+};
+
 /// A launch of a twin.
 struct alignas(8) TwinLaunch {
     std::uint64_t number; ///< Among its kernel's, from 1.
+    LaunchOrder order;
     SiteId site;
     std::uint32_t dimensions;
     std::array<std::uint64_t, 3> global;
@@ -245,6 +264,7 @@ struct alignas(8) Record {
     std::uint32_t kernels_left_out;
     std::uint32_t twin_fault_count;
     std::uint32_t lost_twin_faults;
+    std::uint32_t runs_twin;                ///< Under `verify`, one is being built or waited for.
     alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
     std::uint32_t text_used;
     std::atomic<std::uint32_t> site_count;

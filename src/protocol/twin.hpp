@@ -15,9 +15,12 @@ constexpr Checks bit_of(Check check) { return 1U << static_cast<unsigned>(check)
 
 constexpr const char* sanitize_request_file = "request";
 
+constexpr Checks all_checks = (bit_of(Check::arithmetic) << 1) - 1;
+
 struct SanitizeRequest {
     Strings kernel_globs;
-    Checks checks = 0;
+    Checks checks = all_checks;
+    bool runs_beside = false; ///< Twins run beside their kernels, as under `verify`, and not in their place.
 };
 
 /// The layer writes this to a numbered file, and the front answers with a TwinProgram beside it.
@@ -35,6 +38,9 @@ constexpr const char* twin_suffix = ".twin";
 
 enum class ParameterUse { value, read_buffer, written_buffer, constant_buffer, local_memory };
 
+/// What a kernel may write through a parameter.
+NAMED_ENUM(Content, nothing, words, floats, doubles)
+
 /// After its own arguments it takes the fault table, the shadows of buffers, those of local memory and a ulong2 about
 /// the launch. Then come a ulong2 for each pointer, and after that of a global one its bitmap of written bytes.
 struct TwinKernel {
@@ -42,6 +48,8 @@ struct TwinKernel {
     std::string obstacle; ///< Why it has no twin.
     std::vector<ParameterUse> parameters;
     std::uint64_t local_bytes = 0; ///< Of its variables.
+    std::vector<Content> written;
+    bool prints = false;
 };
 
 struct TwinProgram {
@@ -51,7 +59,16 @@ struct TwinProgram {
     Checks checks = 0;
     std::uint64_t local_header = 0; ///< The bytes of local memory that come before its shadows.
     bool has_variables = false;     ///< Its twins and its originals would not share them.
+
+    /// Its twins print nothing, and it has the two kernels below.
+    bool runs_beside = false;
+    std::map<std::string, std::uint64_t> variables; ///< With their sizes. None unless all can be saved.
 };
+
+/// Of kernels/sanitize/twin_comparison.cl.
+constexpr const char* comparing_kernel = "cldr_compare_outputs";
+/// Copies the program's variables to a buffer, one after the other.
+constexpr const char* saving_kernel = "cldr_save_variables";
 
 /// Bits in the word about a pointer, and in that about a launch.
 NAMED_ENUM(TwinFlag, has_slots, has_bits, no_reads, no_writes, other_memory)
@@ -59,12 +76,20 @@ constexpr std::uint64_t bit_of(TwinFlag flag) { return 1U << static_cast<unsigne
 
 /// A slot is a ulong that holds the last access to 4 bytes, with a tag of its launch from 1 to this.
 constexpr std::uint32_t last_slot_tag = 31;
+constexpr std::uint64_t most_slot_bytes = std::uint64_t{8} * UINT32_MAX;
 /// The most bits that a work-item's number may take in a slot.
 constexpr unsigned most_item_bits = 36;
 
 NAMED_ENUM(TwinFaultKind, outside, misaligned, forbidden, image_outside, image_type, unset, race_across_groups,
            race_in_group, wrong_fence, race_in_step, same_value, unknown_values, read_beside_atomic, divergence,
            barrier_after_split, overflow, non_finite, too_many_barriers)
+
+/// Whether the original kernel might crash or hang with it.
+constexpr bool is_harmful(TwinFaultKind kind) {
+    using enum TwinFaultKind;
+    return kind == outside || kind == misaligned || kind == image_outside || kind == divergence ||
+           kind == barrier_after_split;
+}
 
 /// A kernel's parameters are objects by their index, and variables from this number on.
 constexpr std::uint32_t first_variable = 1024;

@@ -13,6 +13,8 @@ std::vector<Limit> read_limits(const std::string& root = "/", const std::string&
 /// Raises a limit as far as this process may. It is safe between fork and exec.
 void lift_limit(const std::string& name);
 
+std::uint64_t physical_memory();
+
 /// The most memory to share with one worker.
 std::size_t room_for_sharing();
 

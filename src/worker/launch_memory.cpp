@@ -46,8 +46,11 @@ LaunchMemory::LaunchMemory(cl_context context, cl_command_queue queue, const Lau
 }
 
 cl::Memory LaunchMemory::make_buffer(const LaunchArgument& argument) const {
-    const std::string guarded = zone_ > 0 ? guard_zone(zone_) + argument.bytes + guard_zone(zone_) : "";
-    const std::string& bytes = zone_ > 0 ? guarded : argument.bytes;
+    const bool is_as_given = zone_ == 0 && argument.local_size == 0;
+    const std::string guarded =
+        is_as_given ? ""
+                    : guard_zone(zone_) + argument.bytes + std::string(argument.local_size, '\0') + guard_zone(zone_);
+    const std::string& bytes = is_as_given ? argument.bytes : guarded;
     const bool is_written = argument.unwritten.empty();
     cl_int status = CL_SUCCESS;
     cl::Buffer buffer(clCreateBuffer(context_, flags_of(argument) | (is_written ? CL_MEM_COPY_HOST_PTR : 0),
@@ -72,7 +75,7 @@ cl::Memory LaunchMemory::make_handle(const LaunchArgument& argument, std::size_t
     if (zone_ == 0 && !argument.part) {
         return wholes_.at(owner);
     }
-    const ByteRange part = argument.part.value_or(ByteRange{0, launch_.arguments.at(owner).bytes.size()});
+    const ByteRange part = argument.part.value_or(ByteRange{0, launch_.arguments.at(owner).size()});
     const cl_buffer_region region{zone_ + part.start, part.size};
     cl_int status = CL_SUCCESS;
     cl::Buffer view(clCreateSubBuffer(wholes_.at(owner)(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
@@ -129,7 +132,7 @@ void LaunchMemory::read_into(LaunchOutcome& outcome) const {
     const std::string pattern = guard_zone(zone_);
     for (std::size_t index = 0; index < launch_.arguments.size(); ++index) {
         const LaunchArgument& argument = launch_.arguments[index];
-        const std::size_t size = argument.bytes.size();
+        const std::size_t size = argument.size();
         if (argument.read_back) {
             outcome.outputs.push_back(argument.kind == ArgumentKind::image ? read_image(index)
                                                                            : read_buffer(index, zone_, size));

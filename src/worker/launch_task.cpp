@@ -7,6 +7,7 @@
 
 #include "opencl/version.hpp"
 #include "protocol/packing.hpp"
+#include "system/files.hpp"
 #include "system/supervision.hpp"
 #include "worker/launch_memory.hpp"
 #include "worker/tasks.hpp"
@@ -17,7 +18,7 @@ namespace {
 class Launcher {
 public:
     Launcher(const OpenDevice& opened, const Job& job, Channel& channel, std::string scratch)
-        : opened_(opened), job_(job), channel_(channel), scratch_(std::move(scratch)) {}
+        : file(job.launch_file + "0"), opened_(opened), job_(job), channel_(channel), scratch_(std::move(scratch)) {}
 
     void run(const Launch& launch) {
         start_ = Clock::now();
@@ -46,6 +47,8 @@ public:
         system::exit_at_once(0);
     }
 
+    std::string file; ///< Of the present launch, if it has one.
+
 private:
     using Clock = std::chrono::steady_clock;
 
@@ -58,7 +61,7 @@ private:
         if (job_.launch_file.empty()) {
             channel_.send({.launched = std::move(outcome_)});
         } else {
-            write_packed(job_.launch_file + outcome_suffix, outcome_);
+            write_packed(file + outcome_suffix, outcome_);
         }
     }
 
@@ -109,10 +112,10 @@ private:
     }
 
     void build(const Launch& launch) {
-        if (built_ != nullptr && std::tie(built_->source, built_->options, built_->headers) ==
-                                     std::tie(launch.source, launch.options, launch.headers)) {
+        if (!launch.link_options && built_ == std::tie(launch.source, launch.options, launch.headers)) {
             return;
         }
+        built_.reset();
         for (const auto& [name, text] : launch.headers) {
             if (scratch_.empty() || !(std::ofstream(Path(scratch_) / name, std::ios::binary) << text << std::flush)) {
                 give_up("there is no temporary folder to write a header in");
@@ -126,7 +129,7 @@ private:
         status_ = clBuildProgram(program_(), 1, &opened_.device, with_header_folder(launch.options).c_str(), nullptr,
                                  nullptr);
         check_build("clBuildProgram", program_);
-        built_ = &launch;
+        built_ = std::tie(launch.source, launch.options, launch.headers);
     }
 
     void compile_and_link(const Launch& launch) {
@@ -141,7 +144,6 @@ private:
         program_ = clLinkProgram(context_(), 1, &opened_.device, launch.link_options->c_str(),
                                  static_cast<cl_uint>(compiled.size()), compiled.data(), nullptr, nullptr, &status_);
         check_build("clLinkProgram", program_);
-        built_ = nullptr;
     }
 
     void describe_parameters(const cl::Kernel& kernel, std::size_t count) {
@@ -186,6 +188,11 @@ private:
     }
 
     void run_kernel(const Launch& launch) {
+        if (launch.sets_variables()) {
+            const cl::Kernel setter(clCreateKernel(program_(), setting_kernel, &status_));
+            check_call("clCreateKernel", status_);
+            check_call("clEnqueueTask", clEnqueueTask(queue_(), setter(), 0, nullptr, nullptr));
+        }
         const cl::Kernel kernel(clCreateKernel(program_(), launch.kernel.c_str(), &status_));
         check_call("clCreateKernel", status_);
         if (!job_.launch_file.empty() && opened_.version >= version_of(1, 2)) {
@@ -220,7 +227,8 @@ private:
     cl::Program program_;
     std::optional<LaunchMemory> memory_;
     std::vector<cl::Sampler> samplers_;
-    const Launch* built_ = nullptr; ///< The launch that `program_` was built for.
+    /// What `program_` was built from.
+    std::optional<std::tuple<std::string, std::string, std::map<std::string, std::string>>> built_;
     cl_int status_ = CL_SUCCESS;
     LaunchOutcome outcome_;
     Clock::time_point start_ = Clock::now();
@@ -245,8 +253,9 @@ ExitMode launch_task(const Job& job, Channel& channel, const std::string& scratc
     for (const Launch& launch : job.launches) {
         launcher.run(launch);
     }
-    if (!job.launch_file.empty()) {
-        const auto launch = read_packed<Launch>(job.launch_file);
+    for (int number = 0; !job.launch_file.empty() && system::path_exists(job.launch_file + std::to_string(number));
+         ++number) {
+        const auto launch = read_packed<Launch>(launcher.file = job.launch_file + std::to_string(number));
         if (!launch) {
             launcher.give_up("the launch's file cannot be read");
         }

@@ -59,6 +59,20 @@ DEFECT("rewrites") {
     add_rewrite({argument.substr(0, arrow), argument.substr(arrow + 4), ""});
 }
 
+// "drops-a-group N": every Nth launch of a kernel with three arguments leaves out its last work-group.
+DEFECT("drops-a-group") {
+    static const int period = std::stoi(argument);
+    table.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                      const size_t* offset, const size_t* global, const size_t* local, auto... rest) {
+        static int launches = 0;
+        cl_uint arguments = 0;
+        real.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(arguments), &arguments, nullptr);
+        const bool drops = arguments == 3 && dimensions == 1 && local != nullptr && ++launches % period == 0;
+        const size_t fewer = drops ? *global - *local : 0;
+        return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, drops ? &fewer : global, local, rest...);
+    };
+}
+
 // "builds TROUBLE TEXT", of a program whose source or options hold the text. The trouble is "refuse", "spin" for three
 // seconds of work, or one from troubles.cpp.
 DEFECT("builds") {

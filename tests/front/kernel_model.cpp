@@ -107,7 +107,7 @@ TEST_CASE("model: the oldest and the newest Clang give the same types, calls and
     CHECK(called_in(model_for(launch, {{"__OPENCL_VERSION__", "300"}})).at(0) == "native_cos input.cl:6");
     CHECK(contains(model.program().launch.source, "M_PI_F"));
 
-    const std::vector<Parameter>& parameters = model.parameters();
+    const std::vector<kernel_model::Parameter>& parameters = model.parameters();
     CHECK(layout_text(*parameters.at(0).type->inner) == "0 char, 8 double, 16 double of 24");
     CHECK(layout_text(*parameters.at(1).type->inner) == "0 int, 4 int, 8 int of 16");
     CHECK(layout_text(*parameters.at(2).type->inner) == "0 char, 1 short of 3");

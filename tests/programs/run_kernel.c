@@ -13,7 +13,8 @@
 //   host        `out` uses the host's memory, and is `in` too
 //   all         runs every kernel of the file, each on fresh buffers, and prints its name too
 //   gated       a user event holds the launch back       svm                     `in` is shared virtual memory
-#define CL_TARGET_OPENCL_VERSION 200
+//   il=FILE     runs from this SPIR-V
+#define CL_TARGET_OPENCL_VERSION 210
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
@@ -89,12 +90,13 @@ static cl_program built(const char* name) {
     if (setting("load") != NULL || setting("link") != NULL) {
         return setting("load") != NULL ? from_binary(setting("load")) : linked(name);
     }
-    cl_program program = from_source(name);
+    size_t size = 0;
+    const char* il = setting("il") != NULL ? contents_of(setting("il"), &size) : NULL;
+    cl_program program = il != NULL ? clCreateProgramWithIL(context, il, size, NULL) : from_source(name);
     check(clBuildProgram(program, 1, &device, setting("options"), NULL, NULL), "build");
     if (setting("save") == NULL) {
         return program;
     }
-    size_t size = 0;
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, NULL);
     unsigned char* binary = malloc(size);
     clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(binary), &binary, NULL);

@@ -88,13 +88,12 @@ void add_verify_options(CLI::App& app, Options& options) {
         ->group("Options of sanitize and verify");
     add_repeatable(app, "--against", options.against, "LIBRARY", "Also replay on this driver, registered or not")
         ->group(group);
-    app.add_option("--launches", options.launches, "Which launches of each kernel to check (default: 1-3)")
+    app.add_option("--launches", options.launches, "Check only these launches of each kernel")
         ->type_name("FIRST[-LAST]")
         ->group(group);
-    app.add_option("--launch-memory", options.launch_memory,
-                   "The most memory that a checked launch may use (default: 128)")
+    app.add_option("--launch-memory", options.launch_memory, "Check only launches that use no more memory than this")
         ->type_name("MIB")
-        ->check(CLI::Range(1, 4096))
+        ->check(CLI::Range(1, 1 << 20))
         ->group(group);
 }
 

@@ -15,8 +15,7 @@ verify::Settings settings_of(const Options& options) {
     trace::CaptureRequest& capture = settings.capture;
     settings.seconds = options.seconds.value_or(settings.seconds);
     capture.kernel_globs = options.kernel_globs;
-    capture.launch_mebibytes = options.launch_memory.value_or(capture.launch_mebibytes);
-    capture.disk_mebibytes = std::max(capture.disk_mebibytes, 4 * capture.launch_mebibytes);
+    capture.screened_mebibytes = options.launch_memory.value_or(capture.screened_mebibytes);
     if (options.launches) {
         const Strings range = Pattern(R"(([1-9]\d{0,17})(?:-([1-9]\d{0,17}))?)").match(*options.launches);
         capture.first_launch = range.empty() ? 1 : std::stoull(range[1]);

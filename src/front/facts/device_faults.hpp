@@ -1,9 +1,10 @@
 #pragma once
 
-// What twins found under `sanitize`, placed in the user's source.
+// What twins found under `sanitize` and `verify`, placed in the user's source.
 
 #include "front/kernel_model/places.hpp"
 #include "front/kernel_model/twin/twin.hpp"
+#include "model/report.hpp"
 #include "protocol/trace_record.hpp"
 
 namespace cldoctor::trace {
@@ -35,11 +36,29 @@ struct DeviceFault {
     WorkItem item{};
     std::optional<WorkItem> other_item;
     WorkItem group_size{};
-    std::uint32_t process = 0;
+    std::uint32_t process = 0; ///< 0 if it was found in a bundle.
+
+    /// With the reason, where it is lower than its rule's.
+    [[nodiscard]] std::pair<Severity, const char*> severity() const;
+    [[nodiscard]] bool is_error() const { return severity().first == Severity::error; }
 
     [[nodiscard]] bool is_race() const {
         return kind >= TwinFaultKind::race_across_groups && kind <= TwinFaultKind::read_beside_atomic;
     }
+};
+
+/// The file that holds this source, if one is known.
+using FileFinder = std::function<std::optional<std::string>(const std::string&)>;
+
+struct RewrittenProgram {
+    Launch given;
+    std::optional<kernel_model::twin::Twin> twin;
+    std::string advice; ///< If there is no twin.
+
+    [[nodiscard]] PlacedSite placed(std::uint32_t number, const FileFinder& file_of) const;
+    /// Those of one kernel. The checks that did not cover all of it are added to `in_part`.
+    std::vector<DeviceFault> faults_in(const std::string& name, std::span<const TwinFault> records, Checks wanted,
+                                       const FileFinder& file_of, Checks& in_part) const;
 };
 
 struct SourceWarning {
@@ -51,7 +70,8 @@ struct SourceWarning {
 struct DeviceFaults {
     std::vector<DeviceFault> faults;
     std::vector<SourceWarning> warnings;
-    std::string advice; ///< For kernels that Clang could not read.
+    std::map<std::uint64_t, Checks> in_part; ///< By the identity of each kernel that has a twin.
+    std::string advice;                      ///< For kernels that Clang could not read.
 };
 
 } // namespace cldoctor::trace

@@ -80,6 +80,10 @@ struct LaunchedKernel {
     std::uint64_t checked = 0;
     std::uint32_t program = 0;
     Checks skipped = 0;
+    std::uint64_t screened = 0;
+    std::uint64_t differing = 0;
+    std::string unscreened;
+    std::string uncaptured;
 };
 
 /// As in DeviceRequest.
@@ -114,6 +118,7 @@ struct Process {
     bool has_failed_user_event = false;
     std::vector<LaunchedKernel> kernels; ///< Under `verify` and `sanitize`.
     std::vector<TwinFault> twin_faults;
+    bool ended_in_twin = false; ///< Under `verify`.
 
     bool made_images = false;
     bool listed_platforms = false;
@@ -153,7 +158,6 @@ struct Facts {
     std::vector<MissingDriver> absences;
     std::vector<KernelFault> kernel_faults; ///< Under --oclgrind.
     bool lost_kernel_faults = false;        ///< Oclgrind stopped reporting them.
-    std::uint32_t captures = 0;
 
     /// The last that had this id, or null.
     [[nodiscard]] const Process* process(std::uint32_t id) const;

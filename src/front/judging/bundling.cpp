@@ -63,8 +63,7 @@ void Verifier::add_to_bundle(Entry& entry, double seconds_to_shrink) {
                         listed(entry.secret_macros)));
         return;
     }
-    const bool is_drivers = conclusion.outcome == KernelOutcome::driver_fault;
-    Conclusion smallest = is_drivers ? shrink(devices_, own, conclusion, seconds_to_shrink) : conclusion;
+    Conclusion smallest = shrink(devices_, own, conclusion, seconds_to_shrink);
     remove_secret_options(smallest.launch, report_);
     Files files = files_of(smallest, own);
     std::size_t size = 0;

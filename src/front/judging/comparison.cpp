@@ -128,6 +128,13 @@ Mismatch compare_output(const OutputPair& pair, const Elements& elements) {
 
 } // namespace
 
+std::vector<double> fractions_for(const Launch& launch, const Mismatch& mismatch) {
+    double items = 1;
+    std::ranges::for_each(launch.global_size, [&](std::size_t along) { items *= static_cast<double>(along); });
+    return {static_cast<double>(mismatch.offset) / static_cast<double>(launch.arguments.at(mismatch.argument).size()),
+            std::min(static_cast<double>(mismatch.index) / items, 1.0)};
+}
+
 void mark_changes(const Answer& one, const Answer& other, ByteMask& mask) {
     mask.resize(one.outcome.outputs.size());
     for (std::size_t output = 0; output < mask.size(); ++output) {

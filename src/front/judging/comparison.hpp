@@ -33,6 +33,9 @@ struct Mismatch {
     bool is_slight = false; ///< No larger than rounding for its type.
 };
 
+/// Guesses at how far along the launch the work-item is that wrote there.
+std::vector<double> fractions_for(const Launch& launch, const Mismatch& mismatch);
+
 /// For each output, a flag for each byte. It may be empty.
 using ByteMask = std::vector<std::vector<bool>>;
 

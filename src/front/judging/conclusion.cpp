@@ -19,6 +19,22 @@ std::vector<const Implementation*> ReplayDevices::others_than(const Implementati
     return others;
 }
 
+std::vector<const Implementation*> ReplayDevices::witnesses_for(const Implementation& own) const {
+    std::vector<const Implementation*> witnesses = others_than(own);
+    std::erase_if(witnesses, [&](const Implementation* each) { return each->family == own.family; });
+    return witnesses;
+}
+
+std::string ReplayDevices::witness_advice() const {
+    Strings here;
+    std::ranges::for_each(implementations, [&](const Implementation* each) { add_once(here, each->family); });
+    Strings absent{"PoCL", std::string(oclgrind_family)};
+    std::erase_if(absent, [&](const std::string& family) { return includes(here, family); });
+    return fmt::format(
+        "Install {}a driver of another maker than {}. It need not be registered: --against names its library.",
+        absent.empty() ? "" : join(absent, ", ") + " or ", listed(here));
+}
+
 std::string find_cure(const ReplayDevices& devices, const Implementation& own, const Launch& launch,
                       const AnswerTest& works, Conclusion& conclusion) {
     for (compiler::CureCandidate& candidate :

@@ -2,7 +2,7 @@
 
 #include "front/judging/evidence.hpp"
 #include "front/judging/inspection.hpp"
-#include "front/judging/models.hpp"
+#include "front/judging/twin_inspection.hpp"
 
 namespace cldoctor::verify {
 
@@ -16,6 +16,10 @@ struct ReplayDevices {
     [[nodiscard]] const Implementation* oclgrind(int bits) const;
     /// Other drivers of the same word size, without Oclgrind. Those that are safe come first.
     [[nodiscard]] std::vector<const Implementation*> others_than(const Implementation& own) const;
+    /// Those of them that are another maker's.
+    [[nodiscard]] std::vector<const Implementation*> witnesses_for(const Implementation& own) const;
+    /// What to install for another opinion. It names nothing that is here already.
+    [[nodiscard]] std::string witness_advice() const;
 };
 
 /// A launch or a build to be judged, with the answers that came with it.
@@ -27,6 +31,12 @@ struct GivenLaunch {
     Parameters parameters;
     bool has_one_result = false; ///< As in SavedLaunch.
     bool is_from_bundle = false;
+    bool may_fault = false;
+    std::optional<trace::Checks> twin_ran; ///< If it did in the program: the checks that did not cover all of it.
+    /// The errors that the program's twin has found in the kernel, up to this launch. Those of this one come first.
+    std::vector<trace::DeviceFault> twin_faults;
+    bool has_own_twin_fault = false;
+    bool differs_from_twin = false; ///< By more than rounding.
 };
 
 /// A verdict, with the words for it and what it rests on.
@@ -39,6 +49,9 @@ struct Conclusion : Verdict {
     Strings remarks;
     std::vector<std::pair<std::string, std::string>> table; ///< Who gave what.
     std::vector<trace::KernelFault> faults;
+    std::vector<trace::DeviceFault> twin_faults; ///< Of a replay.
+    std::string twin_refuted_by;                 ///< Where the same twin finds nothing of what it found in the program.
+    std::vector<double> fractions;               ///< As for parts_of().
     std::optional<KernelCure> cure;
     std::size_t cures_tried = 0;
     std::uint64_t stack_size = 0; ///< In bytes, if a larger stack cures it.
@@ -46,6 +59,7 @@ struct Conclusion : Verdict {
     std::optional<Incident> incident;
     std::string how; ///< What it was replayed on.
     bool had_witness = false;
+    bool had_whole_witness = false; ///< One ran every work-group.
     std::vector<SkippedCheck> skipped;
     bool lost_faults = false; ///< Oclgrind found too many to report all.
     bool may_fault = false;   ///< Running it again could reset a GPU.

@@ -62,6 +62,9 @@ Verdict decide_on_replay(const LaunchEvidence& evidence) {
     if (evidence.wrong_function == WrongFunction::in_unoptimised_build) {
         return {Outcome::driver_fault, Basis::wrong_function_unoptimised, Severity::warning};
     }
+    if (evidence.only_twin_differs && verdict.outcome == Outcome::agrees) {
+        return unsettled(Basis::other_result_of_twin, Severity::warning);
+    }
     return evidence.from_program != Difference::none && verdict.outcome <= Outcome::agrees
                ? no_fault(Outcome::differs_lawfully, Basis::order_in_program)
                : verdict;
@@ -87,7 +90,7 @@ Verdict decide(const LaunchEvidence& evidence) {
         return evidence.faulted_elsewhere ? unsettled(Basis::fault_elsewhere)
                                           : no_fault(Outcome::not_checked, Basis::not_replayed);
     }
-    return decide_on_replay(evidence);
+    return evidence.is_unstable ? unsettled(Basis::unstable) : decide_on_replay(evidence);
 }
 
 Verdict decide(const BuildEvidence& evidence) {

@@ -234,6 +234,9 @@ bool EvidenceGatherer::may_alias() {
             return false;
         }
     }
+    if (!results_.inspector) {
+        return true;
+    }
     const Launch stricter = results_.launch_of(round.variant);
     const Answer plain = results_.inspector->run(stricter, no_optimisation);
     bool was_compared = false;
@@ -247,33 +250,73 @@ bool EvidenceGatherer::may_alias() {
     return !was_compared;
 }
 
+/// A twin does not follow variables. They are ruled out if the difference stays with all of them set to zero.
+bool EvidenceGatherer::may_use_unset_variables() {
+    const Round& round = latest();
+    if (std::ranges::all_of(results_.model->functions(),
+                            [](const Function* each) { return each->unset_variables.empty(); })) {
+        return false;
+    }
+    Variant variant = round.variant;
+    variant.is_preprocessed = variant.rewrite.zeroes_variables = true;
+    const Answer own = results_.run_like(round.own, variant);
+    return std::ranges::none_of(round.others, [&](const ComparedAnswer& other) {
+        if (!other.is_against() || !other.answer.is_independent() || other.answer.is_partial) {
+            return false;
+        }
+        const Answer again = results_.run_like(other.answer, variant);
+        return again.is_sound() && (own.faulted() || (own.counts() && results_.mismatch(own, again)));
+    });
+}
+
+void EvidenceGatherer::rule_out_undefined_behaviour() {
+    const Round& round = latest();
+    const bool is_reliable = std::ranges::none_of(first_.others, [](const ComparedAnswer& other) {
+        return other.answer.role == Role::oclgrind && other.answer.is_unreliable;
+    });
+    const bool is_worth_another = found_.last && is_reliable && !results_.is_too_large_for_oclgrind();
+    const std::optional<Inspection> again = is_worth_another ? results_.inspect(round.variant) : std::nullopt;
+    const std::optional<Inspection>& inspection = again ? again : results_.inspection;
+    const bool has_local_memory =
+        results_.model->has(&Function::has_local_variables) ||
+        std::ranges::count(results_.given.launch.arguments, ArgumentKind::local, &LaunchArgument::kind) > 0;
+    const bool is_cleared = inspection && inspection->clears() && is_reliable;
+    if (is_cleared && (inspection->saw_unset_memory || !has_local_memory)) {
+        found_.cleared_by = "Oclgrind";
+    } else if (const auto twin =
+                   results_.twin && !found_.last ? results_.twin : results_.inspect_twin(round.variant, true);
+               twin && twin->clears() && !(inspection && is_reliable && inspection->found_undefined())) {
+        found_.cleared_by = "Checks of every work-item on " + twin->answer.by;
+        results_.twin = twin;
+        if (may_use_unset_variables()) {
+            evidence_.doubts.insert(Doubt::unset_variables);
+        }
+    } else if (twin && twin->found_undefined() &&
+               (results_.twin = found_.last ? results_.inspect_twin({}, true) : twin) &&
+               results_.twin->found_undefined()) {
+        // The program's own device could not make that check.
+        evidence_.undefined = LaunchEvidence::Undefined::shown;
+        return;
+    } else {
+        found_.is_last_too_large = inspection && inspection->was_too_large();
+        evidence_.doubts.insert(is_cleared ? Doubt::unset_memory : Doubt::not_inspected);
+    }
+    if (evidence_.doubts.empty() && may_alias()) {
+        evidence_.doubts.insert(Doubt::aliasing);
+    }
+}
+
 void EvidenceGatherer::rule_out_doubts() {
     const Round& round = latest();
     if (evidence_.witnesses_with > 0 || !evidence_.doubts.empty()) {
         return;
     }
-    if (!results_.given.has_one_result) {
-        const bool is_reliable = std::ranges::none_of(first_.others, [](const ComparedAnswer& other) {
-            return other.answer.role == Role::oclgrind && other.answer.is_unreliable;
-        });
-        const std::optional<Inspection> again =
-            found_.last && is_reliable ? results_.inspect(round.variant) : std::nullopt;
-        const std::optional<Inspection>& inspection = again ? again : results_.inspection;
-        if (!inspection || !inspection->clears() || !is_reliable) {
-            found_.is_last_too_large = inspection && inspection->was_too_large();
-            evidence_.doubts.insert(Doubt::not_inspected);
-            return;
-        }
-        const bool has_local_memory =
-            results_.model->has(&Function::has_local_variables) ||
-            std::ranges::count(results_.given.launch.arguments, ArgumentKind::local, &LaunchArgument::kind) > 0;
-        if (!inspection->saw_unset_memory && has_local_memory) {
-            evidence_.doubts.insert(Doubt::unset_memory);
-        } else if (may_alias()) {
-            evidence_.doubts.insert(Doubt::aliasing);
-        }
+    if (results_.given.has_one_result) {
+        found_.cleared_by = "The checks that were made when it was saved";
+    } else {
+        rule_out_undefined_behaviour();
     }
-    if (evidence_.doubts.empty() && evidence_.agreeing_against >= 2) {
+    if (evidence_.doubts.empty() && evidence_.agreeing_against >= 2 && !found_.cleared_by.empty()) {
         const Answer again =
             results_.devices.runner.run(results_.own, results_.launch_of(round.variant), {.cold_cache = true});
         evidence_.went_wrong_again =

@@ -39,6 +39,7 @@ enum class Doubt {
     atomic_order,
     aliasing,
     unset_memory,
+    unset_variables,
     image_type,
     hidden_padding,
     addresses,
@@ -74,6 +75,8 @@ struct LaunchEvidence {
 
     Difference from_program = Difference::none; ///< Between the replay and what the program itself got.
     bool order_explains_program = false;
+    bool only_twin_differs = false; ///< Widely, in the program; and no witness ran the whole launch.
+    bool is_unstable = false;       ///< Identical replays differ, and nothing in the kernel accounts for that.
 };
 
 struct BuildEvidence {
@@ -99,6 +102,7 @@ enum class Basis {
     spared,
     fault_elsewhere,
     not_replayed,
+    unstable,
     wrong_function,
     wrong_function_unoptimised,
     nothing_to_compare,
@@ -112,6 +116,7 @@ enum class Basis {
     not_repeated,
     outvoted,
     other_result_in_program,
+    other_result_of_twin,
     order_in_program,
     // Of builds.
     compiler_died,

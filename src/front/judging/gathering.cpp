@@ -5,6 +5,9 @@
 namespace cldoctor::verify {
 namespace {
 
+constexpr std::size_t most_repeats = 20;
+constexpr std::size_t most_bytes_repeated = std::size_t{256} << 20;
+
 Difference size_of(const std::optional<Mismatch>& mismatch) {
     return !mismatch ? Difference::none : mismatch->is_slight ? Difference::within_rounding : Difference::wide;
 }
@@ -16,7 +19,7 @@ GatheredEvidence EvidenceGatherer::gather() {
     if (results_.no_model && !results_.given.has_one_result) {
         evidence_.doubts.insert(Doubt::no_model);
     }
-    if (inspect()) {
+    if (confirm_twins_faults() || inspect()) {
         return std::move(found_);
     }
     results_.run_first_round();
@@ -58,6 +61,14 @@ void EvidenceGatherer::gather_on_result() {
     }
     explain_difference();
     check_repetition();
+    check_stability();
+    // Reals may be rounded otherwise in a twin, and a kernel may blow that up.
+    evidence_.only_twin_differs =
+        given.differs_from_twin && !results_.traits.has_reals && !results_.traits.has_atomics &&
+        !(results_.traits.uses_groups && given.launch.local_size.empty()) &&
+        std::ranges::none_of(first_.others, [](const ComparedAnswer& other) {
+            return other.is_reference() && other.answer.is_independent() && !other.answer.is_partial;
+        });
     const Comparison of_padding = results_.comparison.of_padding();
     for (const ComparedAnswer& other : first_.others) {
         if (evidence_.difference != Difference::none || !other.is_reference()) {
@@ -120,6 +131,47 @@ void EvidenceGatherer::check_repetition() {
     if (const auto comparison = without_order(first_)) {
         const auto rest = comparison->between(results_.given.launch, first_.own, program->answer);
         evidence_.order_explains_program = size_of(rest) != Difference::wide;
+    }
+}
+
+void EvidenceGatherer::check_stability() {
+    const GivenLaunch& given = results_.given;
+    const bool may_vary =
+        evidence_.from_program != Difference::none || !evidence_.went_wrong_again || given.differs_from_twin;
+    if (!may_vary || !results_.model || results_.traits.has_atomics ||
+        results_.model->has(&kernel_model::Function::reads_addresses) ||
+        evidence_.cause != LaunchEvidence::Cause::unknown || (results_.may_fault && !results_.own.is_safe())) {
+        return;
+    }
+    const std::size_t count =
+        std::clamp<std::size_t>(most_bytes_repeated / (given.launch.memory_size() + 1), 2, most_repeats);
+    std::vector<Answer> answers = results_.devices.runner.run_all(results_.own, std::vector(count, given.launch), {});
+    answers.push_back(first_.own);
+    std::erase_if(answers, [](const Answer& answer) { return !answer.is_sound(); });
+    found_.deviating_repeats = found_.repeats = answers.size();
+    for (const Answer& one : answers) {
+        const auto others = std::ranges::count_if(
+            answers, [&](const Answer& other) { return results_.mismatch(one, other).has_value(); });
+        found_.deviating_repeats = std::min(found_.deviating_repeats, static_cast<std::size_t>(others));
+    }
+    if (found_.deviating_repeats > 0) {
+        const auto twin = results_.inspect_twin({}, true);
+        const auto has_unset = [](const kernel_model::Function* function) {
+            return !function->unset_variables.empty();
+        };
+        evidence_.is_unstable = twin && twin->clears();
+        // A variable that nothing sets may hold something else each time.
+        if (evidence_.is_unstable && std::ranges::any_of(results_.model->functions(), has_unset)) {
+            answers = results_.devices.runner.run_all(
+                results_.own,
+                std::vector(count,
+                            results_.launch_of({.is_preprocessed = true, .rewrite = {.zeroes_variables = true}})),
+                {});
+            evidence_.is_unstable = std::ranges::all_of(answers, &Answer::is_sound) &&
+                                    std::ranges::any_of(answers, [&](const Answer& other) {
+                                        return results_.mismatch(answers.front(), other).has_value();
+                                    });
+        }
     }
 }
 

@@ -25,6 +25,10 @@ struct GatheredEvidence {
     bool tamed_undefined = false;
     bool is_last_too_large = false; ///< For Oclgrind.
     std::uint64_t stack_size = 0;
+    std::string cleared_by;      ///< What ruled out undefined behaviour.
+    std::string twin_refuted_by; ///< As in Conclusion.
+    std::size_t repeats = 0;     ///< Identical replays, and those that gave another result than most.
+    std::size_t deviating_repeats = 0;
 };
 
 class EvidenceGatherer {
@@ -43,9 +47,11 @@ private:
     bool reaches_result(const WrongFunction& wrong);
     bool check_own_functions();
     void check_repetition();
+    void check_stability();
     void count_references();
 
     // In own_faults.cpp. Each returns whether that settles it.
+    bool confirm_twins_faults();
     bool inspect();
     /// Has Oclgrind abstain if it cannot be kept from getting one of the kernel's functions wrong.
     void repair_oclgrind();
@@ -73,6 +79,8 @@ private:
     void note_standing_doubts();
     void rule_out_doubts();
     [[nodiscard]] bool may_alias();
+    [[nodiscard]] bool may_use_unset_variables();
+    void rule_out_undefined_behaviour();
 
     ReplayResults& results_;
     Round& first_;

@@ -18,18 +18,12 @@ constexpr const char* patterned_variables = "-cl-opt-disable -ftrivial-auto-var-
 constexpr double longest_inspection = 10;
 /// All work-groups are run if the first and the last promise that they take no longer.
 constexpr double longest_whole_run = 4;
+constexpr double longest_second_opinion = 0.5;
 constexpr std::size_t largest_log = std::size_t{16} << 20;
 constexpr std::size_t items_worth_no_trial = 512;
 /// The race detector keeps 48 bytes for each byte of memory.
 constexpr std::size_t most_bytes_for_races = std::size_t{24} << 20;
-
-std::size_t memory_of(const Launch& launch) {
-    std::size_t bytes = 0;
-    for (const LaunchArgument& argument : launch.arguments) {
-        bytes += argument.bytes.size();
-    }
-    return bytes;
-}
+constexpr std::size_t most_bytes_for_second_opinion = std::size_t{1} << 20;
 
 /// Units get names, since Oclgrind calls them all input.cl.
 Launch with_named_units(Launch launch) {
@@ -211,7 +205,8 @@ Inspection Inspector::check(const Launch& launch, const Launch& given, bool only
     if (only_ends) {
         changes["OCLGRIND_QUICK"] = "1";
     }
-    const bool sees_races = memory_of(launch) <= most_bytes_for_races;
+    const bool sees_races =
+        launch.memory_size() <= (is_second_opinion_ ? most_bytes_for_second_opinion : most_bytes_for_races);
     if (!sees_races) {
         changes["OCLGRIND_DATA_RACES"] = std::nullopt;
     }
@@ -242,7 +237,8 @@ Inspection Inspector::inspect(const Launch& launch, const Launch& given) const {
     }
     Inspection ends = check(launch, given, true);
     if (!ends.answer.counts() || ends.found_undefined() ||
-        ends.answer.outcome.kernel_seconds * static_cast<double>(groups) / 2 > longest_whole_run) {
+        ends.answer.outcome.kernel_seconds * static_cast<double>(groups) / 2 >
+            (is_second_opinion_ ? longest_second_opinion : longest_whole_run)) {
         return ends;
     }
     Inspection whole = check(launch, given, false);

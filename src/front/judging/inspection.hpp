@@ -30,9 +30,10 @@ struct Inspection {
 
 class Inspector {
 public:
-    /// `own` is the device in question, whose version of OpenCL C applies.
-    Inspector(Runner& runner, const Implementation& oclgrind, const Implementation& own)
-        : runner_(runner), oclgrind_(oclgrind), own_(own) {}
+    /// `own` is the device in question, whose version of OpenCL C applies. A second opinion is one on a launch that its
+    /// twin has checked.
+    Inspector(Runner& runner, const Implementation& oclgrind, const Implementation& own, bool is_second_opinion = false)
+        : runner_(runner), oclgrind_(oclgrind), own_(own), is_second_opinion_(is_second_opinion) {}
 
     /// Runs the first and the last work-group, and all of them if that would be quick. `given` is the launch before any
     /// rewriting, whose lines the faults are about.
@@ -50,6 +51,7 @@ private:
     Runner& runner_;
     const Implementation& oclgrind_;
     const Implementation& own_;
+    bool is_second_opinion_;
 };
 
 } // namespace cldoctor::verify

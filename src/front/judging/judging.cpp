@@ -10,9 +10,9 @@ namespace {
 Conclusion judge_launch(const ReplayDevices& devices, const GivenLaunch& given, bool is_part);
 
 /// Judges the smallest part of the launch that `shows` the trouble, which Oclgrind may have time for.
-std::optional<Conclusion> judge_part(const ReplayResults& results, double fraction,
-                                     const std::function<bool(const Launch&)>& shows) {
-    for (Launch& part : smaller_launches(results.given.launch, results.traits.uses_groups, fraction)) {
+std::optional<Conclusion> judge_part(const ReplayResults& results, const std::vector<double>& fractions,
+                                     const std::function<bool(const Sizes&)>& shows) {
+    for (const Sizes& part : parts_of(results.given.launch, results.traits.uses_groups, fractions)) {
         if (!shows(part)) {
             continue;
         }
@@ -20,8 +20,12 @@ std::optional<Conclusion> judge_part(const ReplayResults& results, double fracti
             fmt::format("Oclgrind is too slow for the whole launch, so this rests on a part of it: global size {}, "
                         "offset {}.",
                         join(decimals(part.global_size), " x "), join(decimals(part.offset), " x "));
-        Conclusion conclusion = judge_launch(
-            results.devices, {.launch = std::move(part), .own = &results.own, .parameters = results.parameters}, true);
+        Conclusion conclusion = judge_launch(results.devices,
+                                             {.launch = with_sizes(results.given.launch, part),
+                                              .own = &results.own,
+                                              .parameters = results.parameters,
+                                              .twin_ran = results.given.twin_ran},
+                                             true);
         conclusion.remarks.push_back(remark);
         conclusion.skipped.push_back(SkippedCheck::work_groups);
         // A kernel that asks for the launch's size may do in a part what it never does in the whole.
@@ -42,21 +46,17 @@ std::optional<Conclusion> judge_part_that_differs(const ReplayResults& results, 
         return std::nullopt;
     }
     const std::optional<Mismatch> place = has_opposed ? opposed->mismatch : std::nullopt;
-    const double fraction = !place
-                                ? 0
-                                : static_cast<double>(place->offset) /
-                                      static_cast<double>(results.given.launch.arguments[place->argument].bytes.size());
     Launch stricter = results.launch_of(round.variant);
-    return judge_part(results, fraction, [&](const Launch& part) {
-        std::tie(stricter.global_size, stricter.local_size, stricter.offset) =
-            std::tie(part.global_size, part.local_size, part.offset);
-        const Answer here = results.run_like(round.own, stricter);
-        if (round.own.faulted() || !here.is_sound()) {
-            return round.own.faulted() && here.faulted();
-        }
-        const Answer there = results.run_like(opposed->answer, stricter);
-        return there.is_sound() && results.mismatch(here, there);
-    });
+    return judge_part(results, place ? fractions_for(results.given.launch, *place) : std::vector<double>(),
+                      [&](const Sizes& part) {
+                          stricter = with_sizes(std::move(stricter), part);
+                          const Answer here = results.run_like(round.own, stricter);
+                          if (round.own.faulted() || !here.is_sound()) {
+                              return round.own.faulted() && here.faulted();
+                          }
+                          const Answer there = results.run_like(opposed->answer, stricter);
+                          return there.is_sound() && results.mismatch(here, there);
+                      });
 }
 
 void look_for_way_out(const ReplayResults& results, const GatheredEvidence& found, Conclusion& conclusion) {
@@ -102,10 +102,11 @@ std::optional<Conclusion> look_further(const ReplayResults& results, Conclusion&
                            : std::nullopt) {
         return invalid;
     }
-    if (!results.is_too_large_for_oclgrind() || results.inspection->answer.counts() || results.may_fault) {
+    if (!results.is_too_large_for_oclgrind() || results.inspection->answer.counts() || results.may_fault ||
+        conclusion.had_witness) {
         return std::nullopt;
     }
-    auto part = judge_part(results, 0, [](const Launch&) { return true; });
+    auto part = judge_part(results, {}, [](const Sizes&) { return true; });
     if (part && !part->is_faulty() && std::ranges::count(part->skipped, SkippedCheck::undefined_behaviour) == 0) {
         conclusion.how += ", and a part of it on Oclgrind";
         conclusion.had_witness = true;

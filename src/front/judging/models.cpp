@@ -4,10 +4,10 @@ namespace cldoctor::verify {
 
 using kernel_model::NoModel;
 
-kernel_model::Program Models::preprocessed(const Launch& launch, const Implementation& own) {
+DeviceMacros Models::macros_for(const Launch& launch, const Implementation& own) {
     if (launch.form != ProgramForm::source) {
-        throw NoModel(NoModel::Cause::no_source,
-                      launch.form == ProgramForm::binary ? "it comes from a binary" : "it comes from SPIR-V");
+        throw launch.form == ProgramForm::binary ? NoModel(NoModel::Cause::no_source, "it comes from a binary")
+                                                 : NoModel(NoModel::Cause::only_il, "it comes from SPIR-V");
     }
     kernel_model::require_clang();
     const Strings names = names_to_ask(launch);
@@ -19,6 +19,11 @@ kernel_model::Program Models::preprocessed(const Launch& launch, const Implement
         }
         macros = macros_in(names, answer.outcome.outputs.front());
     }
+    return macros;
+}
+
+kernel_model::Program Models::preprocessed(const Launch& launch, const Implementation& own) {
+    const DeviceMacros macros = macros_for(launch, own);
     const Launch program{.source = launch.source,
                          .options = launch.options,
                          .headers = launch.headers,
@@ -62,7 +67,8 @@ std::string advice_for(const NoModel& obstacle) {
 #else
     const char* const install = "Install Clang 14 or later. The package is called clang.";
 #endif
-    return obstacle.cause == NoModel::Cause::no_clang ? install
+    return obstacle.cause == NoModel::Cause::no_clang  ? install
+           : obstacle.cause == NoModel::Cause::only_il ? "Have the program build the kernel from OpenCL C, if it can."
            : obstacle.cause == NoModel::Cause::no_source
                ? "Have the program build the kernel from source: clear or switch off its kernel cache."
                : "Name another release of Clang in CLDOCTOR_CLANG, or cut the kernel down.";

@@ -16,6 +16,7 @@ public:
 
     // These throw kernel_model::NoModel.
 
+    DeviceMacros macros_for(const Launch& launch, const Implementation& own);
     /// The program as this device preprocesses it, with no functions read.
     kernel_model::Program preprocessed(const Launch& launch, const Implementation& own);
     kernel_model::Model model_of(const Launch& launch, const Implementation& own);

@@ -1,4 +1,5 @@
-// A kernel's own faults: those that Oclgrind finds, once its word is tested, and those that show without it.
+// A kernel's own faults: those that its twin or Oclgrind finds, once their word is tested, and those that show without
+// them.
 
 #include <fmt/core.h>
 
@@ -28,6 +29,27 @@ bool mixes_widths(const Operation& operation) {
 }
 
 } // namespace
+
+bool EvidenceGatherer::confirm_twins_faults() {
+    const GivenLaunch& given = results_.given;
+    const bool has_gpu = !results_.own.is_safe() ||
+                         !std::ranges::all_of(results_.devices.others_than(results_.own), &Implementation::is_safe);
+    if (given.twin_faults.empty() && (given.in_program || given.twin_ran || (given.has_one_result && !has_gpu))) {
+        return false;
+    }
+    const std::optional<TwinInspection>& twin = results_.twin = results_.inspect_twin({}, !given.has_own_twin_fault);
+    bool is_shown = twin && twin->found_undefined();
+    if (given.has_own_twin_fault && !is_shown) {
+        // A race need not show in every run, and another device may lawfully group the work-items otherwise.
+        const Traits& traits = results_.traits;
+        is_shown = !twin || !twin->clears() || std::ranges::any_of(given.twin_faults, &trace::DeviceFault::is_race) ||
+                   traits.has_atomics || (traits.uses_groups && given.launch.local_size.empty()) ||
+                   results_.model->calls(kernel_model::FunctionKind::of_sub_group);
+        found_.twin_refuted_by = is_shown ? "" : twin->answer.by;
+    }
+    evidence_.undefined = is_shown ? LaunchEvidence::Undefined::shown : evidence_.undefined;
+    return is_shown;
+}
 
 bool EvidenceGatherer::inspect() {
     using enum LaunchEvidence::Undefined;

@@ -35,7 +35,8 @@ void keep_only_kernels_writes(const Launch& launch, const Strings& replayed, Str
 } // namespace
 
 ReplayResults::ReplayResults(const ReplayDevices& its_devices, const GivenLaunch& its_launch)
-    : devices(its_devices), given(its_launch), own(*given.own), parameters(given.parameters) {
+    : devices(its_devices), given(its_launch), own(*given.own), parameters(given.parameters),
+      may_fault(given.may_fault) {
     try {
         model = devices.models.model_of(given.launch, own);
         if (model->parameters().size() != given.launch.arguments.size()) {
@@ -49,7 +50,7 @@ ReplayResults::ReplayResults(const ReplayDevices& its_devices, const GivenLaunch
     traits = traits_of(given.launch, model ? &*model : nullptr);
     if (const Implementation* oclgrind = devices.oclgrind(own.driver->bits);
         oclgrind != nullptr && given.launch.form == ProgramForm::source) {
-        inspector.emplace(devices.runner, *oclgrind, own);
+        inspector.emplace(devices.runner, *oclgrind, own, given.twin_ran == 0U);
     }
 }
 
@@ -79,6 +80,22 @@ Variant ReplayResults::for_oclgrind(Variant variant) const {
 
 std::optional<Inspection> ReplayResults::inspect(const Variant& variant) const {
     return inspector ? std::optional(inspector->inspect(launch_of(for_oclgrind(variant)), given.launch)) : std::nullopt;
+}
+
+std::optional<TwinInspection> ReplayResults::inspect_twin(const Variant& variant, bool may_use_own) const {
+    // A driver that miscompiles the kernel may miscompile its twin.
+    std::vector<const Implementation*> candidates = devices.witnesses_for(own);
+    candidates.insert(candidates.end(), may_use_own ? 1 : 0, &own);
+    const Launch launch = launch_of(variant);
+    std::optional<TwinInspection> best;
+    for (const Implementation* on : model ? candidates : decltype(candidates)()) {
+        auto found = verify::inspect_twin(devices.runner, devices.models, launch, own, *on);
+        if (found && (found->in_part == 0 || found->found_undefined())) {
+            return found;
+        }
+        best = best ? std::move(best) : std::move(found);
+    }
+    return best;
 }
 
 Answer ReplayResults::run_like(const Answer& earlier, const Variant& variant) const {
@@ -117,6 +134,10 @@ Answer ReplayResults::run(const Implementation& implementation, const Launch& la
     } else {
         answer = devices.runner.run(implementation, launch, {.seconds = role == Role::own ? 0 : longest_witness_call});
     }
+    return taken_in(std::move(answer), role);
+}
+
+Answer ReplayResults::taken_in(Answer answer, Role role) {
     answer.role = role;
     may_fault = may_fault || answer.faulted();
     if (parameters.empty() || parameters.front().name.empty()) {
@@ -142,7 +163,9 @@ Answer ReplayResults::oclgrinds_answer() const {
 void ReplayResults::run_first_round() {
     const Launch& launch = given.launch;
     const bool is_binary = launch.form == ProgramForm::binary;
-    const bool is_cleared = given.has_one_result || (inspection && inspection->clears());
+    const bool is_cleared =
+        (twin && twin->is_harmless()) || (inspection && inspection->clears()) ||
+        (given.has_one_result && no_model && no_model->cause == kernel_model::NoModel::Cause::no_clang);
     may_fault = may_fault || (given.is_from_bundle ? !is_cleared : given.in_program && given.in_program->faulted());
     std::vector<Answer> answers;
     const auto run_others = [&](bool safe) {
@@ -154,11 +177,19 @@ void ReplayResults::run_first_round() {
             }
         }
     };
+    const auto unoptimised = [&] { return with_option(with_option(launch, no_optimisation), "-cl-kernel-arg-info"); };
+    const bool has_unoptimised = !is_binary && !has_option(launch, no_optimisation);
+    // Building takes most of the time, so on a device that a fault cannot harm the two builds are made side by side.
+    auto meanwhile =
+        has_unoptimised && own.is_safe()
+            ? std::async(std::launch::async,
+                         [&] { return devices.runner.run(own, unoptimised(), {.seconds = longest_witness_call}); })
+            : std::future<Answer>();
     run_others(true);
     first.own = run(own, launch, Role::own);
-    if (!is_binary && !has_option(launch, no_optimisation)) {
-        answers.push_back(
-            run(own, with_option(with_option(launch, no_optimisation), "-cl-kernel-arg-info"), Role::unoptimised));
+    if (has_unoptimised) {
+        answers.push_back(meanwhile.valid() ? taken_in(meanwhile.get(), Role::unoptimised)
+                                            : run(own, unoptimised(), Role::unoptimised));
         answers.back().by += ", unoptimised";
     }
     run_others(false);
@@ -183,6 +214,12 @@ void ReplayResults::run_first_round() {
     comparison = Comparison(launch, parameters, model ? &*model : nullptr, traits.has_reals);
     for (Answer& answer : answers) {
         first.others.push_back(compare(first.own, first.others.size(), std::move(answer)));
+        // The variables were saved from the twin's, which may have been rounded otherwise.
+        if (auto& mismatch = first.others.back().mismatch; launch.sets_variables() &&
+                                                           first.others.back().answer.role == Role::program &&
+                                                           mismatch && mismatch->is_slight) {
+            mismatch.reset();
+        }
     }
 }
 

@@ -33,6 +33,9 @@ public:
 
     /// Runs a variant under Oclgrind's checks. Nothing if there is no Oclgrind or no source.
     [[nodiscard]] std::optional<Inspection> inspect(const Variant& variant) const;
+    /// Runs a variant's twin on a witness. Failing that, and if `may_use_own`, on any device that it cannot harm.
+    [[nodiscard]] std::optional<TwinInspection> inspect_twin(const Variant& variant, bool may_use_own) const;
+
     /// Runs the launch on the device in question, unoptimised there, and on the other drivers.
     void run_first_round();
 
@@ -63,11 +66,13 @@ public:
     std::optional<Inspector> inspector;
     kernel_model::Rewrite oclgrind_repairs; ///< They keep Oclgrind's own defects out of its runs.
     std::optional<Inspection> inspection;   ///< Of the launch as it was given.
+    std::optional<TwinInspection> twin;     ///< Likewise, if it was needed.
     Round first;
     bool may_fault = false;
 
 private:
     Answer run(const Implementation& implementation, const Launch& launch, Role role);
+    Answer taken_in(Answer answer, Role role);
     [[nodiscard]] Variant for_oclgrind(Variant variant) const;
     [[nodiscard]] Answer oclgrinds_answer() const;
 };

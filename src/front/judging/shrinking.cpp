@@ -9,6 +9,10 @@
 namespace cldoctor::verify {
 namespace {
 
+constexpr std::size_t large_launch = std::size_t{2} << 20;
+/// For one call of a launch that is being cut down.
+constexpr double longest_try = 10;
+
 /// Each line with the block that it opens, and runs of such at the outermost level. The longest come first.
 std::vector<Stretch> removable_pieces(const Strings& lines) {
     std::vector<Stretch> pieces;
@@ -55,12 +59,13 @@ public:
     /// The smaller launches that were found, largest first.
     std::vector<Launch> run() {
         if (!best_.kernel.empty()) {
-            reduce(best_, {.simpler = [](const Launch& whole) { return smaller_launches(whole, true, 0); },
-                           .fails = [&](const Launch& launch) { return take(launch); },
-                           .one_pass = true,
-                           .deadline = deadline_});
+            take_fewer_items();
+            blank_unused_memory();
         }
         const Launch with_fewer_items = best_;
+        if (conclusion_.outcome == KernelOutcome::application_fault) {
+            return {with_fewer_items};
+        }
         if (best_.form == ProgramForm::source) {
             const auto fails = [&](const Strings& lines) {
                 Launch launch = best_;
@@ -86,14 +91,95 @@ private:
         return devices_.runner.run(own_, launch).symptom == conclusion_.symptom;
     }
 
-    /// Oclgrind goes first, so no kernel that has become endless or wild reaches the device.
-    [[nodiscard]] bool still_goes_wrong(const Launch& launch) const {
-        const Implementation* const oclgrind = devices_.oclgrind(own_.driver->bits);
-        if (oclgrind == nullptr) {
-            return false;
+    void take_fewer_items() {
+        std::vector<double> fractions = conclusion_.fractions;
+        for (const trace::DeviceFault& fault : conclusion_.twin_faults) {
+            const trace::WorkItem& item = fault.item;
+            fractions.push_back(linear_id({item[0], item[1], item[2]}) / linear_id({}, true));
         }
-        const Inspection inspection = Inspector(devices_.runner, *oclgrind, own_).inspect_whole(launch);
-        if (!inspection.clears()) {
+        const auto simpler = [&](const Sizes& whole) { return parts_of(whole, true, fractions); };
+        reduce(with_sizes({}, best_), {.simpler = simpler,
+                                       .fails = [&](const Sizes& part) { return take(with_sizes(best_, part)); },
+                                       .one_pass = true,
+                                       .deadline = deadline_});
+    }
+
+    /// Among the work-items of the whole launch; or their number.
+    [[nodiscard]] double linear_id(const std::vector<std::size_t>& item, bool of_end = false) const {
+        const Launch& whole = conclusion_.launch;
+        double id = of_end ? 1 : 0;
+        for (std::size_t axis = whole.global_size.size(); axis-- > 0;) {
+            id = id * static_cast<double>(whole.global_size[axis]) +
+                 (axis < item.size() ? static_cast<double>(item[axis]) : 0) -
+                 (axis < whole.offset.size() && !of_end ? static_cast<double>(whole.offset[axis]) : 0);
+        }
+        return id;
+    }
+
+    /// A buffer can lose only its end. What lies far from the remaining work-items' elements becomes zeros, which
+    /// take no room in a zip.
+    void blank_unused_memory() {
+        constexpr double margin = 16384;
+        std::vector<std::size_t> last = best_.offset;
+        std::ranges::transform(last, best_.global_size, last.begin(),
+                               [](std::size_t start, std::size_t count) { return start + count - 1; });
+        if (best_.memory_size() < large_launch || best_.global_size == conclusion_.launch.global_size) {
+            return;
+        }
+        const auto blank = [&](LaunchArgument& argument) {
+            const auto size = static_cast<double>(argument.bytes.size());
+            std::string kept(argument.bytes.size(), '\0');
+            for (const double stride : {0.0, size / linear_id({}, true), 1.0, 2.0, 4.0, 8.0, 16.0}) {
+                const auto start =
+                    static_cast<std::size_t>(std::clamp(linear_id(best_.offset) * stride - margin, 0.0, size));
+                const auto end =
+                    static_cast<std::size_t>(std::clamp((linear_id(last) + 1) * stride + margin, 0.0, size));
+                std::copy(argument.bytes.data() + start, argument.bytes.data() + std::max(start, end),
+                          kept.data() + start);
+            }
+            argument.bytes = std::move(kept);
+        };
+        Launch all = best_;
+        std::ranges::for_each(all.arguments, blank);
+        const bool holds = take(all);
+        for (std::size_t index = 0;
+             index < all.arguments.size() && !holds && std::chrono::steady_clock::now() < deadline_; ++index) {
+            if (all.arguments[index].bytes != best_.arguments[index].bytes) {
+                Launch one = best_;
+                one.arguments[index] = all.arguments[index];
+                take(one);
+            }
+        }
+    }
+
+    /// What a check gave that found nothing undefined, and the twin's faults.
+    [[nodiscard]] std::optional<TwinInspection> checked(const Launch& launch) const {
+        const Implementation* const oclgrind = devices_.oclgrind(own_.driver->bits);
+        const std::vector<const Implementation*> witnesses = devices_.witnesses_for(own_);
+        const bool is_own_fault = conclusion_.outcome == KernelOutcome::application_fault;
+        if (oclgrind != nullptr && !is_own_fault && (witnesses.empty() || launch.memory_size() < large_launch)) {
+            const Inspection inspection = Inspector(devices_.runner, *oclgrind, own_).inspect_whole(launch);
+            return inspection.clears() ? std::optional(TwinInspection{inspection.answer}) : std::nullopt;
+        }
+        // A kernel that has lost lines may be endless, and is kept off a GPU.
+        const Implementation* const on = !witnesses.empty() ? witnesses.front() : is_own_fault ? &own_ : nullptr;
+        return on != nullptr && (on->is_safe() || launch.source == conclusion_.launch.source)
+                   ? inspect_twin(devices_.runner, devices_.models, launch, own_, *on, longest_try)
+                   : std::nullopt;
+    }
+
+    /// A check goes first, so no kernel that has become endless or wild reaches the device.
+    [[nodiscard]] bool still_goes_wrong(const Launch& launch) const {
+        const std::optional<TwinInspection> found = checked(launch);
+        if (found && conclusion_.outcome == KernelOutcome::application_fault) {
+            return std::ranges::any_of(found->faults, [&](const trace::DeviceFault& fault) {
+                return fault.is_error() &&
+                       std::ranges::any_of(conclusion_.twin_faults, [&](const trace::DeviceFault& first) {
+                           return first.kind == fault.kind && first.at.place.line == fault.at.place.line;
+                       });
+            });
+        }
+        if (!found || !found->clears()) {
             return false;
         }
         const Answer answer = devices_.runner.run(own_, launch);
@@ -101,7 +187,7 @@ private:
             return answer.faulted();
         }
         const auto mismatch =
-            answer.counts() ? conclusion_.comparison.between(launch, answer, inspection.answer) : std::nullopt;
+            answer.counts() ? conclusion_.comparison.between(launch, answer, found->answer) : std::nullopt;
         return mismatch.has_value();
     }
 
@@ -158,10 +244,16 @@ Conclusion shrink(const ReplayDevices& devices, const Implementation& own, Concl
     if (conclusion.symptom == Symptom::hang || conclusion.probe || conclusion.comparison.ignores_values()) {
         return conclusion;
     }
+    const bool is_drivers = conclusion.outcome == KernelOutcome::driver_fault;
+    if (!is_drivers && (conclusion.twin_faults.empty() || conclusion.launch.memory_size() < large_launch)) {
+        return conclusion;
+    }
+    // Each try of a large launch takes seconds.
+    seconds *= 1 + static_cast<double>(conclusion.launch.memory_size()) / 2e8;
     std::vector<Launch> found = Shrinker(devices, own, conclusion, seconds).run();
     for (; !found.empty() && weight_of(found.back()) < weight_of(conclusion.launch); found.pop_back()) {
         const GivenLaunch smaller{.launch = found.back(), .own = &own, .parameters = conclusion.parameters};
-        if (Conclusion again = judge(devices, smaller); again.outcome == KernelOutcome::driver_fault) {
+        if (Conclusion again = judge(devices, smaller); again.outcome == conclusion.outcome) {
             return again;
         }
     }

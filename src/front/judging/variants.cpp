@@ -184,8 +184,20 @@ std::size_t group_count(const Launch& launch) {
     return count;
 }
 
-std::vector<Launch> smaller_launches(const Launch& launch, bool uses_groups, double fraction) {
-    const Launch whole = with_fixed_groups(launch);
+Launch without_arguments(const Launch& launch) {
+    return {launch.source,      launch.options,      launch.headers,    launch.kernel,
+            launch.global_size, launch.local_size,   launch.offset,     {},
+            launch.form,        launch.link_options, launch.other_units};
+}
+
+Launch with_sizes(Launch launch, const Sizes& sizes) {
+    std::tie(launch.global_size, launch.local_size, launch.offset) =
+        std::tie(sizes.global_size, sizes.local_size, sizes.offset);
+    return launch;
+}
+
+std::vector<Sizes> parts_of(const Launch& launch, bool uses_groups, const std::vector<double>& fractions) {
+    const Sizes whole = with_fixed_groups(with_sizes({}, launch));
     const std::size_t axes = whole.global_size.size();
     std::vector<Launch> smaller;
     const auto add = [&](const std::vector<std::size_t>& local, std::size_t group, std::size_t groups) {
@@ -210,7 +222,17 @@ std::vector<Launch> smaller_launches(const Launch& launch, bool uses_groups, dou
         add(std::vector<std::size_t>(axes, 1), 0, 1);
     }
     add(whole.local_size, 0, 1);
-    add(whole.local_size, std::min(static_cast<std::size_t>(fraction * static_cast<double>(groups)), groups - 1), 1);
+    std::size_t items = 1;
+    std::ranges::for_each(whole.global_size, [&](std::size_t along) { items *= along; });
+    for (const double fraction : fractions) {
+        std::size_t item = std::min(static_cast<std::size_t>(fraction * static_cast<double>(items) + 0.5), items - 1);
+        std::size_t group = 0;
+        for (std::size_t axis = 0, step = 1; axis < axes; item /= whole.global_size[axis++]) {
+            group += item % whole.global_size[axis] / whole.local_size[axis] * step;
+            step *= std::max<std::size_t>(whole.global_size[axis] / whole.local_size[axis], 1);
+        }
+        add(whole.local_size, group, 1);
+    }
     add(whole.local_size, groups - 1, 1);
     add(whole.local_size, 0, 4);
     return smaller;

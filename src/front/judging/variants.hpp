@@ -52,7 +52,13 @@ Launch in_reverse_order(Launch launch);
 
 std::size_t group_count(const Launch& launch);
 
-/// Launches of fewer work-items, smallest first. `fraction` is about how far along the interesting ones are.
-std::vector<Launch> smaller_launches(const Launch& launch, bool uses_groups, double fraction);
+Launch without_arguments(const Launch& launch);
+
+/// The work-items of a launch, as a Launch that has nothing else.
+using Sizes = Launch;
+Launch with_sizes(Launch launch, const Sizes& sizes);
+
+/// Fewer work-items, smallest first. `fractions` are guesses at how far along the interesting ones are.
+std::vector<Sizes> parts_of(const Launch& launch, bool uses_groups, const std::vector<double>& fractions);
 
 } // namespace cldoctor::verify

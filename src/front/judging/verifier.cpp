@@ -5,11 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "front/harness/disk_space.hpp"
 #include "front/harness/parallel.hpp"
-#include "front/inventory/machine.hpp"
+#include "front/judging/captures.hpp"
 #include "front/judging/secret_options.hpp"
-#include "protocol/packing.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor::verify {
@@ -18,35 +16,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_faults_kept = 20;
+/// With a larger launch, only one is judged at a time.
+constexpr std::uint32_t most_kibibytes_side_by_side = 256 << 10;
 constexpr double seconds_to_shrink_one = 20;
 constexpr double seconds_to_shrink_all = 60;
-
-/// The variables of a traced process that can change what its driver does, without those that brought the tracer in.
-system::VariableChanges driver_variables(const trace::Process& process) {
-    system::VariableChanges changes;
-    for (const auto& [name, value] : process.variables) {
-        if (bears_on_opencl(name) && !includes({"OPENCL_LAYERS", "LD_PRELOAD", "TMPDIR"}, name)) {
-            changes[name] = value;
-        }
-    }
-    return changes;
-}
-
-/// What the program itself got. Nothing if it was interrupted.
-std::optional<Answer> answer_in_program(const std::string& file, const trace::Process* process, bool was_stopped) {
-    Answer answer{.role = Role::program, .by = "in the program"};
-    if (auto outcome = read_packed<LaunchOutcome>(file + outcome_suffix)) {
-        answer.outcome = std::move(*outcome);
-        answer.abstention = answer.outcome.obstacle;
-        answer.symptom = answer.outcome.status != 0 ? std::optional(Symptom::refusal) : std::nullopt;
-    } else if (process != nullptr && (process->crash || was_stopped)) {
-        answer.symptom = process->crash ? Symptom::crash : Symptom::hang;
-        answer.incident = Incident{.signal = process->crash ? process->crash->signal : std::nullopt};
-    } else {
-        return std::nullopt;
-    }
-    return answer;
-}
 
 /// For each kernel's row, what has been reported: a verdict, or a fault with its place.
 using Reported = std::set<std::pair<std::size_t, std::string>>;
@@ -61,7 +34,8 @@ bool keep_what_is_new(std::size_t row, Conclusion& conclusion, Reported& reporte
     });
     const bool is_new_verdict = is_new(fmt::format("{} {} {}", name_of(conclusion.outcome),
                                                    name_of(conclusion.severity), name_of(conclusion.symptom)));
-    return is_new_verdict || (conclusion.outcome == KernelOutcome::application_fault && !conclusion.faults.empty());
+    return is_new_verdict || !conclusion.twin_refuted_by.empty() ||
+           (conclusion.outcome == KernelOutcome::application_fault && !conclusion.faults.empty());
 }
 
 GivenLaunch given_in_bundle(const SavedLaunch& saved, const Implementation* own) {
@@ -84,12 +58,16 @@ GivenLaunch given_in_bundle(const SavedLaunch& saved, const Implementation* own)
 } // namespace
 
 Verifier::Verifier(Harness& harness, const Report& report, const std::vector<const Driver*>& drivers, Settings settings)
-    : harness_(harness), report_(report), drivers_(drivers), settings_(std::move(settings)),
+    : harness_(harness), report_(report), settings_(std::move(settings)),
       runner_(harness, Runner::Launches::of_program), devices_{runner_, models_, {}, settings_.risky} {
+    add_drivers(drivers);
+}
+
+void Verifier::add_drivers(const std::vector<const Driver*>& drivers) {
     for (const Driver* driver : drivers) {
-        if (driver->state == State::ok && !driver->devices.empty()) {
+        if (std::ranges::count(drivers_, driver) == 0 && drivers_.emplace_back(driver)->state == State::ok &&
+            !driver->devices.empty()) {
             devices_.implementations.push_back(&implementations_.emplace_back(*driver, driver->devices.front()));
-            results_.has_oclgrind = results_.has_oclgrind || implementations_.back().is_oclgrind();
         }
     }
 }
@@ -125,48 +103,58 @@ void Verifier::add(Entry entry) {
     } else if (!settings_.is_selected(*entry.own->device)) {
         row.reason = "--device leaves it out";
     } else {
-        entry.turn = static_cast<std::size_t>(std::ranges::count(entries_, entry.kernel, &Entry::kernel));
+        // What is known to differ goes before the kernels' first launches.
+        entry.turn = static_cast<std::size_t>(std::ranges::count(entries_, entry.kernel, &Entry::kernel)) +
+                     (entry.origin.cause == trace::CaptureCause::first ? 2 : 0);
         entries_.push_back(std::move(entry));
     }
 }
 
-void Verifier::add_captured(const std::string& folder, const trace::Facts& traced) {
+void Verifier::add_rows(const trace::Facts& traced, const trace::DeviceFaults& found) {
     const trace::CaptureRequest& request = settings_.capture;
     for (const trace::Process& process : traced.processes) {
         for (const trace::LaunchedKernel& kernel : process.kernels) {
-            KernelCheck& row = results_.summary.kernels[row_for(kernel.identity, kernel.name)];
+            const std::size_t number = row_for(kernel.identity, kernel.name);
+            KernelCheck& row = results_.summary.kernels[number];
+            const WitnessedKernel& witnessed = witnessed_[kernel.identity];
             row.launches += kernel.launches;
+            row.screened += kernel.screened;
+            row.witnessed = witnessed.compared;
+            results_.had_witness |= witnessed.compared > 0;
             row.reason = !request.chooses(kernel.name)            ? "--kernel leaves it out"
                          : kernel.launches < request.first_launch ? "it has fewer launches than --launches asks for"
+                         : !kernel.uncaptured.empty()             ? kernel.uncaptured
+                         : !kernel.unscreened.empty()             ? kernel.unscreened
                                                                   : kernel.obstacle;
+            const bool has_error = std::ranges::any_of(found.faults, [&](const trace::DeviceFault& fault) {
+                return fault.is_error() && fault.process == process.summary.id &&
+                       fault.launch.order.kernel == &kernel - process.kernels.data();
+            });
+            // These stand unless a launch is judged.
+            if (row.screened > 0 || has_error) {
+                row.outcome =
+                    has_error ? KernelOutcome::application_fault : std::max(row.outcome, KernelOutcome::agrees);
+                row.how = "checked by its twin";
+            }
         }
     }
-    for (std::uint32_t capture = 1; capture <= traced.captures; ++capture) {
-        const std::string file = trace::captured_file(folder, capture);
-        const auto origin = read_packed<trace::Captured>(file);
-        if (!origin) {
-            continue;
-        }
-        const trace::Process* const process = traced.process(origin->process);
-        const Implementation* const own = implementation_of(*origin, process);
-        const auto load = [=, was_stopped = traced.was_stopped()]() -> std::optional<GivenLaunch> {
-            auto launch = read_packed<Launch>(file + trace::launch_suffix);
-            auto answer = answer_in_program(file + trace::launch_suffix, process, was_stopped);
-            if (!launch || (answer && answer->counts() && !launch->has_outputs(answer->outcome.outputs))) {
-                return std::nullopt;
-            }
-            // On a full disk the failure may be that of the driver's compiler, so only the replay counts. A kernel that
-            // may have faulted is still kept off a GPU.
-            if (answer && answer->symptom && (launch->kernel.empty() || own->is_safe()) && lack_of_disk_space()) {
-                answer->symptom.reset();
-                answer->abstention = "failed with a disk nearly full";
-            }
-            if (answer && answer->incident && launch->kernel.empty()) {
-                answer->incident->call = launch->link_options ? "clCompileProgram" : "clBuildProgram";
-            }
-            return GivenLaunch{filled_with(std::move(*launch), '\0'), own, std::move(answer)};
+}
+
+void Verifier::add_captured(const std::string& folder, const trace::Facts& traced, const trace::DeviceFaults& found,
+                            std::map<std::uint64_t, WitnessedKernel> witnessed) {
+    witnessed_ = std::move(witnessed);
+    add_rows(traced, found);
+    for (const auto& capture : captures_in(folder)) {
+        const trace::Captured& origin = capture.second;
+        const trace::Process* const process = traced.process(origin.process);
+        const Implementation* const own = implementation_of(origin, process);
+        const auto load = [&traced, &found, capture, own] {
+            return load_capture(capture.first, capture.second, *own, traced, found);
         };
-        add({*origin, own, row_for(origin->identity, origin->kernel), 0, load});
+        const bool ended_program = process != nullptr && (process->crash || traced.was_stopped()) &&
+                                   origin.obstacle.empty() &&
+                                   !system::path_exists(capture.first + trace::launch_suffix + outcome_suffix);
+        add({origin, own, row_for(origin.identity, origin.kernel), 0, load, ended_program});
     }
 }
 
@@ -192,17 +180,47 @@ void Verifier::add_saved(const std::vector<SavedLaunch>& launches) {
     }
 }
 
+void Verifier::leave_unjudged(Entry& entry, const std::string& reason) {
+    results_.summary.kernels[entry.kernel].reason = reason;
+    if (const trace::Captured& origin = entry.origin; origin.differs_from_twin || origin.differs_from_witness) {
+        Conclusion conclusion{{KernelOutcome::undetermined, Basis::not_replayed, Severity::warning}};
+        conclusion.observation = fmt::format("gives other results than {}, by more than rounding",
+                                             origin.differs_from_witness ? "a witness" : "its checked twin");
+        conclusion.reason = fmt::format("The launch was not judged, since {}. The difference may be lawful.", reason);
+        conclusion.advice =
+            fmt::format("Judge it by itself, with --kernel {} --launches {}, on a machine with room for it.",
+                        shell_word(origin.kernel), origin.number);
+        weigh(entry.kernel, conclusion);
+        entry.judged = {origin, entry.own->driver, entry.own->device, "", false, std::move(conclusion)};
+    }
+}
+
+void Verifier::weigh(std::size_t kernel, const Conclusion& conclusion) {
+    KernelCheck& row = results_.summary.kernels[kernel];
+    if (const std::pair weight(conclusion.severity, conclusion.outcome); weight > worst_[kernel]) {
+        // A fault that only the twin saw stands, unless it was refuted.
+        const bool is_outweighed = row.outcome == KernelOutcome::application_fault && !conclusion.is_faulty() &&
+                                   conclusion.twin_refuted_by.empty();
+        worst_[kernel] = weight;
+        row.how = conclusion.how.empty() ? row.how : conclusion.how;
+        row.outcome = is_outweighed ? row.outcome : conclusion.outcome;
+    }
+}
+
 void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
     std::unique_lock lock(mutex_);
     KernelCheck& row = results_.summary.kernels[entry.kernel];
     const auto faults = std::ranges::count_if(
-        results_.summary.kernels, [](const KernelCheck& each) { return each.outcome >= KernelOutcome::undetermined; });
-    if (Clock::now() > deadline || system::interruption() != 0 || faults >= std::ptrdiff_t{most_faults_kept}) {
-        row.reason = faults >= std::ptrdiff_t{most_faults_kept}
-                         ? "too many other kernels went wrong; --kernel narrows them"
-                         : "the time ran out; --seconds gives more";
-        results_.lost_faults |= faults >= std::ptrdiff_t{most_faults_kept};
-        return;
+        worst_, [](const auto& each) { return each.second.second >= KernelOutcome::undetermined; });
+    if (system::interruption() != 0 || !entry.origin.obstacle.empty()) {
+        return leave_unjudged(entry, entry.origin.obstacle.empty() ? "the run was interrupted" : entry.origin.obstacle);
+    }
+    if (faults >= std::ptrdiff_t{most_faults_kept}) {
+        results_.lost_faults = true;
+        return leave_unjudged(entry, "too many other kernels went wrong; --kernel narrows them");
+    }
+    if (Clock::now() > deadline) {
+        return leave_unjudged(entry, "the time ran out; --seconds gives more");
     }
     runner_.show(
         fmt::format("launch {} of {}: {}", ++begun_, entries_.size(), row.name.empty() ? "a build" : row.name));
@@ -211,16 +229,15 @@ void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
     Conclusion conclusion = given ? judge(devices_, *given) : Conclusion();
     conclusion.reason = given ? conclusion.reason : "what was captured of it is damaged";
     lock.lock();
-    if (conclusion.outcome == KernelOutcome::not_checked || system::interruption() != 0) {
-        row.reason = system::interruption() != 0 ? "the run was interrupted" : conclusion.reason;
-        return;
+    if (!given || conclusion.outcome == KernelOutcome::not_checked || system::interruption() != 0) {
+        return leave_unjudged(entry, system::interruption() != 0 ? "the run was interrupted" : conclusion.reason);
     }
-    ++row.checked;
-    if (const std::pair weight(conclusion.severity, conclusion.outcome); weight > worst_[entry.kernel]) {
-        worst_[entry.kernel] = weight;
-        row.how = conclusion.how;
-        row.outcome = conclusion.outcome;
+    ++row.judged;
+    if (conclusion.had_whole_witness && !entry.origin.was_witnessed && row.witnessed) {
+        row.witnessed = std::min(*row.witnessed + 1, row.launches);
     }
+    weigh(entry.kernel, conclusion);
+    entry.twin_found_it_first = !given->twin_faults.empty();
     for (const SkippedCheck check : conclusion.skipped) {
         if (std::ranges::count(row.skipped, check) == 0) {
             row.skipped.insert(std::ranges::upper_bound(row.skipped, check), check);
@@ -228,10 +245,10 @@ void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
     }
     results_.lost_oclgrind_faults |= conclusion.lost_faults;
     results_.had_witness = results_.had_witness || conclusion.had_witness;
-    if (conclusion.outcome != KernelOutcome::agrees || !conclusion.faults.empty()) {
-        const bool ended_program = given->in_program && given->in_program->incident;
-        entry.judged = {entry.origin,          entry.own->driver, entry.own->device,
-                        given->launch.options, ended_program,     std::move(conclusion)};
+    if (conclusion.outcome != KernelOutcome::agrees || !conclusion.faults.empty() ||
+        !conclusion.twin_refuted_by.empty()) {
+        entry.judged = {entry.origin,          entry.own->driver,   entry.own->device,
+                        given->launch.options, entry.ended_program, std::move(conclusion)};
         // From the launch as it was given, since a preprocessed source holds the macros' values.
         entry.secret_macros = remove_secret_options(given->launch, report_);
     }
@@ -244,21 +261,26 @@ Results Verifier::judge_all() {
     std::vector<Entry*> in_turns;
     std::ranges::transform(entries_, std::back_inserter(in_turns), [](Entry& entry) { return &entry; });
     std::ranges::stable_sort(in_turns, {}, [](const Entry* entry) { return entry->turn; });
+    const bool has_large = std::ranges::any_of(
+        entries_, [](const Entry& entry) { return entry.origin.kibibytes > most_kibibytes_side_by_side; });
     for_each_in_parallel(
         in_turns, [&](Entry* entry) { judge_entry(*entry, deadline); },
-        std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, static_cast<std::size_t>(harness_.jobs())));
+        has_large ? 1
+                  : std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1,
+                                            static_cast<std::size_t>(harness_.jobs())));
     std::set<std::size_t> bundled;
     Reported reported;
     double seconds_left = seconds_to_shrink_all;
     for (Entry& entry : entries_) {
         // A kernel's notes give way to its faults.
         const bool is_outweighed = entry.judged && !entry.judged->conclusion.is_faulty() &&
+                                   entry.judged->conclusion.twin_refuted_by.empty() &&
                                    entry.judged->conclusion.outcome != worst_[entry.kernel].second;
         if (!entry.judged || is_outweighed || !keep_what_is_new(entry.kernel, entry.judged->conclusion, reported)) {
             continue;
         }
-        if (entry.judged->conclusion.is_faulty() && settings_.makes_bundle && system::interruption() == 0 &&
-            bundled.insert(entry.kernel).second) {
+        if (entry.judged->conclusion.is_faulty() && !entry.judged->conclusion.launch.source.empty() &&
+            settings_.makes_bundle && system::interruption() == 0 && bundled.insert(entry.kernel).second) {
             const auto start = Clock::now();
             add_to_bundle(entry, std::clamp(seconds_left, 0.0, seconds_to_shrink_one));
             seconds_left -= std::chrono::duration<double>(Clock::now() - start).count();
@@ -266,7 +288,19 @@ Results Verifier::judge_all() {
         Conclusion& conclusion = results_.judged.emplace_back(std::move(*entry.judged)).conclusion;
         conclusion.launch = {};
         conclusion.answers.clear();
+        conclusion.twin_faults.resize(entry.twin_found_it_first ? 0 : conclusion.twin_faults.size());
+        Strings later = decimals(witnessed_[entry.origin.identity].wide_differences);
+        std::erase_if(later, [&](const std::string& number) { return std::stoull(number) <= entry.origin.number; });
+        if (conclusion.is_faulty() && !later.empty()) {
+            conclusion.remarks.insert(conclusion.remarks.begin(),
+                                      fmt::format("A witness also differs in {} {}.",
+                                                  later.size() == 1 ? "launch" : "launches", listed(later)));
+        }
     }
+    for (KernelCheck& row : results_.summary.kernels) {
+        row.checked = std::max({row.screened, row.witnessed.value_or(0), row.judged});
+    }
+    results_.witness_advice = devices_.witness_advice();
     results_.lack_of_space = runner_.lack_of_space();
     return std::move(results_);
 }

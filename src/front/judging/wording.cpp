@@ -61,10 +61,13 @@ Words doubt_words(const ReplayResults& results, const GatheredEvidence& found) {
                             freedoms_phrase(results, found.causes), listed(found.failed_probes)),
                 "cldoctor --full --probe 'builtin.*' shows those arguments."};
     case Doubt::not_inspected:
-        return {"Oclgrind has not cleared the whole launch, so the kernel's own faults are not ruled out.",
-                !results.inspector        ? ""
-                : found.is_last_too_large ? "Try a smaller input."
-                                          : "Judge by the table which result is right."};
+        return {"No check has cleared the whole launch, so the kernel's own faults are not ruled out.",
+                "Correct what the report's other findings say of this kernel, or judge by the table which result is "
+                "right."};
+    case Doubt::unset_variables:
+        return {"The kernel has variables with no initialiser, and the difference could not be shown to stay once they "
+                "are zero.",
+                "Give each variable a value where it is declared, and try again."};
     case Doubt::unchecked_arithmetic:
         return {
             "Overflow, conversions out of range and image reads out of range could not be checked everywhere in it.",
@@ -79,7 +82,7 @@ Words doubt_words(const ReplayResults& results, const GatheredEvidence& found) {
             "may assume that it does not.",
             "Use as_type, a union or vloadn in place of casts between pointer types."};
     case Doubt::unset_memory:
-        return {"Oclgrind could not check the kernel's local memory for reads of what nothing wrote.",
+        return {"The kernel may read local memory that nothing wrote.",
                 "Clear that memory at the kernel's start, and try again."};
     case Doubt::image_type:
         return {"The kernel may use an image through a function for another type of channel, which is undefined.",
@@ -128,7 +131,6 @@ std::string wrong_function_reason(const ReplayResults& results, const WrongFunct
 
 Words words_for(const ReplayResults& results, const GatheredEvidence& found, Basis basis,
                 const std::optional<Mismatch>& place) {
-    const std::string more_witnesses = "Install another maker's driver, or name one with --against.";
     const Answer& own = results.first.own;
     switch (basis) {
     case Basis::disputed_complaint:
@@ -154,7 +156,7 @@ Words words_for(const ReplayResults& results, const GatheredEvidence& found, Bas
         return {results.given.launch.form == ProgramForm::binary
                     ? "it comes from a binary, which only its own driver runs, and gave the same again there; clear or "
                       "switch off the program's kernel cache"
-                    : "nothing else here can run it; install Oclgrind or another driver"};
+                    : "nothing else here can run it"};
     case Basis::freedom:
         return {freedom_reason(results, found, *place)};
     case Basis::order_in_program:
@@ -169,20 +171,35 @@ Words words_for(const ReplayResults& results, const GatheredEvidence& found, Bas
         return {basis == Basis::supported ? "At least as many witnesses side with the device, so the other run is the "
                                             "likelier to be wrong."
                                           : "A witness sides with the device.",
-                "Run the program on the other driver under cldoctor verify, or name more with --against."};
+                "Run the program on the other driver under cldoctor verify. " + results.devices.witness_advice()};
     case Basis::doubt:
         return doubt_words(results, found);
     case Basis::lone_reference:
-        return {"No two other runs agree against the device, and one alone can be wrong too.", more_witnesses};
+        return {"No two other runs agree against the device, and one alone can be wrong too.",
+                results.devices.witness_advice()};
     case Basis::not_repeated:
         return {"It did not go wrong a second time.", "Run it again. If it comes and goes, suspect the hardware."};
     case Basis::outvoted:
-        return {"Oclgrind found nothing undefined, and OpenCL allows only one result. Two other runs agree on it, no "
+        return {found.cleared_by +
+                " found nothing undefined, and OpenCL allows only one result. Two other runs agree on it, no "
                 "witness sides with the driver, and the driver went wrong again with an empty cache."};
+    case Basis::other_result_of_twin:
+        return {"Both have the same meaning, so one of the two is miscompiled, or the kernel uses a variable that is "
+                "unset.",
+                results.devices.witness_advice()};
+    case Basis::unstable:
+        return {
+            "The kernel has no race and no atomic operation, and reads nothing that is unset. So this points to the "
+            "hardware, or to the driver's synchronisation.",
+            "Return the device to its stock clocks, check its cooling and its memory, and try another version of the "
+            "driver."};
     case Basis::other_result_in_program:
-        return {"The device gave the program one result and the replay another.",
+        return {"The device gave the program one result and the replay another." +
+                    (found.repeats == 0 ? ""
+                                        : fmt::format(" Of {} identical replays, {} gave another result than the rest.",
+                                                      found.repeats, found.deviating_repeats)),
                 "Look for a race in the kernel, another command that uses the same memory meanwhile, a stale entry in "
-                "the driver's kernel cache, a variable in the program's scope, or failing hardware."};
+                "the driver's kernel cache, or failing hardware."};
     default:
         return {};
     }
@@ -263,6 +280,7 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
         abstentions += answer.is_unreliable ? fmt::format("; {} {}", answer.by, answer.abstention) : "";
         is_oclgrind_reliable = is_oclgrind_reliable && !(answer.is_unreliable && answer.role == Role::oclgrind);
         conclusion.had_witness |= answer.is_independent() && !answer.outcome.outputs.empty();
+        conclusion.had_whole_witness |= answer.is_independent() && answer.is_sound() && !answer.is_partial;
     }
     const std::optional<Inspection>& inspection = results.inspection;
     if (inspection && is_oclgrind_reliable && (inspection->answer.counts() || inspection->found_undefined())) {
@@ -281,9 +299,16 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
     } else {
         conclusion.skipped = {SkippedCheck::undefined_behaviour};
     }
+    if (const auto in_part = results.twin ? std::optional(results.twin->in_part) : results.given.twin_ran) {
+        // Under `sanitization`, the report says what the program's own twin left out.
+        const bool is_told = *in_part == 0 || results.given.twin_ran;
+        conclusion.skipped.resize(is_told ? 0 : conclusion.skipped.size());
+        used.insert(used.end(), results.twin ? 1 : 0,
+                    "its twin on " + (results.twin ? results.twin->answer.implementation->device->id : ""));
+    }
     // A saved launch that has one result was cleared when it was saved.
     conclusion.skipped.resize(results.given.has_one_result ? 0 : conclusion.skipped.size());
-    conclusion.had_witness |= !conclusion.faults.empty();
+    conclusion.had_witness |= !conclusion.faults.empty() || conclusion.basis == Basis::undefined_behaviour;
     if (!conclusion.had_witness) {
         conclusion.skipped.push_back(SkippedCheck::witness);
     }
@@ -291,8 +316,10 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
     if (lacks_model) {
         conclusion.skipped.push_back(SkippedCheck::built_in_functions);
     }
-    conclusion.how = (used.empty() ? "" : "replayed on " + listed(used, used.size())) + abstentions +
-                     (lacks_model ? fmt::format("; not read, since {}", results.no_model->what()) : "");
+    conclusion.how =
+        (used.empty() ? "checked by its twin" : "replayed on " + listed(used, used.size())) + abstentions +
+        (results.given.differs_from_twin && !conclusion.had_witness ? "; its twin gives other results" : "") +
+        (lacks_model ? fmt::format("; not read, since {}", results.no_model->what()) : "");
 }
 
 void note_failure(const ReplayResults& results, const GatheredEvidence& found, Conclusion& conclusion) {
@@ -367,6 +394,12 @@ Conclusion describe(const ReplayResults& results, const GatheredEvidence& found,
         conclusion.observation =
             fmt::format("goes wrong if it is built with {}: it {}", no_optimisation, conclusion.observation);
     }
+    if (basis == Basis::other_result_of_twin) {
+        conclusion.observation = "gives other results than its checked twin";
+    } else if (basis == Basis::unstable) {
+        conclusion.observation =
+            fmt::format("gives other results in {} of {} identical runs", found.deviating_repeats, found.repeats);
+    }
     note_failure(results, found, conclusion);
     if (rests_on_last && !found.taken_away.empty()) {
         conclusion.remarks.push_back(
@@ -377,6 +410,12 @@ Conclusion describe(const ReplayResults& results, const GatheredEvidence& found,
             "The kernel also has arithmetic that is undefined. It was given fixed results here.");
     }
     conclusion.faults = found.faults;
+    conclusion.twin_refuted_by = found.twin_refuted_by;
+    if (basis == Basis::undefined_behaviour) {
+        conclusion.twin_faults =
+            results.twin && results.twin->found_undefined() ? results.twin->faults : results.given.twin_faults;
+    }
+    conclusion.fractions = place ? fractions_for(results.given.launch, *place) : std::vector<double>();
     for (const trace::KernelFault& fault : results.inspection ? results.inspection->faults : decltype(found.faults)()) {
         if (basis == Basis::disputed_complaint && fault.is_undefined() && conclusion.observation.empty()) {
             conclusion.observation = fmt::format(

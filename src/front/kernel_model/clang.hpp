@@ -12,7 +12,7 @@ namespace cldoctor::kernel_model {
 /// Why there is no model of a kernel. It is never a verdict on the kernel.
 class NoModel : public std::runtime_error {
 public:
-    enum class Cause { no_clang, no_source, refused, other };
+    enum class Cause { no_clang, no_source, only_il, refused, other };
 
     NoModel(Cause its_cause, const std::string& reason) : std::runtime_error(reason), cause(its_cause) {}
 

@@ -51,6 +51,7 @@ struct Parameter {
     std::string name;
     std::string id;
     TypeRef type;
+    bool is_const = false; ///< What it points to.
 };
 
 /// A function of the program's own.
@@ -72,6 +73,8 @@ struct Function {
     std::multimap<std::string, std::string> copies; ///< Each pointer variable, and one that it takes its value from.
 
     std::vector<Strings> samplers; ///< The flags of each constant sampler that it uses.
+    /// For each private variable with no initialiser: where one would go, and one that makes it zero.
+    std::vector<std::pair<std::size_t, const char*>> unset_variables;
     std::size_t private_bytes = 0;
     bool has_local_variables = false;
     bool casts_pointers = false;  ///< Between types that may not alias.

@@ -47,7 +47,8 @@ public:
     void read(const SyntaxNode& declaration) {
         for (const SyntaxNode& child : declaration.children) {
             if (child.kind == "ParmVarDecl") {
-                function_.parameters.push_back({child.name, id_of(child), type_of(child)});
+                function_.parameters.push_back(
+                    {child.name, id_of(child), type_of(child), child.type.starts_with("const")});
             } else if (child.kind == "CompoundStmt") {
                 function_.body = child.span;
                 visit(child);
@@ -223,6 +224,11 @@ private:
         const TypeRef type = type_of(node);
         function_.has_local_variables |= type->space == AddressSpace::local;
         function_.private_bytes += type->space == AddressSpace::unnamed ? type->size : 0;
+        if (type->space == AddressSpace::unnamed &&
+            std::ranges::all_of(node.children, [](const SyntaxNode& child) { return child.kind.ends_with("Attr"); })) {
+            const bool is_aggregate = type->kind == Type::Kind::array || type->kind == Type::Kind::record;
+            function_.unset_variables.emplace_back(node.span.end, is_aggregate ? " = {}" : " = 0");
+        }
         if (type->kind == Type::Kind::pointer && !node.children.empty()) {
             function_.copies.emplace(id_of(node), variable_behind(node.children.front()));
         }
@@ -284,7 +290,8 @@ std::vector<Function> read_functions(const std::vector<ParsedUnit>& units, const
         std::set<std::string> own_functions;
         for (const SyntaxNode& declaration : units[unit].tree.children) {
             types.declare(declaration);
-            if (declaration.kind == "FunctionDecl" && declaration.is_own && defined.contains(declaration.name)) {
+            if (declaration.kind == "FunctionDecl" && declaration.is_own && defined.contains(declaration.name) &&
+                declaration.name != setting_kernel) {
                 own_functions.insert(declaration.id);
                 functions.push_back({declaration.name, unit, declaration.name_offset});
                 FunctionReader(types, units[unit].input, own_functions, functions.back()).read(declaration);

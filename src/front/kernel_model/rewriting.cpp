@@ -146,6 +146,11 @@ Launch rewritten(Launch launch, const Model& model, const Rewrite& rewrite) {
                              edits);
             }
         }
+        for (const Function* function : model.functions()) {
+            for (const auto& [offset, initialiser] : function->unset_variables) {
+                edits.close(offset, rewrite.zeroes_variables && function->unit == unit ? initialiser : "");
+            }
+        }
         if (rewrite.log) {
             pass_log(model, unit, prefix + "notes", edits);
         }

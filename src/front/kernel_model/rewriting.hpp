@@ -23,6 +23,7 @@ struct Rewrite {
     bool stand_ins = false; ///< Exact operations take the place of inexact functions and of float division.
     Distortion distortion = Distortion::none;
     bool single_sub_groups = false; ///< Each work-item is a sub-group of its own.
+    bool zeroes_variables = false;  ///< Those that have no initialiser.
     /// Built-in functions get scalars only, and to a checker of unset values each result is as unset as its arguments.
     bool lane_by_lane = false;
     /// For each operation, the hazards at which it gives one fixed result.

@@ -46,6 +46,8 @@ DeviceClaims claims_of(const Device& device) {
                         .language = std::min(language, 12),
                         .newest_language = language >= 20 ? 20 : 0,
                         .features = value("CL_DEVICE_EXTENSIONS").items,
+                        .local_memory = size_in(value("CL_DEVICE_LOCAL_MEM_SIZE").text()),
+                        .largest_buffer = size_in(value("CL_DEVICE_MAX_MEM_ALLOC_SIZE").text()),
                         .largest_group = size_in(value("CL_DEVICE_MAX_WORK_GROUP_SIZE").text()),
                         .largest_sizes = {}};
     for (const std::string& size : value("CL_DEVICE_MAX_WORK_ITEM_SIZES").items) {

@@ -21,6 +21,8 @@ struct DeviceClaims {
     int language = 12;       ///< The version of OpenCL C that applies with no -cl-std.
     int newest_language = 0; ///< 20 or 30, if it has one of those.
     Strings features;        ///< Its extensions and optional features of the language.
+    std::uint64_t local_memory = 0;
+    std::uint64_t largest_buffer = 0;
     std::size_t largest_group = 64;
     std::vector<std::size_t> largest_sizes{64, 64, 64};
 

@@ -135,13 +135,22 @@ WorkerRun Runner::run_worker(const Implementation& implementation, const WorkerS
     return harness_.run(setup);
 }
 
-std::optional<WorkerRun> Runner::run_through_file(const Implementation& implementation, const Launch& launch,
-                                                  WorkerSetup setup) {
-    const std::string file = setup.job.launch_file = new_file_name();
+std::optional<WorkerRun> Runner::run_through_files(const Implementation& implementation,
+                                                   std::span<const Launch> launches, WorkerSetup setup) {
+    setup.job.launch_file = new_file_name() + "-";
+    Strings files;
     std::optional<WorkerRun> run;
-    if (write_packed(file, fitted_to(launch, implementation))) {
+    if (std::ranges::all_of(launches, [&](const Launch& launch) {
+            files.push_back(setup.job.launch_file + std::to_string(files.size()));
+            return write_packed(files.back(), fitted_to(launch, implementation));
+        })) {
         run = run_worker(implementation, setup);
-        run->messages.push_back({.launched = read_packed<LaunchOutcome>(file + outcome_suffix)});
+        for (const std::string& file : files) {
+            if (!run->messages.emplace_back(Message{.launched = read_packed<LaunchOutcome>(file + outcome_suffix)})
+                     .launched) {
+                break;
+            }
+        }
         if (run->incident) {
             // It may quote the kernel, or be what the kernel printed.
             run->incident->output.clear();
@@ -152,8 +161,10 @@ std::optional<WorkerRun> Runner::run_through_file(const Implementation& implemen
         lack_of_space_ = lack_of_space_.empty() ? free_space_phrase(scratch_->path().parent_path()) : lack_of_space_;
         run.reset();
     }
-    std::filesystem::remove(Path(file));
-    std::filesystem::remove(Path(file + outcome_suffix));
+    for (const std::string& file : files) {
+        std::filesystem::remove(Path(file));
+        std::filesystem::remove(Path(file + outcome_suffix));
+    }
     return run;
 }
 
@@ -166,11 +177,13 @@ std::vector<Answer> Runner::run_all(const Implementation& implementation, std::s
         const std::size_t first = next;
         WorkerSetup setup = setup_of(implementation, settings);
         setup.job.launches.assign(scratch_ ? launches.end() : launches.subspan(first).begin(), launches.end());
-        auto run = scratch_ ? run_through_file(implementation, launches[first], setup)
+        auto run = scratch_ ? run_through_files(implementation, launches.subspan(first), setup)
                             : std::optional(run_worker(implementation, setup));
         if (!run) {
-            answers[next++].abstention = "lacked space in the temporary folder, with " + lack_of_space_;
-            continue;
+            for (; next < launches.size(); ++next) {
+                answers[next].abstention = "lacked space in the temporary folder, with " + lack_of_space_;
+            }
+            break;
         }
         for (Message& message : run->messages) {
             if (message.launched && next < launches.size()) {

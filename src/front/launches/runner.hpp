@@ -29,7 +29,7 @@ class Runner {
 public:
     enum class Launches {
         of_probes,  ///< Small and sound. Many share a worker, whose caches are empty, and none needs a file.
-        of_program, ///< Of any size, and perhaps faulty. Each goes through a file to its own worker, with guard zones.
+        of_program, ///< Of any size, and perhaps faulty. They go to workers through files, and get guard zones.
     };
 
     Runner(Harness& harness, Launches launches);
@@ -60,8 +60,8 @@ private:
     [[nodiscard]] WorkerSetup setup_of(const Implementation& implementation, const RunSettings& settings) const;
     WorkerRun run_worker(const Implementation& implementation, const WorkerSetup& setup);
     /// Nothing if a full disk may have decided how it ended.
-    std::optional<WorkerRun> run_through_file(const Implementation& implementation, const Launch& launch,
-                                              WorkerSetup setup);
+    std::optional<WorkerRun> run_through_files(const Implementation& implementation, std::span<const Launch> launches,
+                                               WorkerSetup setup);
 
     Harness& harness_;
     std::unique_ptr<system::GuardedFolder> scratch_; ///< Only for the launches of a program.

@@ -23,6 +23,9 @@ public:
             set_argument(kernel, index);
         }
         const auto or_null = [](const auto& sizes) { return sizes.empty() ? nullptr : sizes.data(); };
+        if (launch.sets_variables()) {
+            call(api::clEnqueueTask{queue_, call<cl_kernel>(api::clCreateKernel{program, setting_kernel})});
+        }
         call(api::clEnqueueNDRangeKernel{queue_, kernel, static_cast<cl_uint>(launch.global_size.size()),
                                          or_null(launch.offset), launch.global_size.data(),
                                          or_null(launch.local_size)});

@@ -48,6 +48,19 @@ bool add_rule(Rule rule) {
 
 const std::vector<Rule>& catalogue() { return declared_rules(); }
 
+void fold_into(Finding& kept, const Finding& dropped) {
+    for (Identity identity : dropped.identities) {
+        const auto is_same = [&](const Identity& other) {
+            identity.is_folded = other.is_folded;
+            return identity == other;
+        };
+        if (std::ranges::none_of(kept.identities, is_same)) {
+            identity.is_folded = true;
+            kept.identities.push_back(std::move(identity));
+        }
+    }
+}
+
 std::string subject_of(const Driver& driver) { return fmt::format("driver {} {}", driver.bits, driver.id); }
 
 } // namespace cldoctor

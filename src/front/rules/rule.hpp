@@ -30,6 +30,15 @@ enum class Rank {
     last,     ///< Applies if nothing else explains why there is no device.
 };
 
+/// The launch that a draft is about.
+struct FaultyLaunch {
+    std::uint32_t process = 0;
+    std::uint32_t serial = 0; ///< With the next two, as in trace::LaunchOrder.
+    std::uint32_t kernel = 0;
+    std::uint64_t upstream = 0;
+    bool depends_on_values = false; ///< Wrong inputs alone could cause its fault.
+};
+
 struct Draft {
     Finding finding;
     /// What it explains. A draft is dropped if the first of these is explained already.
@@ -40,6 +49,7 @@ struct Draft {
     /// Such a guess also stands if a remedy brings back a device that then has a fault of its own.
     bool half_a_cure_counts = false;
     bool costs_device = false; ///< Becomes an error if the machine is left with no device.
+    std::optional<FaultyLaunch> launch;
 
     /// Of the fault that the summary tells of. An id, a call or a function that is left empty is the finding's.
     Identity& identity() { return finding.identities.front(); }
@@ -78,6 +88,9 @@ bool add_rule(Rule rule);
 
 /// By rank, then by id.
 const std::vector<Rule>& catalogue();
+
+/// A fault that gets no finding of its own must still be new to a baseline that lacks it.
+void fold_into(Finding& kept, const Finding& dropped);
 
 /// The subject of drafts about why a driver does not serve programs.
 std::string subject_of(const Driver& driver);

@@ -4,6 +4,7 @@
 #include "front/harness/parallel.hpp"
 #include "front/remedies/wording.hpp"
 #include "front/rules/evidence.hpp"
+#include "front/rules/kernel/consequences.hpp"
 #include "render/coverage.hpp"
 
 namespace cldoctor {
@@ -63,20 +64,6 @@ void complete_identities(Finding& finding) {
         if (identity.call.empty()) {
             identity.call = finding.call.value_or("");
             identity.function = finding.site ? plain_function(finding.site->function) : "";
-        }
-    }
-}
-
-/// A fault that gets no finding of its own must still be new to a baseline that lacks it.
-void fold_into(Finding& kept, const Finding& dropped) {
-    for (Identity identity : dropped.identities) {
-        const auto is_same = [&](const Identity& other) {
-            identity.is_folded = other.is_folded;
-            return identity == other;
-        };
-        if (std::ranges::none_of(kept.identities, is_same)) {
-            identity.is_folded = true;
-            kept.identities.push_back(std::move(identity));
         }
     }
 }
@@ -156,6 +143,7 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
     if (facts.program_view) {
         findings = facts.program_view->findings;
     }
+    std::vector<std::optional<FaultyLaunch>> launches(findings.size());
     for (const Rule& rule : catalogue()) {
         // A trace is about the program, unless the machine has nothing for it to run on.
         if (rule.about_program ? !facts.trace
@@ -199,7 +187,11 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
             }
             append(draft.finding.evidence, draft.trailing_evidence);
             findings.push_back(std::move(draft.finding));
+            launches.push_back(draft.launch);
         }
+    }
+    if (facts.verified) {
+        order_by_launch(findings, launches);
     }
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
         return std::pair(finding.severity, finding.id == wrong_result_finding);
@@ -212,14 +204,15 @@ std::string verdict_of(const Facts& facts) {
     Strings sentences = report.program                              ? Strings{program_sentence(*report.program)}
                         : report.verification || report.interrupted ? Strings()
                                                                     : machine_sentences(facts);
-    if (const auto& run = report.program;
-        run && run->bounds && run->activity && run->activity->launches > 0 && run->activity->guardable_launches == 0) {
+    if (const auto& run = report.program; run && run->bounds && !report.verification && run->activity &&
+                                          run->activity->launches > 0 && run->activity->guardable_launches == 0) {
         sentences.emplace_back("--bounds could guard none of its launches.");
     }
     if (report.verification) {
         sentences.push_back(verification_sentence(*report.verification));
     }
-    if (const auto& sanitization = report.sanitization; sanitization && report.program && report.program->activity) {
+    if (const auto& sanitization = report.sanitization;
+        sanitization && !report.verification && report.program && report.program->activity) {
         const std::uint64_t launches = report.program->activity->launches;
         sentences.push_back(fmt::format("Checked {} of {} {}.", sanitization->checked(), launches,
                                         launches == 1 ? "launch" : "launches"));

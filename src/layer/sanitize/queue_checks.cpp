@@ -13,11 +13,31 @@ Held<cl_event> another_reference(cl_event event) {
 
 } // namespace
 
-QueueChecks::QueueChecks(Record& record, cl_command_queue queue, bool in_order)
+QueueChecks::QueueChecks(Record& record, cl_command_queue queue, bool is_in_order)
     : context(ask<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT)),
       device(ask<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE)),
-      table(buffer_holding(context, std::string(3 * fault_buffer_part, '\0'))), record_(record), queue_(queue),
-      in_order_(in_order) {}
+      table(buffer_holding(context, std::string(3 * fault_buffer_part, '\0'))), in_order(is_in_order), record_(record),
+      queue_(queue) {}
+
+bool QueueChecks::has_room_for(std::uint64_t bytes, std::uint64_t in_place_of) const {
+    // The program may need more memory later.
+    const auto total = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
+    std::uint64_t taken = bytes;
+    std::ranges::for_each(slots_, [&](const Slots& each) { taken += each.bytes; });
+    std::ranges::for_each(copies_, [&](const auto& each) { taken += each.second.second; });
+    return bytes <= ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) && bytes <= SIZE_MAX &&
+           taken - in_place_of <= (total - std::min<std::uint64_t>(total, record_.activity.peak_memory)) / 2;
+}
+
+cl_mem QueueChecks::room_for_copy(std::size_t number, std::size_t bytes) {
+    auto& [buffer, size] = copies_[number];
+    if (size < bytes && has_room_for(bytes, size)) {
+        buffer.reset();
+        buffer.reset(next.clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr));
+        size = buffer ? bytes : 0;
+    }
+    return size >= bytes ? buffer.get() : nullptr;
+}
 
 QueueChecks::Slots* QueueChecks::slots_for(std::uint64_t bytes, Held<cl_event>& cleared) {
     auto slots = std::ranges::find_if(
@@ -27,12 +47,7 @@ QueueChecks::Slots* QueueChecks::slots_for(std::uint64_t bytes, Held<cl_event>& 
     }
     slots = slots == slots_.end() ? slots_.emplace(slots_.end()) : slots;
     if (slots->bytes < bytes) {
-        // The program may need more memory later.
-        const auto total = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
-        std::uint64_t taken = bytes;
-        std::ranges::for_each(slots_, [&](const Slots& each) { taken += &each != &*slots ? each.bytes : 0; });
-        if (bytes > ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) || bytes > SIZE_MAX ||
-            taken > (total - std::min<std::uint64_t>(total, record_.activity.peak_memory)) / 2) {
+        if (!has_room_for(bytes, slots->bytes)) {
             return nullptr;
         }
         *slots = {};
@@ -45,7 +60,7 @@ QueueChecks::Slots* QueueChecks::slots_for(std::uint64_t bytes, Held<cl_event>& 
         cl_event event = nullptr;
         if (!slots->buffer || next.clEnqueueFillBuffer(queue_, slots->buffer.get(), &zero, sizeof(zero), 0,
                                                        static_cast<std::size_t>(slots->bytes), 0, nullptr,
-                                                       in_order_ ? nullptr : &event) != CL_SUCCESS) {
+                                                       in_order ? nullptr : &event) != CL_SUCCESS) {
             *slots = {};
             return nullptr;
         }
@@ -57,7 +72,7 @@ QueueChecks::Slots* QueueChecks::slots_for(std::uint64_t bytes, Held<cl_event>& 
 }
 
 std::size_t QueueChecks::add(Pending launch, Slots* slots) {
-    if (slots != nullptr && !in_order_) {
+    if (slots != nullptr && !in_order) {
         slots->last_user = another_reference(launch.event.get());
     }
     const std::lock_guard lock(mutex_);
@@ -72,10 +87,10 @@ bool QueueChecks::collect(bool may_wait_for_others) {
     std::ranges::transform(pending_, std::back_inserter(events), [](const Pending& each) { return each.event.get(); });
     lock.unlock();
     std::vector<cl_int> statuses(events.size(), CL_COMPLETE);
-    if (events.empty() || !in_order_ || status_of(events.back()) != CL_COMPLETE) {
+    if (events.empty() || !in_order || status_of(events.back()) != CL_COMPLETE) {
         for (std::size_t index = 0; index < events.size(); ++index) {
             statuses[index] =
-                in_order_ && index > 0 && statuses[index - 1] > CL_COMPLETE ? CL_QUEUED : status_of(events[index]);
+                in_order && index > 0 && statuses[index - 1] > CL_COMPLETE ? CL_QUEUED : status_of(events[index]);
         }
     }
     const auto open =
@@ -118,7 +133,11 @@ void QueueChecks::take_faults(const std::vector<Pending>& finished) {
             return;
         }
         record_.lost_twin_faults |= seen->was_full;
+        const std::uint64_t before = harmful_faults;
+        std::uint64_t harmful = 0;
         for (const TwinRecord& fault : seen->records) {
+            // The device stops counting halfway.
+            harmful += !is_harmful(fault.kind) ? 0 : fault.count < 0x80000000 ? fault.count : before + 1;
             const auto launch =
                 fault.is_ready != 0 ? std::ranges::find(finished, fault.serial, &Pending::serial) : finished.end();
             if (const auto known = faults_.find(fault.key); known != faults_.end()) {
@@ -130,6 +149,7 @@ void QueueChecks::take_faults(const std::vector<Pending>& finished) {
                 record_.lost_twin_faults = 1;
             }
         }
+        harmful_faults = seen->was_full != 0 ? before + 1 : harmful;
     }
     for (const Pending& launch : finished) {
         if (launch.tally != nullptr) {

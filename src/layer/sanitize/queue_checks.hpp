@@ -25,11 +25,13 @@ public:
         Held<cl_event> event;
     };
 
-    QueueChecks(Record& record, cl_command_queue queue, bool in_order);
+    QueueChecks(Record& record, cl_command_queue queue, bool is_in_order);
 
     /// Slots of this size at least, with a fresh tag; or null if there is no room. They need `cleared` to finish, if
     /// that is set.
     Slots* slots_for(std::uint64_t bytes, Held<cl_event>& cleared);
+    /// A buffer for `verify` to copy memory to, which is kept under this number; or null if there is no room.
+    cl_mem room_for_copy(std::size_t number, std::size_t bytes);
     /// Returns how many are pending.
     std::size_t add(Pending launch, Slots* slots);
     /// Copies the faults of the launches that have finished to the record. Returns whether all have.
@@ -37,17 +39,21 @@ public:
 
     cl_context context;
     cl_device_id device;
-    Held<cl_mem> table; ///< Null if the driver had no room for it.
+    Held<cl_mem> table;      ///< Null if the driver had no room for it.
+    Held<cl_mem> comparison; ///< Under `verify`, for the result of comparing outputs.
+    bool in_order;
     std::uint32_t serials = 0;
+    std::atomic<std::uint64_t> harmful_faults{0}; ///< Changes when a launch has had one.
 
 private:
+    [[nodiscard]] bool has_room_for(std::uint64_t bytes, std::uint64_t in_place_of) const;
     void take_faults(const std::vector<Pending>& finished);
 
     Record& record_;
     cl_command_queue queue_;
-    bool in_order_;
     std::deque<Slots> slots_;
 
+    std::map<std::size_t, std::pair<Held<cl_mem>, std::size_t>> copies_;
     std::mutex mutex_;
     std::deque<Pending> pending_;
 

@@ -1,42 +1,56 @@
 #pragma once
 
-#include "layer/bounds.hpp"
 #include "layer/kernel_tallies.hpp"
 #include "layer/sanitize/twin_arguments.hpp"
+#include "layer/tracking.hpp"
 
 namespace cldoctor::trace {
+
+/// A launch that the program is making.
+struct CountedLaunch {
+    std::shared_ptr<QueueChecks> queue;
+    KernelState kernel;
+    KernelOrigin origin;
+    KernelTally* tally = nullptr; ///< Null if the kernel or the queue is not known, or there is no room.
+    std::uint64_t number = 0;
+    LaunchOrder order;
+};
 
 /// `sanitize`. Launches each kernel's twin in its place, on the program's own buffers, and collects the faults when the
 /// program waits. A kernel that has no twin gets guard zones.
 class Sanitizer {
 public:
-    Sanitizer(Recorder& recorder, Objects& objects, Waits& waits, Launches& launches, Bounds& bounds,
-              Directory& directory, const std::string& folder);
+    Sanitizer(const Tracking& tracking, const std::string& folder);
 
     /// Makes any call that is not answered already.
     void pass_on(TracedCall& call);
 
-private:
-    void launch(TracedCall& call);
-    /// Throws NoTwin, and then the call has not been made.
-    void launch_twin(TracedCall& call, const KernelState& kernel, const KernelOrigin& origin, QueueChecks& queue,
-                     KernelTally& tally, std::uint64_t number);
-    std::shared_ptr<QueueChecks> checks_of_queue(const Call& call);
+    // The steps of a launch, for `verify` too.
+    CountedLaunch count(const Call& call);
+    /// Throws NoTwin.
+    std::shared_ptr<BuiltTwin> twin_for(const CountedLaunch& launch);
+    /// Null unless the kernel's program has variables. They are either those of its twins or those of its originals.
+    std::shared_ptr<BuiltTwin> twin_with_variables(const CountedLaunch& launch);
+    /// These two throw NoTwin, and then the call has not been made. The first is for a caller that has the turn.
+    std::size_t enqueue_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin);
+    void launch_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin);
+    /// One that was wanted has an `obstacle`, and gets guard zones.
+    void launch_original(TracedCall& call, const CountedLaunch& launch, std::optional<std::string> obstacle);
     void collect();
 
-    Recorder& recorder_;
-    Objects& objects_;
-    Waits& waits_;
-    Launches& launches_;
-    Bounds& bounds_;
+private:
+    void launch(TracedCall& call);
+    std::shared_ptr<QueueChecks> checks_of_queue(const Call& call);
+    /// Returns the checks that have no room.
+    Checks add_written_bits(const CountedLaunch& launch, const TwinKernel& kernel, TwinArguments& arguments);
+
+    Tracking tracking_;
     SanitizeRequest request_;
-    Programs programs_{recorder_};
-    KernelTallies tallies_{recorder_.record};
-    WrittenBits written_{recorder_, objects_};
+    KernelTallies tallies_{tracking_.recorder.record};
+    WrittenBits written_{tracking_.recorder, tracking_.objects};
     Twins twins_;
     std::atomic<bool> has_svm_{false};
     std::atomic<bool> has_pending_{false};
-
     /// A twin serves all of a kernel's objects, so it is given its arguments and launched under this.
     std::recursive_mutex launching_;
     std::mutex collecting_;

@@ -80,6 +80,11 @@ template <class T> T kernel_limit(cl_kernel kernel, cl_device_id device, cl_kern
 void build_kernels(cl_context context, cl_device_id device, BuiltTwin& twin) {
     const Held<cl_program> program = build_program(twin.described->launch, context, device);
     const auto local_bytes = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE);
+    if (twin.described->runs_beside) {
+        twin.comparer.reset(next.clCreateKernel(program.get(), comparing_kernel, nullptr));
+        twin.saver.reset(
+            twin.described->variables.empty() ? nullptr : next.clCreateKernel(program.get(), saving_kernel, nullptr));
+    }
     for (const TwinKernel& described : twin.described->kernels) {
         if (twin.described->has_variables && !described.obstacle.empty()) {
             throw NoTwin{
@@ -133,7 +138,7 @@ void Twins::ask_front(const ProgramOrigin& program, cl_context context, cl_devic
         includes(extensions, "cl_khr_fp64"),
         includes(extensions, "cl_khr_int64_base_atomics"),
         is_gpu(device)};
-    twin.number = ++directory_.captures;
+    twin.number = ++directory_.twin_requests;
     const std::string file = captured_file(folder_, twin.number);
     if (!publish_packed(file, request)) {
         throw NoTwin{"the temporary folder has no room for its source"};

@@ -22,6 +22,10 @@ struct BuiltTwin {
     std::shared_ptr<const TwinProgram> described;
     std::string obstacle;
     std::map<std::string, BuiltKernel> kernels;
+    // For `verify`.
+    Held<cl_kernel> comparer;
+    Held<cl_kernel> saver;
+    std::atomic<bool> is_behind{false}; ///< An original has run without it, so their variables may differ.
 };
 
 /// Gets each program's twin from the front, and builds it, when one of its kernels is first launched.

@@ -1,6 +1,7 @@
 #include "layer/sanitize/written_bits.hpp"
 
 #include "opencl/version.hpp"
+#include "protocol/twin_layout.hpp"
 
 namespace cldoctor::trace {
 
@@ -68,18 +69,8 @@ std::shared_ptr<_cl_mem> WrittenBits::bits_of(cl_mem whole, cl_device_id device,
     if (gaps.empty()) {
         return nullptr;
     }
-    std::string bytes((size + 31) / 32 * 4, '\xff');
-    for (const auto& [start, count] : gaps) {
-        const std::size_t end = start + count;
-        for (std::size_t at = start; at < end;) {
-            const std::size_t whole_bytes = at % 8 == 0 ? (end - at) / 8 : 0;
-            bytes[at / 8] = static_cast<char>(bytes[at / 8] & ~(1 << at % 8));
-            std::fill_n(&bytes[at / 8], whole_bytes, '\0');
-            at += std::max<std::size_t>(8 * whole_bytes, 1);
-        }
-    }
     const std::shared_ptr<_cl_mem> made =
-        buffer_holding(memory_info<cl_context>(whole, CL_MEM_CONTEXT), std::move(bytes));
+        buffer_holding(memory_info<cl_context>(whole, CL_MEM_CONTEXT), bits_of_written_bytes(size, gaps));
     if (made == nullptr) {
         lacks_room = true;
         note_written(whole);

@@ -87,7 +87,8 @@ std::optional<Limit> limit_of_group(const GroupLimit& kind, const std::string& t
             lowest = {.name = kind.name,
                       .value = kind.name == std::string_view("memory") ? size_text(value) : std::to_string(value),
                       .service_setting = kind.service_setting,
-                      .times_reached = count_of(read_start(folder + kind.events_file, 1024), kind.event)};
+                      .times_reached = count_of(read_start(folder + kind.events_file, 1024), kind.event),
+                      .bytes = kind.name == std::string_view("memory") ? value : 0};
         }
         if (!contains(group, "/")) {
             return lowest;
@@ -103,7 +104,8 @@ std::vector<Limit> read_limits(const std::string& root, const std::string& cgrou
         if (const rlim_t value = limit_on(kind.resource).rlim_cur; value != RLIM_INFINITY && root == "/") {
             const bool tight = value < kind.ample;
             limits.push_back({std::string(kind.name), kind.in_bytes ? size_text(value) : std::to_string(value),
-                              kind.ulimit, kind.service_setting, tight, tight && may_lift(kind)});
+                              kind.ulimit, kind.service_setting, tight, tight && may_lift(kind), 0,
+                              kind.in_bytes ? value : 0});
         }
     }
     // Each line is ID:CONTROLLERS:GROUP.
@@ -135,6 +137,10 @@ void lift_limit(const std::string& name) {
             setrlimit(kind.resource, &beyond);
         }
     }
+}
+
+std::uint64_t physical_memory() {
+    return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 std::size_t room_for_sharing() {

@@ -2,17 +2,11 @@
 
 #include <future>
 
+#include "front/facts/device_faults.hpp"
 #include "front/harness/harness.hpp"
-#include "front/kernel_model/twin/twin.hpp"
 #include "system/guarded_folder.hpp"
 
 namespace cldoctor {
-
-struct RewrittenProgram {
-    Launch given;
-    std::optional<kernel_model::twin::Twin> twin;
-    std::string advice; ///< If there is no twin.
-};
 
 /// Answers the layer's requests for twins while the program runs, each on a thread of its own.
 class TwinService {
@@ -23,19 +17,19 @@ public:
     /// `requests` is how many have been numbered.
     void serve(std::uint32_t requests);
     /// By the number of the request.
-    std::map<std::uint32_t, RewrittenProgram> finish();
+    std::map<std::uint32_t, trace::RewrittenProgram> finish();
 
 private:
-    RewrittenProgram answer(const std::string& file);
+    trace::RewrittenProgram answer(const std::string& file);
 
     const Harness& harness_;
-    trace::Checks checks_;
+    trace::SanitizeRequest wanted_;
     system::GuardedFolder folder_;
     system::Places cores_;
     std::atomic<int> open_{0};
     std::uint32_t numbered_ = 0;
     std::vector<std::uint32_t> awaited_;
-    std::map<std::uint32_t, std::future<RewrittenProgram>> answers_;
+    std::map<std::uint32_t, std::future<trace::RewrittenProgram>> answers_;
 };
 
 } // namespace cldoctor

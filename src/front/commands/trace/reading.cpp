@@ -132,10 +132,12 @@ private:
         for (const KernelTally& kernel : used_part(record_.kernels, record_.kernel_count)) {
             process_.kernels.push_back({kernel.identity, text(kernel.name), kernel.launches, text(kernel.obstacle),
                                         kernel.identity == record_.latest_kernel, kernel.checked, kernel.program,
-                                        kernel.skipped});
+                                        kernel.skipped, kernel.screened, kernel.differing, text(kernel.unscreened),
+                                        text(kernel.uncaptured)});
         }
         std::ranges::copy(used_part(record_.twin_faults, record_.twin_fault_count),
                           std::back_inserter(process_.twin_faults));
+        process_.ended_in_twin = record_.runs_twin != 0;
         process_.lost_faults = process_.lost_faults || record_.lost_twin_faults != 0;
         const auto sites = used_part(record_.sites, record_.site_count);
         for (SiteId id = 0; id < sites.size(); ++id) {

@@ -26,8 +26,6 @@ using Clock = std::chrono::steady_clock;
 /// After Ctrl-C, a program that goes on living and makes no call for this long is reported as it stands.
 constexpr auto patience_after_interruption = 2s;
 
-constexpr std::uint32_t most_captures = 1'000'000;
-
 bool has_layers(const std::string& loader) {
     Loader habits;
     read_loader_habits(system::read_start(loader, std::size_t{4} << 20), habits);
@@ -120,7 +118,7 @@ public:
     [[nodiscard]] std::uint32_t without_room() const {
         return directory_.claimed - std::min(directory_.claimed.load(), most_processes);
     }
-    [[nodiscard]] std::uint32_t captures() const { return std::min(directory_.captures.load(), most_captures); }
+    Directory& directory() { return directory_; }
     [[nodiscard]] std::string name() const { return memory_.name(); }
 
 private:
@@ -141,8 +139,8 @@ ProgramEnd await(system::TracedProcess& program, Records& records, const Request
     std::uint32_t progress = 0;
     int interruptions = 0;
     while (!(exit = program.wait(20ms)) || records.any_running()) {
-        if (request.on_requests) {
-            request.on_requests(records.captures());
+        if (request.meanwhile) {
+            request.meanwhile(records.directory());
         }
         if (const std::uint32_t now = records.progress(); std::exchange(progress, now) != now) {
             last_progress = Clock::now();
@@ -214,7 +212,7 @@ Facts run_traced(const Request& request, const Report& report) {
     variables[oclgrind_variable] = request.oclgrind;
     // A cached binary runs only on its own driver, so applications are asked to build from source.
     for (const auto& [name, value] : without_application_caches()) {
-        if ((request.capture_folder || request.twin_folder) && !system::variable(name)) {
+        if (request.twin_folder && !system::variable(name)) {
             variables[name] = value;
         }
     }
@@ -258,7 +256,6 @@ Facts run_traced(const Request& request, const Report& report) {
     for (const Process& process : facts.processes) {
         (facts.run.activity ? *facts.run.activity : facts.run.activity.emplace()).add(process.activity);
     }
-    facts.captures = records.captures();
     facts.processes_without_room = records.without_room();
     if (scratch) {
         constexpr std::size_t longest_log = std::size_t{64} << 20;

@@ -10,12 +10,12 @@ struct Request {
     std::filesystem::path program;
     Strings arguments; ///< The first is the program's name.
     bool bounds = false;
-    std::optional<std::string> oclgrind;            ///< Its driver, to run on.
-    std::string route = "auto";                     ///< Or "layer", or "loader" for the stand-in.
-    bool forces_loader = false;                     ///< The report's loader takes the place of the program's own.
-    std::optional<std::string> capture_folder;      ///< Holds a CaptureRequest, and gets the launches.
-    std::optional<std::string> twin_folder;         ///< Holds a SanitizeRequest, and gets the requests for twins.
-    std::function<void(std::uint32_t)> on_requests; ///< Is told again and again how many of those there have been.
+    std::optional<std::string> oclgrind;       ///< Its driver, to run on.
+    std::string route = "auto";                ///< Or "layer", or "loader" for the stand-in.
+    bool forces_loader = false;                ///< The report's loader takes the place of the program's own.
+    std::optional<std::string> capture_folder; ///< Holds a CaptureRequest, and gets the launches.
+    std::optional<std::string> twin_folder;    ///< Holds a SanitizeRequest, and gets the requests for twins.
+    std::function<void(Directory&)> meanwhile; ///< Is called again and again while the program runs.
     std::optional<double> timeout;
     std::function<void(const std::string& chrome_trace)> on_timeline;
 };

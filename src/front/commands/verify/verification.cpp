@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "front/commands/trace/examination.hpp"
+#include "front/commands/sanitize/sanitizing.hpp"
 #include "front/inventory/drivers.hpp"
+#include "front/judging/captures.hpp"
 #include "front/rules/verdict.hpp"
 #include "protocol/packing.hpp"
+#include "system/limits.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -30,18 +32,13 @@ public:
     }
 
     /// A program can have drivers that cldoctor's own environment lacks.
-    void add_those_of(const trace::Facts& traced) {
-        for (const trace::Process& process : traced.processes) {
-            for (const std::string& library :
-                 process.kernels.empty() && traced.captures == 0 ? Strings() : process.platform_libraries) {
-                if (std::ranges::none_of(all(), [&](const Driver* driver) {
-                        return driver->reached_through ||
-                               (!driver->devices.empty() &&
-                                std::ranges::count(driver->platforms, library, &Platform::library) > 0);
-                    })) {
-                    add(library, process.summary.bits);
-                }
-            }
+    void add_that_of(const trace::Captured& origin) {
+        if (tried_.emplace(origin.driver, origin.bits).second && std::ranges::none_of(all(), [&](const Driver* driver) {
+                return driver->reached_through ||
+                       (!driver->devices.empty() &&
+                        std::ranges::count(driver->platforms, origin.driver, &Platform::library) > 0);
+            })) {
+            add(origin.driver, origin.bits);
         }
     }
 
@@ -67,6 +64,7 @@ private:
 
     Harness& harness_;
     const Report& report_;
+    std::set<std::pair<std::string, int>> tried_;
 };
 
 VerifyFacts concluded(Facts& facts, const Witnesses& witnesses, verify::Results results) {
@@ -81,11 +79,29 @@ VerifyFacts concluded(Facts& facts, const Witnesses& witnesses, verify::Results 
     return {std::move(report), std::move(files)};
 }
 
+/// Judging a launch keeps about a dozen copies of its memory, and a replay puts four on the disk.
+void set_limits(const Machine& machine, const Path& folder, trace::CaptureRequest& capture) {
+    constexpr std::uint64_t most_disk_mebibytes = 16 << 10;
+    std::uint64_t memory = system::physical_memory();
+    for (const Limit& limit : machine.limits) {
+        memory = limit.bytes != 0 && (limit.name == "memory" || limit.name == "address space")
+                     ? std::min(memory, limit.bytes)
+                     : memory;
+    }
+    std::error_code unknown;
+    const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
+    capture.disk_mebibytes = std::clamp<std::uint64_t>((space.capacity > 0 ? space.available : UINT64_MAX) / 3 >> 20, 1,
+                                                       most_disk_mebibytes);
+    capture.captured_mebibytes = std::max<std::uint64_t>(std::min(memory / 16 >> 20, capture.disk_mebibytes / 4), 1);
+}
+
 std::string limits_text(const verify::Settings& settings) {
     const trace::CaptureRequest& capture = settings.capture;
-    return fmt::format("launches {} to {} of each kernel, {} MiB for each and {} MiB in all, {} s of replays",
-                       capture.first_launch, capture.last_launch, capture.launch_mebibytes, capture.disk_mebibytes,
-                       settings.seconds);
+    return fmt::format("{}replays of up to {} MiB each, for {} s",
+                       capture.last_launch == UINT64_MAX ? ""
+                                                         : fmt::format("launches {} to {} of each kernel; ",
+                                                                       capture.first_launch, capture.last_launch),
+                       std::min(capture.captured_mebibytes, capture.screened_mebibytes), settings.seconds);
 }
 
 } // namespace
@@ -95,16 +111,34 @@ VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request 
     Facts facts = take_inventory_only(harness, scope);
     Witnesses witnesses(harness, facts.report, against);
     const system::GuardedFolder folder;
+    set_limits(facts.report.machine, folder.path(), settings.capture);
+    settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
+    verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
+    const verify::ReplayDevices& devices = verifier.devices();
+    settings.capture.has_witness =
+        !against.empty() || std::ranges::any_of(devices.implementations, [&](const Implementation* own) {
+            return !own->driver->registrations.empty() && !devices.witnesses_for(*own).empty();
+        });
     if (folder.path().empty() || !write_packed(folder.path() / trace::capture_request_file, settings.capture)) {
         throw std::runtime_error("there is no writable temporary folder with free space; set TMPDIR to one");
     }
-    request.capture_folder = folder.path().string();
-    harness.report_progress("");
-    trace_program(harness, facts, request);
-    witnesses.add_those_of(*facts.trace);
-    settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
-    verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
-    verifier.add_captured(*request.capture_folder, *facts.trace);
+    const std::string captures = *(request.capture_folder = folder.path().string());
+    const auto take_in_driver = [&](const trace::Captured& origin) {
+        witnesses.add_that_of(origin);
+        verifier.add_drivers(witnesses.all());
+    };
+    verify::Witnessing witnessing(devices, captures, settings.seconds, [&](const trace::Captured& origin) {
+        take_in_driver(origin);
+        const Implementation* const own = verifier.implementation_of(origin, nullptr);
+        return own != nullptr && settings.is_selected(*own->device) ? own : nullptr;
+    });
+    request.meanwhile = [&](trace::Directory& directory) { witnessing.answer(directory); };
+    trace_with_twins(harness, facts, request, {.kernel_globs = settings.capture.kernel_globs, .runs_beside = true});
+    auto witnessed = witnessing.finish();
+    for (const auto& [file, origin] : verify::captures_in(captures)) {
+        take_in_driver(origin);
+    }
+    verifier.add_captured(captures, *facts.trace, *facts.device_faults, std::move(witnessed));
     verify::Results results = verifier.judge_all();
     results.summary.limits = limits_text(settings);
     return concluded(facts, witnesses, std::move(results));
@@ -115,6 +149,7 @@ VerifyFacts verify_bundle(Harness& harness, const Scope& scope, const std::vecto
     Facts facts = take_inventory_only(harness, scope);
     const Witnesses witnesses(harness, facts.report, against);
     facts.trace = std::make_shared<trace::Facts>();
+    facts.device_faults = std::make_shared<trace::DeviceFaults>();
     facts.is_bundle_empty = launches.empty();
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
     verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);

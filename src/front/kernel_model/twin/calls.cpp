@@ -204,6 +204,12 @@ void FunctionRewriter::visit_call(const SyntaxNode& call) {
                                               contains(call.children.at(1).type, "_Atomic")));
     if (const Strings parts = vector_transfer.match(name); !parts.empty()) {
         visit_vector_transfer(call, parts);
+    } else if (name == "printf" && shared_.twin.program.runs_beside) {
+        std::string text = "(";
+        for (const SyntaxNode& argument : arguments_of(call).subspan(1)) {
+            text += fmt::format("(void)({}), ", text_of(argument));
+        }
+        replace(call, text + "0)");
     } else if (is_barrier(name)) {
         visit_barrier(call, name);
     } else if (name.starts_with("async_work_group_") && name.ends_with("copy")) {

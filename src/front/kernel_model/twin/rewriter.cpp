@@ -143,6 +143,7 @@ void FunctionRewriter::visit_declaration(const SyntaxNode& statement) {
         const bool has_value = !declaration.children.empty() && !declaration.children.front().kind.ends_with("Attr");
         const SyntaxNode* const value = has_value ? declaration.children.data() : nullptr;
         shared_.has_variables |= type->space == AddressSpace::global;
+        shared_.has_hidden_state |= type->space == AddressSpace::global;
         if (type->space == AddressSpace::local) {
             insert(statement.span.end, fmt::format("cldr_enter(cldr_s, {});", origin_of_variable(declaration).text));
         } else if (type->is_number() && has_value && contains(declaration.type, "const") && is_constant(*value)) {

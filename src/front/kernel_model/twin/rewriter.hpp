@@ -23,6 +23,7 @@ struct SharedState {
     std::uint32_t overflow_bits = 0; ///< Of functions other than kernels.
     bool has_variables = false;
     bool casts_pointers = false;
+    bool has_hidden_state = false; ///< A variable that cannot be saved.
 };
 
 /// What the functions of one unit share.

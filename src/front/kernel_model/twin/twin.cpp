@@ -8,6 +8,7 @@
 #include "front/kernel_model/clang.hpp"
 #include "front/kernel_model/twin/pruning.hpp"
 #include "front/kernel_model/twin/rewriter.hpp"
+#include "front/kernel_model/twin/screening.hpp"
 #include "front/kernel_model/units.hpp"
 #include "text/embedded.hpp"
 #include "text/tokens.hpp"
@@ -62,7 +63,9 @@ struct OwnFunction {
 
 class TwinMaker {
 public:
-    TwinMaker(const trace::TwinRequest& request, trace::Checks checks) : shared_{twin_, checks, request.is_gpu} {
+    TwinMaker(const trace::TwinRequest& request, trace::Checks checks, bool runs_beside)
+        : shared_{twin_, checks, request.is_gpu}, has_doubles_(request.has_doubles) {
+        twin_.program.runs_beside = runs_beside;
         const compiler::DeviceClaims claims{
             .doubles = request.has_doubles, .address_bits = request.address_bits, .language = request.language};
         // Findings count lines as the program gave them.
@@ -114,6 +117,9 @@ public:
             source = checks + assembled(unit++);
             options = boost::erase_all_copy(options, "-Werror") + " -w";
         });
+        if (program.runs_beside) {
+            add_kernels_for_screening(program, has_doubles_, shared_.has_hidden_state);
+        }
         return std::move(twin_);
     }
 
@@ -155,7 +161,11 @@ private:
             shared_.casts_pointers = shared_.casts_pointers || (declaration.is_own && casts_pointers(declaration));
             if (declaration.kind == "VarDecl" && declaration.is_own) {
                 const TypeRef type = unit.types.read(declaration.type);
-                shared_.has_variables |= type->space == AddressSpace::global && !declaration.type.starts_with("const");
+                if (type->space == AddressSpace::global && !declaration.type.starts_with("const")) {
+                    shared_.has_variables = true;
+                    shared_.has_hidden_state |= !is_plain_data(*type);
+                    twin_.program.variables[declaration.name] = type->size;
+                }
                 if (type->is_number() && type->space == AddressSpace::constant) {
                     unit.constants.insert(declaration.id);
                 }
@@ -215,7 +225,9 @@ private:
             trace::TwinKernel{function.model->name, all.obstacle, {}, all.local_bytes});
         for (std::size_t index = 0; index < model.parameters().size(); ++index) {
             described.parameters.push_back(use_of(model, index));
+            described.written.push_back(content_written(model, index));
         }
+        described.prints = model.has_operation([](const Operation& operation) { return operation.name == "printf"; });
         for (const Function* reached : model.functions()) {
             own(*reached).is_needed |= all.obstacle.empty();
         }
@@ -346,6 +358,7 @@ private:
     Twin twin_;
     SharedState shared_;
     std::vector<ParsedUnit> units_;
+    bool has_doubles_;
     std::size_t pointer_size_ = 8;
     std::vector<OwnFunction> functions_; ///< In the order of the model's.
     Strings texts_;
@@ -353,8 +366,10 @@ private:
 
 } // namespace
 
-Twin make_twin(const trace::TwinRequest& request, trace::Checks checks) {
-    return TwinMaker(request, request.has_long_atomics ? checks : checks & ~bit_of(Check::races)).make();
+Twin make_twin(const trace::TwinRequest& request, const trace::SanitizeRequest& wanted) {
+    return TwinMaker(request, wanted.checks & ~(request.has_long_atomics ? 0 : bit_of(Check::races)),
+                     wanted.runs_beside)
+        .make();
 }
 
 } // namespace cldoctor::kernel_model::twin

@@ -56,6 +56,6 @@ struct Twin {
 };
 
 /// Throws NoModel.
-Twin make_twin(const trace::TwinRequest& request, trace::Checks checks);
+Twin make_twin(const trace::TwinRequest& request, const trace::SanitizeRequest& wanted);
 
 } // namespace cldoctor::kernel_model::twin

@@ -225,7 +225,8 @@ Strings evidence_of(const DeviceFault& fault, const std::string& call) {
     }
     std::erase(given, "");
     const bool counts_items = fault.kind == FaultKind::overflow;
-    return {fmt::format("First in launch {} of {}, by {}; {}{} in all.", fault.launch.number, fault.launches,
+    return {fmt::format("First in launch {}{}, by {}; {}{} in all.", fault.launch.number,
+                        fault.launches == 0 ? "" : fmt::format(" of {}", fault.launches),
                         item_phrase(fault.item, fault), counts_items ? "in " : "",
                         counted(static_cast<std::size_t>(fault.count), counts_items ? "work-item" : "time")),
             fmt::format("Launched by {}, with {}.", call, join(given, ", "))};

@@ -31,6 +31,7 @@ Draft& add_about(Drafts& drafts, const Facts& facts, const verify::JudgedLaunch&
     if (process == nullptr) {
         return draft;
     }
+    draft.launch = {judged.origin.process, judged.origin.order.serial, judged.origin.order.kernel};
     const trace::Place& place = process->place(judged.origin.site);
     finding.site = place.caller();
     if (!place.call.empty() && judged.origin.kernel.empty() == judged.conclusion.is_of_build) {

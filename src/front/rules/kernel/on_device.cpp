@@ -1,4 +1,4 @@
-// What `sanitize` found on the program's own device.
+// What twins found, under `sanitize` and `verify`.
 
 #include "front/rules/kernel/device_wording.hpp"
 #include "front/rules/kernel/drafting.hpp"
@@ -49,35 +49,6 @@ trace::KernelFaultKind rule_for(const trace::DeviceFault& fault) {
     }
 }
 
-/// With the reason, where it is lower than the rule's.
-std::pair<Severity, const char*> severity_of(const trace::DeviceFault& fault) {
-    using enum TwinFaultKind;
-    if (fault.kind == same_value) {
-        return {Severity::note, ""};
-    }
-    if (fault.is_race() && fault.may_order_otherwise) {
-        return {Severity::warning,
-                "The kernel may order the two by atomic functions or within sub-groups, which is not followed."};
-    }
-    switch (fault.kind) {
-    case race_in_step:
-        return {Severity::warning, "This device runs those work-items in step, and others do not."};
-    case unknown_values:
-        return {Severity::warning, "The values were not compared. If they are equal, it does no harm."};
-    case barrier_after_split:
-        return fault.other && fault.other->site.is_in_loop
-                   ? std::pair(Severity::warning, "They may have met again in a later round of the loop.")
-                   : std::pair(Severity::error, "");
-    case read_beside_atomic:
-    case unset:
-    case overflow:
-    case non_finite:
-        return {Severity::warning, ""};
-    default:
-        return {Severity::error, ""};
-    }
-}
-
 /// Faults with the same key make one finding. A race is one whichever side came first.
 auto key_of(const trace::DeviceFault& fault) {
     const auto one = place_of(fault.at);
@@ -89,14 +60,14 @@ auto key_of(const trace::DeviceFault& fault) {
 /// A read that races with a write may come before it, and the other side of a race may be known only at times.
 bool follows_from(const trace::DeviceFault& fault, const trace::DeviceFault& race) {
     const bool is_lesser = fault.kind == TwinFaultKind::unset || (fault.is_race() && !fault.other && race.other);
-    return is_lesser && race.is_race() && severity_of(race).first >= severity_of(fault).first &&
+    return is_lesser && race.is_race() && race.severity().first >= fault.severity().first &&
            race.kernel == fault.kernel && race.record.object == fault.record.object &&
            (place_of(race.at) == place_of(fault.at) || (race.other && place_of(*race.other) == place_of(fault.at)));
 }
 
 std::vector<trace::DeviceFault> distinct_faults(std::vector<trace::DeviceFault> all) {
     std::ranges::stable_sort(all, {}, [](const trace::DeviceFault& fault) {
-        return std::tuple(-static_cast<int>(severity_of(fault).first), fault.launch.number,
+        return std::tuple(-static_cast<int>(fault.severity().first), fault.launch.number,
                           fault.kind != TwinFaultKind::race_across_groups, !fault.other_item, place_of(fault.at));
     });
     std::vector<trace::DeviceFault> distinct;
@@ -121,13 +92,49 @@ Draft& add_in_kernel(Drafts& drafts, const std::string& kernel, const trace::Pla
     return draft;
 }
 
+/// Those of the program's run, and those that only a replay has found.
+std::vector<trace::DeviceFault> all_device_faults(const Facts& facts) {
+    std::vector<trace::DeviceFault> faults = facts.device_faults->faults;
+    for (const verify::JudgedLaunch& judged : judged_launches(facts)) {
+        for (trace::DeviceFault fault : judged.conclusion.twin_faults) {
+            fault.process = judged.origin.process;
+            fault.launch.site = judged.origin.site;
+            fault.launch.order = judged.origin.order;
+            fault.launch.number = std::max<std::uint64_t>(judged.origin.number, 1);
+            faults.push_back(std::move(fault));
+        }
+    }
+    return faults;
+}
+
+/// Whether a verdict of `verify` says all that this warning would, and more.
+bool is_outdone(const Facts& facts, const std::string& kernel, trace::KernelFaultKind kind) {
+    return std::ranges::any_of(judged_launches(facts), [&](const verify::JudgedLaunch& judged) {
+        const verify::Conclusion& conclusion = judged.conclusion;
+        return judged.origin.kernel == kernel &&
+               (std::ranges::count(conclusion.faults, kind, &trace::KernelFault::kind) > 0 ||
+                (kind == trace::KernelFaultKind::overflow && conclusion.basis == verify::Basis::undefined_arithmetic));
+    });
+}
+
 void draft_device_fault(const Facts& facts, Drafts& drafts, const trace::DeviceFault& fault) {
-    const Process& process = *facts.trace->process(fault.process);
-    const trace::Place& call = process.place(fault.launch.site);
+    const std::vector<verify::JudgedLaunch>& all = judged_launches(facts);
+    const auto judged = std::ranges::find_if(all, [&](const verify::JudgedLaunch& each) {
+        return fault.is_error() && each.origin.kernel == fault.kernel && each.origin.process == fault.process &&
+               (each.origin.number == fault.launch.number || each.origin.process == 0);
+    });
+    const bool is_refuted = judged != all.end() && !judged->conclusion.twin_refuted_by.empty();
+    if ((is_refuted && judged->conclusion.is_faulty()) ||
+        (!fault.is_error() && is_outdone(facts, fault.kernel, rule_for(fault)))) {
+        return;
+    }
+    const Process* const process = facts.trace->process(fault.process);
+    const trace::Place call =
+        process != nullptr ? process->place(fault.launch.site) : trace::Place{"clEnqueueNDRangeKernel"};
     Draft& draft = add_in_kernel(drafts, fault.kernel, fault.at, summary_of(fault));
     Finding& finding = draft.finding;
     SourcePlace& source = finding.source.value();
-    const auto [severity, reason] = severity_of(fault);
+    const auto [severity, reason] = fault.severity();
     finding.severity = severity;
     finding.call = call.call;
     finding.site = call.caller();
@@ -150,6 +157,22 @@ void draft_device_fault(const Facts& facts, Drafts& drafts, const trace::DeviceF
     draft.identity().error = rule_for(fault) != trace::KernelFaultKind::out_of_bounds ? ""
                              : fault.at.site.writes                                   ? "write"
                                                                                       : "read";
+    const trace::LaunchOrder& order = fault.launch.order;
+    draft.launch = {fault.process, order.serial, order.kernel, order.upstream,
+                    fault.kind == TwinFaultKind::overflow || fault.kind == TwinFaultKind::non_finite};
+    if (judged != all.end()) {
+        append(finding.evidence, judged->conclusion.remarks);
+    }
+    if (judged != all.end() && judged->ended_program && process != nullptr) {
+        explain_crash(draft, *process);
+    }
+    if (is_refuted) {
+        finding.blame = Blame::undetermined;
+        finding.evidence.push_back(
+            fmt::format("On {} the same checks find nothing in that launch. Either the kernel computes "
+                        "other values there, or this driver miscompiles the checks.",
+                        judged->conclusion.twin_refuted_by));
+    }
 }
 
 } // namespace
@@ -158,14 +181,15 @@ void draft_device_faults(const Facts& facts, Drafts& drafts, trace::KernelFaultK
     if (!facts.device_faults) {
         return;
     }
-    for (const trace::DeviceFault& fault : distinct_faults(facts.device_faults->faults)) {
+    for (const trace::DeviceFault& fault : distinct_faults(all_device_faults(facts))) {
         if (rule_for(fault) == kind) {
             draft_device_fault(facts, drafts, fault);
         }
     }
     for (const auto& [kernel, at, warning] : facts.device_faults->warnings) {
-        if (kind ==
-            (warning.is_about_unset_variable ? trace::KernelFaultKind::uninitialised : trace::KernelFaultKind::other)) {
+        if (!is_outdone(facts, kernel, kind) &&
+            kind == (warning.is_about_unset_variable ? trace::KernelFaultKind::uninitialised
+                                                     : trace::KernelFaultKind::other)) {
             Draft& draft = add_in_kernel(drafts, kernel, at,
                                          fmt::format("{}{}: in \"{}\", Clang finds that {}.", at.file ? "" : "At ",
                                                      place_phrase(at), kernel, warning.text));
@@ -195,7 +219,7 @@ PROGRAM_RULE("nothing-sanitized", Rank::symptom, Severity::error, Blame::undeter
              "cldoctor sanitize checked no launch, so it says nothing of the kernels. The evidence says why each was "
              "left out.") {
     const std::optional<Sanitization>& summary = facts.report.sanitization;
-    if (!summary || summary->checked() > 0 || facts.report.interrupted) {
+    if (!summary || facts.verified || summary->checked() > 0 || facts.report.interrupted) {
         return;
     }
     Draft& draft =

@@ -33,13 +33,6 @@ Strings table_lines(const Conclusion& conclusion) {
     return lines;
 }
 
-std::string witness_advice(const Facts& facts) {
-    return facts.verified->has_oclgrind ? "Install another maker's driver, or name one with --against."
-                                        : "Install Oclgrind (Debian's package is oclgrind), and another driver such as "
-                                          "PoCL. Neither needs to be "
-                                          "registered: --against names a driver's library.";
-}
-
 Remedy remedy_for_conclusion(const Facts& facts, const Conclusion& conclusion) {
     if (conclusion.outcome == KernelOutcome::limit_reached) {
         return {.text = conclusion.is_of_build ? "Raise the limit on the stack before the program starts."
@@ -53,7 +46,7 @@ Remedy remedy_for_conclusion(const Facts& facts, const Conclusion& conclusion) {
         remedy.text += " cldoctor verify -o report.zip writes what they need.";
         return remedy;
     }
-    const std::string advice = conclusion.advice.empty() ? witness_advice(facts) : conclusion.advice;
+    const std::string advice = conclusion.advice.empty() ? facts.verified->witness_advice : conclusion.advice;
     if (!conclusion.cure || conclusion.outcome != KernelOutcome::undetermined) {
         return {advice};
     }
@@ -159,9 +152,18 @@ PROGRAM_RULE(
     "if the program's own device is probably right. It is only a note if the difference is no larger than rounding for "
     "its type, and its cause could not be tested.") {
     draft_conclusions(facts, drafts, [](const Conclusion& conclusion) {
-        return conclusion.outcome == KernelOutcome::undetermined ||
+        return (conclusion.outcome == KernelOutcome::undetermined && conclusion.basis != verify::Basis::unstable) ||
                conclusion.outcome == KernelOutcome::within_rounding;
     });
+}
+
+PROGRAM_RULE(
+    "unstable-result", Rank::cause, Severity::error, Blame::undetermined,
+    "Identical runs of a kernel give different results, although it has no race, no atomic operation and no read "
+    "of unset memory. That points to the hardware, such as an overclocked or overheated device or failing memory, "
+    "or to the driver's synchronisation. The finding gives the rate.") {
+    draft_conclusions(facts, drafts,
+                      [](const Conclusion& conclusion) { return conclusion.basis == verify::Basis::unstable; });
 }
 
 PROGRAM_RULE("stack-too-small", Rank::cause, Severity::error, Blame::installation,
@@ -210,15 +212,15 @@ PROGRAM_RULE("nothing-verified", Rank::symptom, Severity::error, Blame::undeterm
     }
 }
 
-PROGRAM_RULE(
-    "no-witness", Rank::symptom, Severity::warning, Blame::undetermined,
-    "No other implementation could run the program's kernels, so they were held only against their own driver's "
-    "unoptimised build. That finds few faults and settles none. Other versions of the same driver do not "
-    "count.") {
-    const auto ran = [](const KernelCheck& kernel) { return kernel.checked > 0 && !kernel.name.empty(); };
+PROGRAM_RULE("no-witness", Rank::symptom, Severity::warning, Blame::undetermined,
+             "No other implementation could run the program's kernels, so they were held only against their twins and "
+             "their own driver's "
+             "unoptimised build. That finds few faults and settles none. Other versions of the same driver do not "
+             "count.") {
+    const auto ran = [](const KernelCheck& kernel) { return kernel.judged > 0 && !kernel.name.empty(); };
     if (facts.verified && !facts.verified->had_witness && std::ranges::any_of(facts.verified->summary.kernels, ran)) {
         drafts.add("witness", "No other implementation ran the kernels, so their results were not compared.")
-            .remedies = {{witness_advice(facts)}};
+            .remedies = {{facts.verified->witness_advice}};
     }
 }
 

@@ -87,7 +87,8 @@ bool has_only_checked_arguments(const std::string& call) {
 /// draft.
 void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
     const auto latest = std::ranges::find_if(process.kernels, &trace::LaunchedKernel::is_latest);
-    if (facts.device_faults && latest != process.kernels.end() && latest->obstacle.empty()) {
+    if (facts.verified ? process.ended_in_twin
+                       : facts.device_faults && latest != process.kernels.end() && latest->obstacle.empty()) {
         draft.finding.blame = Blame::undetermined;
         draft.remedies = {{"It was the kernel's checked twin that ran, so the fault may be the driver's or cldoctor's. "
                            "See whether cldoctor trace --bounds ends the same way."}};
@@ -99,8 +100,8 @@ void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
     }
     draft.finding.blame = Blame::undetermined;
     draft.remedies = {
-        {fmt::format("That launch was not replayed. Run cldoctor verify again with --kernel {} --launches {}-{}.",
-                     shell_word(latest->name), std::max<std::uint64_t>(latest->launches, 3) - 2, latest->launches)}};
+        {fmt::format("That launch was not replayed. Run cldoctor verify again with --kernel {} --launches {}.",
+                     shell_word(latest->name), latest->launches)}};
 }
 
 struct Judgement {
@@ -171,11 +172,11 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
 
 } // namespace
 
-PROGRAM_RULE("buffer-overrun", Rank::cause, Severity::error, Blame::application,
-             "A kernel read or wrote outside a buffer, an array or an image. cldoctor sanitize checks each access on "
-             "the device, and Oclgrind "
-             "does so under --oclgrind and in cldoctor verify. With --bounds, guard zones show writes that miss a "
-             "buffer narrowly.") {
+PROGRAM_RULE(
+    "buffer-overrun", Rank::cause, Severity::error, Blame::application,
+    "A kernel read or wrote outside a buffer, an array or an image. cldoctor sanitize and cldoctor verify check each "
+    "access on the device, and Oclgrind does so under --oclgrind. With --bounds, guard zones show writes that miss a "
+    "buffer narrowly.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
             Strings lines = split(seen->details + "\n ", "\n");

@@ -13,11 +13,22 @@ struct Uncapturable {
 /// Reads the arguments of one launch. The constructor and `read_memory` throw Uncapturable.
 class Snapshot {
 public:
+    /// The memory of one or more arguments.
+    struct Region {
+        std::size_t argument = 0;
+        cl_mem memory = nullptr; ///< What is read, from `offset` on.
+        std::size_t offset = 0;
+        cl_mem whole = nullptr;
+        ByteRange range;                                 ///< In the whole.
+        std::optional<std::array<std::size_t, 3>> sides; ///< Of an image.
+        cl_mem earlier = nullptr; ///< A buffer that has what it held before the launch, once it may hold that no more.
+    };
+
     Snapshot(const Call& call, const KernelState& kernel, const KernelOrigin& recipe, Objects& objects, bool bypassed);
 
     [[nodiscard]] std::uint64_t memory_size() const;
 
-    /// The arguments with their contents, once these events have completed.
+    /// The arguments with their contents before the launch, once these events have completed.
     std::vector<LaunchArgument> read_arguments(std::span<void* const> events, UnwrittenMemory& unwritten) const;
     /// The contents of each argument that has memory of its own.
     [[nodiscard]] Strings read_memory(std::span<void* const> events) const;
@@ -26,16 +37,12 @@ public:
     [[nodiscard]] std::vector<SeenWrite> writes_between(const std::vector<LaunchArgument>& before,
                                                         const Strings& after) const;
 
-private:
-    /// The memory of one or more arguments.
-    struct Region {
-        std::size_t argument = 0;
-        cl_mem memory = nullptr; ///< What is read, from `offset` on.
-        std::size_t offset = 0;
-        cl_mem whole = nullptr;
-        ByteRange range; ///< In the whole.
-    };
+    /// The region that holds this argument's memory.
+    Region& region_of(std::size_t argument) {
+        return *std::ranges::find(regions_, arguments_.at(argument).shares.value_or(argument), &Region::argument);
+    }
 
+private:
     void add_memory(std::size_t index, cl_mem memory);
     void add_image(std::size_t index, cl_mem image, cl_mem_object_type type);
     void join_overlapping_buffers();

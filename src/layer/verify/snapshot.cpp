@@ -1,4 +1,4 @@
-#include "layer/snapshot.hpp"
+#include "layer/verify/snapshot.hpp"
 
 #include <fmt/core.h>
 
@@ -95,8 +95,12 @@ void Snapshot::add_image(std::size_t index, cl_mem image, cl_mem_object_type typ
         type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE3D ? 0 : type};
     argument.read_back = true;
     const auto [width, rows, slices] = argument.image.region();
-    regions_.push_back(
-        {index, image, 0, whole_memory_of(image), {0, side(CL_IMAGE_ELEMENT_SIZE, {type}) * width * rows * slices}});
+    regions_.push_back({index,
+                        image,
+                        0,
+                        whole_memory_of(image),
+                        {0, side(CL_IMAGE_ELEMENT_SIZE, {type}) * width * rows * slices},
+                        argument.image.region()});
 }
 
 /// Arguments that overlap must still do so in a replay, so the first of them gets the memory of all.
@@ -150,10 +154,9 @@ std::uint64_t Snapshot::memory_size() const {
 }
 
 std::string Snapshot::read(const Region& region, std::span<void* const> events) const {
-    const LaunchArgument& argument = arguments_[region.argument];
-    const bool is_image = argument.kind == ArgumentKind::image;
+    const bool is_image = region.sides.has_value();
     const std::array<std::size_t, 3> origin{};
-    const std::array<std::size_t, 3> sides = argument.image.region();
+    const std::array<std::size_t, 3> sides = region.sides.value_or(origin);
     const std::size_t size = region.range.size;
     const auto count = static_cast<cl_uint>(events.size());
     const auto* const list = count > 0 ? reinterpret_cast<const cl_event*>(events.data()) : nullptr;
@@ -221,7 +224,9 @@ std::vector<LaunchArgument> Snapshot::read_arguments(std::span<void* const> even
     std::vector<LaunchArgument> arguments = arguments_;
     for (const Region& region : regions_) {
         LaunchArgument& argument = arguments[region.argument];
-        argument.bytes = read(region, events);
+        argument.bytes =
+            read(region.earlier != nullptr ? Region{region.argument, region.earlier, 0, nullptr, region.range} : region,
+                 events);
         if (argument.kind == ArgumentKind::buffer) {
             argument.unwritten = unwritten.gaps_in(region.whole, region.range);
         }
