@@ -23,6 +23,7 @@ struct CaptureRequest {
     std::uint64_t captured_mebibytes = 0;
     std::uint64_t disk_mebibytes = 0;
     bool has_witness = false;
+    bool guards_others = false; ///< Launches that are left out get guard zones.
 
     [[nodiscard]] bool chooses(const std::string& kernel) const { return is_chosen(kernel, kernel_globs); }
 };

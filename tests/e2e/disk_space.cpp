@@ -40,14 +40,17 @@ TEST_CASE("disk space: replays in a nearly full temporary folder accuse nobody")
     }
     const Sandbox box;
     box.add("pocl", "libpocl.so.2");
-    const std::string program =
-        "verify -- " + shell_word(fixture("run-kernel")) + " " + write_kernel(box, "out[me] = 1;");
+    const std::string command = "verify -- " + shell_word(fixture("run-kernel")) + " ";
+    const Diagnosis screened = run_with_small_disk(box, "tmp", 200, command + write_kernel(box, "out[me] = 1;"));
+    CHECK(screened.problems() == Strings{"no-space"});
+    CHECK(screened.report.verification.value().kernels.at(0).screened == 1);
+    const std::string program = command + write_kernel(box, "out[me] = 1;", without_twin);
     for (const std::string& arguments : Strings{program, "verify " SOURCE_FOLDER "/tests/stored/bundle-1.zip"}) {
         check_only_space_is_blamed(run_with_small_disk(box, "tmp", 200, arguments), box.path("tmp"));
     }
     // There is no room even for the launch.
     const Diagnosis large = run_with_small_disk(box, "tmp", 200, program + " items=65536");
-    CHECK(mentions(large.finding("nothing-verified"), "lacks the space"));
+    CHECK(mentions(large.finding("nothing-verified"), "of the temporary folder"));
 }
 
 TEST_CASE("disk space: a program whose own build finds no room is not accused, nor is its driver") {

@@ -84,6 +84,10 @@ TEST_CASE("gates: an overrun in another kernel or argument is worse, and one tha
     for (const bool is_old : {false, true}) {
         CAPTURE(is_old);
         if (is_old) {
+            // Old reports have Oclgrind's words, and not a twin's.
+            box.write("k.cl", two_buffer_kernel("one", overrun));
+            REQUIRE(box.shell("CLDOCTOR_CLANG=none cldoctor " + command + " -o base.json" + steps_of("launch=one"))
+                        .status == 1);
             drop_identities(box);
         }
         box.write("k.cl", two_buffer_kernel("two", overrun) + two_buffer_kernel("one", overrun));
@@ -166,7 +170,7 @@ TEST_CASE("gates: verify says when it stops at its limit on faulty kernels") {
     if (!real_driver("Oclgrind").add_to(box)) {
         return;
     }
-    std::string source;
+    std::string source = without_twin;
     std::string steps;
     for (int index = 0; index < 21; ++index) {
         source += two_buffer_kernel("k" + std::to_string(index), "a[me] = b[me + 1];");
@@ -262,7 +266,7 @@ TEST_CASE("headlines: verify names the kernels, launches and checks that it left
             .status == 0);
     CHECK(box.shell("cldoctor render -q old.json").out.starts_with("Not examined: 1 kernel"));
 
-    const std::string kernel = write_kernel(box, "out[me] = in[me];");
+    const std::string kernel = write_kernel(box, "out[me] = in[me];", without_twin);
     const Diagnosis large = verify_kernel(box, every_format, kernel + " items=2200000 group=64");
     CHECK(std::ranges::count(large.report.verification.value().kernels.at(0).skipped, SkippedCheck::races) == 1);
     check_no_all_clear(box, "races in 1 kernel");

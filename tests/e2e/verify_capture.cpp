@@ -84,11 +84,11 @@ TEST_CASE("verify: takes the launches that are asked for, and leaves no file") {
     const Diagnosis usual = verify_kernel(box, "--kernel 'w*k'", arguments);
     CHECK(usual.out == box.shell(fixture("run-kernel") + " " + arguments).out);
     CHECK(only_kernel(usual).launches == 5000);
-    CHECK(only_kernel(usual).checked == 3);
+    CHECK(only_kernel(usual).screened == 5000);
     CHECK(only_kernel(verify_kernel(box, "--via loader --launches 5000-9000", arguments)).checked == 1);
     const Diagnosis hurried = verify_kernel(box, "--launches 1-200 --seconds 0.2", arguments);
-    CHECK(only_kernel(hurried).checked < 200);
-    CHECK(contains(only_kernel(hurried).reason, "--seconds"));
+    CHECK(only_kernel(hurried).screened == 200);
+    CHECK(only_kernel(hurried).witnessed < 200);
     CHECK(box.shell("ls -A \"$TMPDIR\"").out.empty());
 }
 

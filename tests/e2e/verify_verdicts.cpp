@@ -56,7 +56,11 @@ TEST_CASE("verify: each of a kernel's own faults has its finding, and its correc
         CHECK(twin.status == 0);
         CHECK(twin.report.verification.value().kernels.at(0).outcome == KernelOutcome::agrees);
 
-        const std::string arguments = write_kernel(box, fault.body) + " " + fault.setting;
+        CHECK(verify_kernel(box, "", write_kernel(box, fault.body) + " " + fault.setting).problems() ==
+              Strings{fault.finding});
+
+        // Oclgrind has its own words for it.
+        const std::string arguments = write_kernel(box, fault.body, without_twin) + " " + fault.setting;
         const Diagnosis run = verify_kernel(box, "", arguments);
         INFO(run.err);
         CHECK(run.problems() == Strings{fault.finding});
@@ -78,9 +82,9 @@ TEST_CASE("verify: without Oclgrind, guard zones and other fillings still show a
     CHECK(mentions(unset.finding("uninitialised-read"), "argument 0"));
     const Diagnosis alone = verify_kernel(box, "", write_kernel(box, "out[me] = in[me];") + " unwritten");
     CHECK(alone.problems() == Strings{"no-witness"});
-    CHECK(contains(alone.finding("no-witness").fix.text, "Install Oclgrind"));
+    CHECK(contains(alone.finding("no-witness").fix.text, "Install PoCL, Oclgrind or"));
 
-    const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;");
+    const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;", without_twin);
     CHECK(verify_kernel(box, "", overrun).finding("kernel-unsettled").blame == Blame::undetermined);
     CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("buffer-overrun"),
                    "just past the end of its 1024 bytes"));
@@ -93,7 +97,7 @@ TEST_CASE("verify: a launch that has overrun is replayed on a GPU only under --r
         return;
     }
     hide_oclgrind(box);
-    const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;");
+    const std::string overrun = write_kernel(box, "out[2 * me + 2] = 1;", without_twin);
     CHECK(mentions(verify_kernel(box, against("PoCL 3.1"), overrun).finding("kernel-unsettled"), "was spared"));
     CHECK(includes(verify_kernel(box, "--risky " + against("PoCL 3.1"), overrun).problems(), "buffer-overrun"));
 }
@@ -131,7 +135,7 @@ TEST_CASE("verify: differences that the specification allows are only notes") {
                                    "typedef struct { char c; int i; } Pair;"));
     CHECK(padded.problems() == Strings{});
     const Diagnosis copied =
-        verify_kernel(box, "", write_kernel(box, "local int room[64]; int unset; room[mine] = unset;"));
+        verify_kernel(box, "", write_kernel(box, "local int room[64]; int unset; room[mine] = unset;", without_twin));
     CHECK(copied.problems() == Strings{});
     CHECK(copied.finding("unset-bytes-copied").severity == Severity::note);
 }
@@ -174,8 +178,12 @@ TEST_CASE("verify: a planted miscompilation is the driver's once a witness has r
     CHECK(finding.driver == "driver");
     CHECK(finding.site.value_or(Frame{}).function == "run");
     CHECK(mentions(finding, "at element 0 of argument 0, `int* out`"));
-    CHECK(mentions(finding, "rests on a part of it"));
+    CHECK(mentions(finding, "Checks of every work-item"));
     CHECK_FALSE(finding.fix.verified);
+
+    const Diagnosis in_part =
+        verify_kernel(box, against("Intel"), write_kernel(box, mixing_body, without_twin) + " items=262144");
+    CHECK(mentions(in_part.finding("kernel-miscompiled"), "rests on a part of it"));
 }
 
 TEST_CASE("verify: a wrong built-in function needs no witness, at any size") {
@@ -227,9 +235,9 @@ TEST_CASE("verify: a crash in a kernel is blamed by what the witnesses make of i
                                                   "out[get_global_id(0) << (launch == 9 ? 36 : 0)] = 1; }");
     const Diagnosis missed = verify_kernel(box, "--bounds --launches 1", late + " counted launches=20");
     CHECK(missed.finding("kernel-fault").blame == Blame::undetermined);
-    CHECK(contains(missed.finding("kernel-fault").fix.text, "--kernel work --launches 7-9"));
+    CHECK(contains(missed.finding("kernel-fault").fix.text, "--kernel work --launches 9"));
     CHECK(mentions(verify_kernel(box, "--launches 9", late + " counted launches=20").finding("buffer-overrun"),
-                   "(launch 9)"));
+                   "launch 9 of"));
 }
 
 TEST_CASE("verify: a build that fails is the source's fault or the driver's") {

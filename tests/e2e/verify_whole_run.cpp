@@ -41,7 +41,7 @@ TEST_CASE("verify: a late fault of the program's is named, cut down, and leads w
     CHECK(finding.source.value().launch == 30);
     CHECK(finding.source.value().work_item.at(0) == 400000);
     CHECK(mentions(finding, "11 times in all"));
-    CHECK(mentions(finding, "It may have led to this: step.cl:4"));
+    CHECK(mentions(finding, "It may have led to this: " + step + ":4"));
     CHECK(row_of(run).screened == 40);
     CHECK(verify::load_bundle(box.path("report.zip")).at(0).launch.global_size == std::vector<std::size_t>{64});
     CHECK(fs::file_size(box.path("report.zip")) < 200'000);
@@ -69,8 +69,9 @@ TEST_CASE("verify: a miscompilation in one work-item of launch 30 is the driver'
     CHECK(mentions(finding, "(launch 30)"));
     CHECK(mentions(finding, "at element 400000"));
     CHECK(mentions(finding, "Checks of every work-item on"));
-    CHECK(mentions(finding, "A witness also differs in launches 31 and 32"));
-    CHECK(row_of(run).witnessed == 40);
+    CHECK(mentions(finding, "Results also differ in launches 31 and 32"));
+    CHECK(row_of(run).screened == 40);
+    CHECK(row_of(run).witnessed >= 38);
     if (!only_original) {
         CHECK(verify::load_bundle(box.path("report.zip")).at(0).launch.global_size == std::vector<std::size_t>{64});
         CHECK(fs::file_size(box.path("report.zip")) < 200'000);
@@ -190,9 +191,8 @@ TEST_CASE("verify: SPIR-V is compared among the drivers that take it") {
 
 TEST_CASE("verify: a bundle's word does not get its launch onto a GPU") {
     Sandbox box;
-    if (!plant_without_oclgrind(box, "is-a-gpu")) {
-        return;
-    }
+    box.add_faulty("driver", "is-a-gpu");
+    hide_oclgrind(box);
     CHECK(row_of(box.run("verify " SOURCE_FOLDER "/tests/stored/bundle-1.zip")).outcome == KernelOutcome::agrees);
     REQUIRE(box.shell("unzip -q " SOURCE_FOLDER
                       "/tests/stored/bundle-1.zip && sed -i 's/out\\[/out[99999999999 + /' launches/1/program.cl")

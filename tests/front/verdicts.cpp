@@ -64,6 +64,8 @@ TEST_CASE("verdicts: each row of the table for launches") {
         {{.wrong_function = Wrong::in_result, .witnesses_with = 1}, {undetermined, Basis::witness_sides}},
         {{.wrong_function = Wrong::in_unoptimised_build, .references = 1},
          {driver_fault, Basis::wrong_function_unoptimised, warning}},
+        {{.references = 1, .only_twin_differs = true}, {undetermined, Basis::other_result_of_twin, warning}},
+        {outvoted([](E& e) { e.is_unstable = true; }), {undetermined, Basis::unstable}},
         {{.references = 1}, {agrees, Basis::agreement, note}},
         {{}, {not_checked, Basis::nothing_to_compare, note}},
         {{.doubts = {Doubt::no_model}, .from_program = Difference::wide},

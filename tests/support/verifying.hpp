@@ -11,6 +11,9 @@ std::string sample_kernel(const std::string& name);
 /// global id, and `mine`, the local id. `before` goes on the first line.
 std::string write_kernel(const Sandbox& box, const std::string& body, const std::string& before = "");
 
+/// A source that starts with this gets no twin, since twins keep such names for themselves.
+inline const std::string without_twin = "typedef int cldr_t; ";
+
 /// Runs tests/programs/run_kernel.c under `cldoctor verify`.
 Diagnosis verify_kernel(const Sandbox& box, const std::string& options, const std::string& arguments);
 

@@ -27,7 +27,10 @@ std::vector<const Implementation*> ReplayDevices::witnesses_for(const Implementa
 
 std::string ReplayDevices::witness_advice() const {
     Strings here;
-    std::ranges::for_each(implementations, [&](const Implementation* each) { add_once(here, each->family); });
+    for (const Implementation* each : implementations) {
+        const KnownDriver& known = known_driver(*each->driver);
+        add_once(here, known.name.empty() || !known.family.empty() ? each->family : known.name);
+    }
     Strings absent{"PoCL", std::string(oclgrind_family)};
     std::erase_if(absent, [&](const std::string& family) { return includes(here, family); });
     return fmt::format(

@@ -151,6 +151,9 @@ void Verifier::add_captured(const std::string& folder, const trace::Facts& trace
         const auto load = [&traced, &found, capture, own] {
             return load_capture(capture.first, capture.second, *own, traced, found);
         };
+        if (origin.differs_from_twin) {
+            witnessed_[origin.identity].wide_differences.insert(origin.number);
+        }
         const bool ended_program = process != nullptr && (process->crash || traced.was_stopped()) &&
                                    origin.obstacle.empty() &&
                                    !system::path_exists(capture.first + trace::launch_suffix + outcome_suffix);
@@ -219,6 +222,10 @@ void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
         results_.lost_faults = true;
         return leave_unjudged(entry, "too many other kernels went wrong; --kernel narrows them");
     }
+    if (const std::uint64_t wrong = first_miscompiled_[entry.kernel];
+        wrong != 0 && wrong < entry.origin.number && entry.origin.differs_from_twin) {
+        return;
+    }
     if (Clock::now() > deadline) {
         return leave_unjudged(entry, "the time ran out; --seconds gives more");
     }
@@ -233,6 +240,10 @@ void Verifier::judge_entry(Entry& entry, Clock::time_point deadline) {
         return leave_unjudged(entry, system::interruption() != 0 ? "the run was interrupted" : conclusion.reason);
     }
     ++row.judged;
+    if (std::uint64_t& first = first_miscompiled_[entry.kernel];
+        first == 0 && conclusion.basis == Basis::outvoted && conclusion.outcome == KernelOutcome::driver_fault) {
+        first = entry.origin.number;
+    }
     if (conclusion.had_whole_witness && !entry.origin.was_witnessed && row.witnessed) {
         row.witnessed = std::min(*row.witnessed + 1, row.launches);
     }
@@ -289,12 +300,12 @@ Results Verifier::judge_all() {
         conclusion.launch = {};
         conclusion.answers.clear();
         conclusion.twin_faults.resize(entry.twin_found_it_first ? 0 : conclusion.twin_faults.size());
-        Strings later = decimals(witnessed_[entry.origin.identity].wide_differences);
-        std::erase_if(later, [&](const std::string& number) { return std::stoull(number) <= entry.origin.number; });
+        const std::set<std::uint64_t>& differing = witnessed_[entry.origin.identity].wide_differences;
+        const Strings later = decimals(std::vector(differing.upper_bound(entry.origin.number), differing.end()));
         if (conclusion.is_faulty() && !later.empty()) {
-            conclusion.remarks.insert(conclusion.remarks.begin(),
-                                      fmt::format("A witness also differs in {} {}.",
-                                                  later.size() == 1 ? "launch" : "launches", listed(later)));
+            conclusion.remarks.insert(
+                conclusion.remarks.begin(),
+                fmt::format("Results also differ in {} {}.", later.size() == 1 ? "launch" : "launches", listed(later)));
         }
     }
     for (KernelCheck& row : results_.summary.kernels) {

@@ -100,6 +100,7 @@ private:
     std::map<std::uint64_t, std::size_t> rows_;
     std::map<std::size_t, std::pair<Severity, KernelOutcome>> worst_; ///< By row.
     std::map<std::uint64_t, WitnessedKernel> witnessed_;
+    std::map<std::size_t, std::uint64_t> first_miscompiled_; ///< By row. Later differences need no verdict.
     std::mutex mutex_;
     std::size_t begun_ = 0;
     Results results_;

@@ -108,7 +108,7 @@ bool Witnessing::differs_anew(Sample& sample, const Launch& launch, const Answer
     const int size = std::max(std::ilogb(mismatch->largest), trace::no_difference);
     const bool is_wide = sample.about.differs_from_witness = !mismatch->is_slight;
     if (is_wide) {
-        witnessed.wide_differences.push_back(sample.about.number);
+        witnessed.wide_differences.insert(sample.about.number);
     }
     const bool is_new =
         size > kernel.largest_difference + trace::step_between_differences || (is_wide && !kernel.had_wide_difference);
@@ -123,7 +123,6 @@ void Witnessing::choose_witness(KnownKernel& kernel, const Sample& sample) {
     kernel.own = own_of_(sample.about);
     Sample trial = kernel.first.value_or(sample);
     const auto launch = read_packed<Launch>(trial.file + trace::launch_suffix);
-    witnessed_[sample.about.identity].obstacle = "no other driver here can run it";
     for (const Implementation* other :
          kernel.own != nullptr && launch ? devices_.witnesses_for(*kernel.own) : std::vector<const Implementation*>()) {
         if (!other->is_safe() && !trial.about.twin_ran) {
@@ -133,7 +132,6 @@ void Witnessing::choose_witness(KnownKernel& kernel, const Sample& sample) {
             devices_.runner.run(*other, portable(*launch, *kernel.own), {.seconds = longest_witness_call});
         if (answer.is_sound()) {
             kernel.witness = other;
-            witnessed_[sample.about.identity].obstacle.clear();
             if (kernel.first) {
                 differs_anew(trial, *launch, answer);
             }

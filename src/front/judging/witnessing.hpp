@@ -10,8 +10,7 @@ namespace cldoctor::verify {
 /// What a witness made of one kernel's samples.
 struct WitnessedKernel {
     std::uint64_t compared = 0;
-    std::vector<std::uint64_t> wide_differences; ///< The launches that differ by more than rounding.
-    std::string obstacle;
+    std::set<std::uint64_t> wide_differences; ///< The launches that differ by more than rounding.
 };
 
 /// Replays the launches that the layer samples on one witness, while the program runs. A launch that differs more than

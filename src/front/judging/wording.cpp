@@ -303,8 +303,6 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
         // Under `sanitization`, the report says what the program's own twin left out.
         const bool is_told = *in_part == 0 || results.given.twin_ran;
         conclusion.skipped.resize(is_told ? 0 : conclusion.skipped.size());
-        used.insert(used.end(), results.twin ? 1 : 0,
-                    "its twin on " + (results.twin ? results.twin->answer.implementation->device->id : ""));
     }
     // A saved launch that has one result was cleared when it was saved.
     conclusion.skipped.resize(results.given.has_one_result ? 0 : conclusion.skipped.size());
@@ -317,7 +315,11 @@ void note_coverage(const ReplayResults& results, Conclusion& conclusion) {
         conclusion.skipped.push_back(SkippedCheck::built_in_functions);
     }
     conclusion.how =
-        (used.empty() ? "checked by its twin" : "replayed on " + listed(used, used.size())) + abstentions +
+        (used.empty() ? "checked by its twin" : "replayed on " + listed(used, used.size())) +
+        (!results.twin
+             ? ""
+             : (used.empty() ? " on " : "; its twin ran on ") + results.twin->answer.implementation->device->id) +
+        abstentions +
         (results.given.differs_from_twin && !conclusion.had_witness ? "; its twin gives other results" : "") +
         (lacks_model ? fmt::format("; not read, since {}", results.no_model->what()) : "");
 }

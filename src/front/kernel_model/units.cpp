@@ -75,6 +75,19 @@ std::vector<ClangWarning> warnings_in(std::string_view output, const std::string
     return warnings;
 }
 
+/// Clang follows one work-item, and so takes a local variable that another one sets for unset.
+void drop_warnings_of_local_variables(const SyntaxNode& node, Span function, std::vector<ClangWarning>& warnings) {
+    if (node.kind == "VarDecl" && contains(node.type, "__local") && !contains(node.type, "__private")) {
+        std::erase_if(warnings, [&](const ClangWarning& warning) {
+            return warning.is_about_unset_variable && warning.offset >= function.begin &&
+                   warning.offset < function.end && contains(warning.text, "variable '" + node.name + "'");
+        });
+    }
+    for (const SyntaxNode& child : node.children) {
+        drop_warnings_of_local_variables(child, node.kind == "FunctionDecl" ? node.span : function, warnings);
+    }
+}
+
 } // namespace
 
 std::vector<ParsedUnit> parse_units(const Launch& launch, const compiler::DeviceClaims& claims, Features features) {
@@ -100,6 +113,7 @@ std::vector<ParsedUnit> parse_units(const Launch& launch, const compiler::Device
             }
         }
         unit.warnings = warnings_in(std::string_view(output).substr(0, start), unit.input.text);
+        drop_warnings_of_local_variables(unit.tree, {}, unit.warnings);
     });
     return units;
 }

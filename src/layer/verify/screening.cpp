@@ -132,7 +132,7 @@ void Screening::launch(TracedCall& call) {
         if (launch.is_wanted || with_variables != nullptr) {
             launch_with_twin(call, launch);
         } else {
-            sanitizer_.launch_original(call, launch, std::nullopt);
+            sanitizer_.launch_original(call, launch, request.guards_others ? std::optional("") : std::nullopt);
         }
     } catch (const NoTwin& none) {
         if (with_variables != nullptr) {

@@ -115,6 +115,7 @@ VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request 
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
     verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
     const verify::ReplayDevices& devices = verifier.devices();
+    settings.capture.guards_others = request.bounds;
     settings.capture.has_witness =
         !against.empty() || std::ranges::any_of(devices.implementations, [&](const Implementation* own) {
             return !own->driver->registrations.empty() && !devices.witnesses_for(*own).empty();

@@ -13,6 +13,16 @@ namespace {
 const char* const index_advice = "Check the kernel's indices against its buffers' sizes: surplus work-items, and "
                                  "products that overflow 32 bits on large inputs.";
 
+/// Null unless this is a run of `verify`.
+const KernelCheck* row_of_kernel(const Facts& facts, const std::string& name) {
+    if (!facts.report.verification) {
+        return nullptr;
+    }
+    const std::vector<KernelCheck>& rows = facts.report.verification->kernels;
+    const auto row = std::ranges::find(rows, name, &KernelCheck::name);
+    return row != rows.end() ? &*row : nullptr;
+}
+
 const std::vector<Frame>& frames_of(const Incident& crash) { return crash.threads.front().frames; }
 
 bool is_loader_or_tracer(const Process& process, const std::string& library) {
@@ -99,9 +109,10 @@ void defer_to_verify(const Facts& facts, const Process& process, Draft& draft) {
         return;
     }
     draft.finding.blame = Blame::undetermined;
+    // One that was not waited for may be any of those before the latest.
     draft.remedies = {
-        {fmt::format("That launch was not replayed. Run cldoctor verify again with --kernel {} --launches {}.",
-                     shell_word(latest->name), latest->launches)}};
+        {fmt::format("That launch was not replayed. Run cldoctor verify again with --kernel {} --launches {}{}.",
+                     shell_word(latest->name), process.watched_launch.empty() ? "1-" : "", latest->launches)}};
 }
 
 struct Judgement {
@@ -179,6 +190,10 @@ PROGRAM_RULE(
     "buffer narrowly.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
+            const KernelCheck* const judged = row_of_kernel(facts, seen->kernel);
+            if (judged != nullptr && judged->outcome >= KernelOutcome::undetermined) {
+                continue;
+            }
             Strings lines = split(seen->details + "\n ", "\n");
             Draft& draft = add_at(drafts, facts, process, seen->note.site,
                                   fmt::format("{} writes {}, {}{}.", process.place(seen->note.site).text(),
@@ -188,6 +203,11 @@ PROGRAM_RULE(
             draft.identity().kernel = seen->kernel;
             draft.identity().argument = fmt::format("argument {}", seen->note.argument);
             append(draft.finding.evidence, {lines.begin() + 1, lines.end() - (lines.size() > 1 ? 1 : 0)});
+            if (judged != nullptr && judged->screened == judged->launches) {
+                draft.finding.blame = Blame::undetermined;
+                draft.finding.evidence.insert(draft.finding.evidence.begin(),
+                                              "Its checked twin stayed within bounds, so it may be miscompiled.");
+            }
         }
     }
     draft_kernel_faults(facts, drafts, trace::KernelFaultKind::out_of_bounds, index_advice);
