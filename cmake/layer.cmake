@@ -3,7 +3,8 @@
 
 # The symbol versions that loaders give their exports, without which programs would not start.
 set(versions 1.0 1.1 1.2 2.0 2.1 2.2 3.0)
-set(tables ${PROJECT_SOURCE_DIR}/src/opencl/entry_points.def ${PROJECT_SOURCE_DIR}/src/layer/stand_in/untraced.def)
+set(tables ${PROJECT_SOURCE_DIR}/src/opencl/entry_points.def ${PROJECT_SOURCE_DIR}/src/opencl/sharing_entry_points.def
+  ${PROJECT_SOURCE_DIR}/src/layer/stand_in/untraced.def)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})
 set(script "")
 foreach(version ${versions})

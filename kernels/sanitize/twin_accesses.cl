@@ -29,6 +29,7 @@ CLDR_INLINE cldr_object cldr_argument(size_t start, uint space, uint number, uin
     cldr_object object =
         cldr_variable(start, about.x << 8 >> 8, space, number, about.x >> 56 | flags, (size_t)(uint)about.y * 4);
     object.bit_position = (size_t)(about.y >> 32) * 4;
+    object.start -= object.flags & CLDR_HAS_LEAD ? (size_t)(about.y >> 32) : 0;
     object.bits = bits;
     return object;
 }

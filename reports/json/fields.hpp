@@ -59,10 +59,10 @@ BOOST_DESCRIBE_STRUCT(WordSize, (), (bits, unavailable))
 BOOST_DESCRIBE_STRUCT(Machine, (),
                       (system, kernel, architecture, family, distribution, release, sandbox, container, privileged,
                        word_sizes, variables, gpus, nodes, kernel_modules, limits))
-BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls))
+BOOST_DESCRIBE_STRUCT(ProcessSummary, (), (id, program, bits, loader, route, calls, arguments))
 BOOST_DESCRIBE_STRUCT(ProgramActivity, (),
                       (devices, builds, failed_builds, build_seconds, launches, guardable_launches, peak_memory))
-BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity))
+BOOST_DESCRIBE_STRUCT(ProgramRun, (), (arguments, end, exit_status, signal, bounds, processes, activity, folder))
 BOOST_DESCRIBE_STRUCT(KernelCheck, (),
                       (name, device, launches, checked, outcome, how, reason, skipped, screened, witnessed, judged))
 BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches))
@@ -86,11 +86,12 @@ BOOST_DESCRIBE_STRUCT(Identity, (), (id, kernel, call, function, argument, error
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
                        evidence, fix, identities, source))
+BOOST_DESCRIBE_STRUCT(Suppressions, (), (file, findings, unused))
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
                        loaders, registrations, layers, drivers, results, findings, reproducers, baseline, program,
-                       verification, process, probes_left_out, unexamined, sanitization))
+                       verification, process, probes_left_out, unexamined, sanitization, suppressions))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

@@ -18,7 +18,7 @@ struct Frame {
 
 /// The headers of OpenCL-CLHPP and the standard library, whose lines are not what a programmer looks for.
 inline bool is_wrapper_source(const std::string& file) {
-    return contains(file, "/CL/") || contains(file, "/include/c++/");
+    return contains(file, "/CL/") || contains(file, "/include/sycl/") || contains(file, "/include/c++/");
 }
 
 /// The name of the thread that makes the OpenCL calls, in the stack of a death.

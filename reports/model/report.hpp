@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "model/comparison.hpp"
 #include "model/installation.hpp"
 #include "model/result.hpp"
@@ -58,6 +60,13 @@ struct Finding {
     std::optional<SourcePlace> source;
 };
 
+/// What --suppress did.
+struct Suppressions {
+    std::string file;
+    std::vector<Finding> findings;
+    Strings unused; ///< The file's lines that matched nothing.
+};
+
 struct Reproducer {
     std::string probe;
     std::string device;
@@ -95,7 +104,11 @@ struct Report {
     std::size_t probes_left_out = 0; ///< Of those that run by default.
     Strings unexamined;              ///< As the verdict lists it. Older reports lack it.
     std::optional<Sanitization> sanitization;
+    std::optional<Suppressions> suppressions;
 
+    [[nodiscard]] std::span<const Finding> suppressed() const {
+        return suppressions ? std::span(suppressions->findings) : std::span<const Finding>();
+    }
     /// The word size that the verdict is about: the machine's own, or the one that was asked for.
     [[nodiscard]] int main_bits() const { return machine.word_sizes.empty() ? 64 : machine.word_sizes.front().bits; }
     [[nodiscard]] const Loader* loader_in_use(int bits) const;

@@ -14,6 +14,7 @@ struct ProcessSummary {
     std::string loader;
     std::string route; ///< "layer" or "stand-in".
     std::uint64_t calls = 0;
+    Strings arguments;
 };
 
 /// What a program did with OpenCL.
@@ -48,6 +49,7 @@ struct ProgramRun {
     bool bounds = false;
     std::vector<ProcessSummary> processes;   ///< Those that made OpenCL calls.
     std::optional<ProgramActivity> activity; ///< Older reports lack it.
+    std::string folder;                      ///< In which it was started.
 
     [[nodiscard]] bool failed() const { return exit_status != 0 || end == ProgramEnd::timed_out; }
 };

@@ -102,6 +102,10 @@ void remove_secrets(Report& report, Secrets secrets) {
     if (report.program) {
         secrets.learn_from_command(report.program->arguments);
         report.program->arguments = secrets.removed_from_command(report.program->arguments);
+        for (ProcessSummary& process : report.program->processes) {
+            secrets.learn_from_command(process.arguments);
+            process.arguments = secrets.removed_from_command(process.arguments);
+        }
     }
     SecretRemover(std::move(secrets)).remove_from(report);
 }

@@ -152,12 +152,15 @@ std::string findings_sentence(const Report& report) {
                              (report.program || report.verification ? " (" + listed(ids, 3) + ")" : ""));
         }
     }
+    const std::string suppressed =
+        report.suppressed().empty() ? "."
+                                    : ", apart from " + counted(report.suppressed().size(), "suppressed finding") + ".";
     if (!counts.empty()) {
-        return join(counts, ", ") + ".";
+        return join(counts, ", ") + suppressed;
     }
     return report.interrupted          ? ""
-           : report.unexamined.empty() ? "No errors or warnings."
-                                       : "The rest has no error or warning.";
+           : report.unexamined.empty() ? "No errors or warnings" + suppressed
+                                       : "The rest has no error or warning" + suppressed;
 }
 
 } // namespace

@@ -82,7 +82,8 @@ std::string all_clear_of(const Report& report) {
         return finding.severity == Severity::error ||
                (finding.severity == Severity::warning && finding.blame != Blame::driver);
     });
-    return needs_action || headline_of(report).empty() || report.process || is_partial(report)
+    return needs_action || headline_of(report).empty() || report.process || is_partial(report) ||
+                   !report.suppressed().empty()
                ? ""
                : "The installation needs no fix. If a program fails: cldoctor trace -- PROGRAM";
 }

@@ -7,7 +7,8 @@ namespace cldoctor {
 std::span<const Format> formats() {
     static const std::vector<Format> all{{"text", ".txt", render_text},        {"json", ".json", render_json},
                                          {"markdown", ".md", render_markdown}, {"html", ".html", render_html},
-                                         {"junit", ".xml", render_junit},      {"zip", ".zip", render_bundle}};
+                                         {"junit", ".xml", render_junit},      {"sarif", ".sarif", render_sarif},
+                                         {"zip", ".zip", render_bundle}};
     return all;
 }
 

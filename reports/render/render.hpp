@@ -31,6 +31,7 @@ std::string render_json(const Report& report, const Style& style);
 std::string render_markdown(const Report& report, const Style& style);
 std::string render_html(const Report& report, const Style& style);
 std::string render_junit(const Report& report, const Style& style);
+std::string render_sarif(const Report& report, const Style& style);
 std::string render_bundle(const Report& report, const Style& style);
 
 std::string render_text(const Comparison& comparison, const Style& style);

@@ -139,6 +139,21 @@ LabelledLines program_of(const Report& report) {
     return facts;
 }
 
+LabelledLines suppression_lines(const Report& report) {
+    if (!report.suppressions) {
+        return {};
+    }
+    Strings ids;
+    std::ranges::for_each(report.suppressed(), [&](const Finding& finding) { add_once(ids, finding.id); });
+    LabelledLines lines{
+        {"Suppressed", fmt::format("{}{}, by {}", counted(report.suppressed().size(), "finding"),
+                                   ids.empty() ? "" : " (" + listed(ids) + ")", report.suppressions->file)}};
+    for (const std::string& line : report.suppressions->unused) {
+        lines.emplace_back("Unused", line);
+    }
+    return lines;
+}
+
 LabelledLines process_lines(const ExaminedProcess& process) {
     LabelledLines lines{
         {fmt::format("Process {}", process.id), fmt::format("{}, run by {}{}", process.program, process.user,
@@ -161,6 +176,7 @@ LabelledLines environment_of(const Report& report) {
                                                  report.redacted ? ", redacted" : "")}};
     const LabelledLines traced = report.process ? process_lines(*report.process) : program_of(report);
     facts.insert(facts.end(), traced.begin(), traced.end());
+    std::ranges::copy(suppression_lines(report), std::back_inserter(facts));
     for (const Loader& loader : report.loaders) {
         const std::string what = loader.load_error.empty() ? loader.title() : "does not load";
         facts.emplace_back(fmt::format("{}-bit loader{}", loader.bits, loader.in_use ? "" : ", not in use"),

@@ -13,6 +13,9 @@ using LabelledLines = std::vector<std::pair<std::string, std::string>>;
 /// The traced program and its processes, if there is one, and what `verify` checked.
 LabelledLines program_of(const Report& report);
 
+/// What --suppress set aside, and its lines that matched nothing.
+LabelledLines suppression_lines(const Report& report);
+
 /// The process that --pid named, how its view differs from the caller's, and what could not be taken on.
 LabelledLines process_lines(const ExaminedProcess& process);
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "model/suppression.hpp"
 #include "render/coverage.hpp"
 #include "render/evidence_block.hpp"
 #include "render/overview.hpp"
@@ -99,9 +100,9 @@ void write_overview(const Report& report, Page& page) {
     page.table(rows, 1);
 }
 
-void write_program(const Report& report, Page& page) {
+void write_labelled(const LabelledLines& lines, Page& page) {
     std::vector<Page::Row> rows;
-    for (const auto& [name, value] : program_of(report)) {
+    for (const auto& [name, value] : lines) {
         rows.push_back({{name, Tone::faint}, {value}});
     }
     page.table(rows, 1);
@@ -150,9 +151,10 @@ void write_evidence(const Strings& lines, Page& page) {
     }
 }
 
-void write_finding(const Report& report, const Finding& finding, Page& page) {
+void write_finding(const Report& report, const Finding& finding, Page& page, bool is_suppressed = false) {
     page.gap();
-    page.line({{name_of(finding.severity), tone_of(finding.severity)},
+    page.line({is_suppressed ? Page::Cell{"suppressed", Tone::faint}
+                             : Page::Cell{name_of(finding.severity), tone_of(finding.severity)},
                {"  " + finding.id, Tone::strong},
                {"  (" + name_of(finding.blame) + ")"}});
     page.paragraph(finding.summary, 2);
@@ -165,6 +167,9 @@ void write_finding(const Report& report, const Finding& finding, Page& page) {
                    finding.fix.verified ? Tone::good : Tone::plain);
     for (const std::string& command : finding.fix.commands) {
         page.line({{"    "}, {command, Tone::strong}});
+    }
+    for (const std::string& line : page.style().verbose && !is_suppressed ? lines_to_suppress(finding) : Strings()) {
+        page.line({{"  To suppress it: " + line, Tone::faint}});
     }
 }
 
@@ -208,6 +213,9 @@ std::string render_text(const Report& report, const Style& style) {
             write_finding(report, finding, page);
         }
     }
+    for (const Finding& finding : report.suppressed().first(style.verbose ? report.suppressed().size() : 0)) {
+        write_finding(report, finding, page, true);
+    }
     page.gap();
     for (const Finding& finding : report.findings) {
         if (!style.verbose && (finding.severity == Severity::note) != listing && !is_folded(report, finding, style)) {
@@ -224,10 +232,11 @@ std::string render_text(const Report& report, const Style& style) {
     if (listing) {
         write_tree(report, page);
     } else if (report.program || report.verification) {
-        write_program(report, page);
+        write_labelled(program_of(report), page);
     } else {
         write_overview(report, page);
     }
+    write_labelled(suppression_lines(report), page);
     if (report.baseline) {
         write_differences(report.baseline->differences, page);
     }

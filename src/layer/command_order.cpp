@@ -150,6 +150,10 @@ void CommandOrder::learn_everything() {
     }
 }
 
+bool CommandOrder::knows_everything() const {
+    return std::ranges::all_of(lanes_, [&](const Lane& lane) { return lane.is_gate || is_known(lane.tail.own); });
+}
+
 bool CommandOrder::precedes(CommandNumber earlier, const OrderPoint& later) const {
     return is_known(earlier) || earlier.lane == later.own.lane || (later.before && holds(*later.before, earlier));
 }

@@ -54,6 +54,7 @@ public:
     [[nodiscard]] bool is_known(CommandNumber tick) const {
         return tick.number == 0 || tick.number <= lanes_[tick.lane].known;
     }
+    [[nodiscard]] bool knows_everything() const;
     [[nodiscard]] bool precedes(CommandNumber earlier, const OrderPoint& later) const;
     /// The unset user events that hold it back.
     [[nodiscard]] Ticks gates_of(const OrderPoint& point) const;

@@ -21,7 +21,7 @@ std::optional<std::size_t> size_of_answer(const TracedCall& call) {
     std::size_t size = 0;
     again.words.at(call.info.query_answer - 1) = again.words.at(call.info.query_answer) = 0;
     again.words.at(call.info.query_answer + 1) = word_of(&size);
-    call.invoke(again, reinterpret_cast<void* const*>(&next)[call.info.slot]);
+    call.invoke(again, call.function);
     return again.status == CL_SUCCESS ? std::optional(size) : std::nullopt;
 }
 

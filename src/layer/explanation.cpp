@@ -49,6 +49,10 @@ Explanation::Explanation(const TracedCall& call, Recorder& recorder, Objects& ob
         is_complete_ = check_sub_buffer(*part);
     } else if (call.info.makes == ObjectType::memory) {
         is_complete_ = check_buffer() || check_image();
+    } else if (call.info.makes_allocation()) {
+        check_allocation();
+    } else if (std::ranges::count(call.info.parameters(), Kind::svm, &Parameter::kind) > 0) {
+        is_complete_ = check_pointers();
     } else if (call.info.enqueues() && call.handle<cl_mem>() != nullptr) {
         is_complete_ = check_transfer();
     } else if (call.info.makes == ObjectType::queue) {
@@ -76,8 +80,9 @@ bool Explanation::check_handle(const Parameter& parameter, const void* handle) {
     const bool is_awaited = is_listed && parameter.object == ObjectType::event && call_.info.enqueues();
     const cl_int code = is_awaited ? CL_INVALID_EVENT_WAIT_LIST : code_for_invalid(parameter.object);
     const std::string name = fmt::format("{}`{}`", is_listed ? "an entry of " : "", parameter.name);
-    // A query may leave out its platform or its device.
-    if (parameter.object <= ObjectType::device && (handle != nullptr || call_.info.action == Action::query)) {
+    // A query may leave out its platform or its device, and so may shared memory.
+    if (parameter.object <= ObjectType::device &&
+        (handle != nullptr || call_.info.action == Action::query || call_.entry == Entry::clSharedMemAllocINTEL)) {
         return true;
     }
     const std::optional<Object> known = object(handle);
@@ -149,7 +154,7 @@ void Explanation::check_contexts() {
                 "`queue` is a device queue, which takes no commands from the host");
     }
     call_.for_each_handle([&](const Parameter& parameter, void* handle) {
-        if (parameter.object == ObjectType::device && context_ != nullptr) {
+        if (parameter.object == ObjectType::device && context_ != nullptr && handle != nullptr) {
             suspect(std::ranges::count(devices_, handle) > 0, CL_INVALID_DEVICE,
                     "`{}` is not among the context's devices", parameter.name);
         }
@@ -158,15 +163,17 @@ void Explanation::check_contexts() {
 
 void Explanation::note_resources() {
     const cl_int status = call_.status;
-    if (device_ == nullptr || (status != CL_OUT_OF_RESOURCES && status != CL_OUT_OF_HOST_MEMORY &&
-                               status != CL_MEM_OBJECT_ALLOCATION_FAILURE)) {
+    if (device_ == nullptr || (status != CL_SUCCESS && status != CL_OUT_OF_RESOURCES &&
+                               status != CL_OUT_OF_HOST_MEMORY && status != CL_MEM_OBJECT_ALLOCATION_FAILURE)) {
         return;
     }
     remarks_.push_back(fmt::format(
         "The program holds {} of memory objects, and the device has {} (CL_DEVICE_GLOBAL_MEM_SIZE).",
         size_text(recorder_.record.activity.memory), size_text(device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))));
-    if (const auto create = call_.as<api::clCreateBuffer>()) {
-        remarks_.push_back(fmt::format("It asked for {} more.", size_text(create->size)));
+    if (const auto create = call_.as<api::clCreateBuffer>(); create || call_.info.makes_allocation()) {
+        remarks_.push_back(
+            fmt::format("It asked for {} more.",
+                        size_text(create ? create->size : call_.get<std::size_t>(call_.info.returned_size))));
     }
     if (call_.info.action == Action::launch) {
         const auto of_kernel = [&]<class T>(T value, cl_kernel_work_group_info name) {

@@ -70,6 +70,10 @@ private:
     bool check_transfer();
     void check_part(const TransferPart& part, std::string_view name);
     bool check_transfer_details(const std::array<TransferPart, 2>& parts);
+    // In explaining_pointers.cpp.
+    void check_allocation();
+    void check_pointer(ParameterIndex index);
+    bool check_pointers();
     // In explaining_setup.cpp.
     bool check_queue();
     bool check_build();

@@ -130,8 +130,9 @@ void Hazards::conclude(TracedCall& call, Command& command) {
         }
     }
     // Host code that runs in a queue can tell other threads how far it has got.
-    if (const auto free = call.as<api::clEnqueueSVMFree>();
-        call.entry == Entry::clEnqueueNativeKernel || (free && free->pfn_free_func != nullptr)) {
+    if (const auto free = call.as<api::clEnqueueSVMFree>(); call.entry == Entry::clEnqueueNativeKernel ||
+                                                            (free && free->pfn_free_func != nullptr) ||
+                                                            call.info.hands_over) {
         recorder_.record.orders_unseen = 1;
     }
 }
@@ -195,6 +196,12 @@ void Hazards::before(TracedCall& call) {
         release(call);
     } else if (const auto set = call.as<api::clSetUserEventStatus>()) {
         set_user_event(call, *set);
+    } else if (const auto free = call.as<api::clSVMFree>()) {
+        recorder_.site_of(call);
+        const std::lock_guard lock(objects_.mutex);
+        if (call.own_entry() != Entry::clMemBlockingFreeINTEL) {
+            check_free(call, free->svm_pointer, nullptr);
+        }
     } else if (call.info.enqueues() && call.blocks()) {
         // Other threads go on while it blocks.
         recorder_.site_of(call);
@@ -246,6 +253,12 @@ void Hazards::after(TracedCall& call) {
         if (call.blocks()) {
             host_.settle();
         }
+    } else if (call.own_entry() == Entry::clMemBlockingFreeINTEL && !call.answered) {
+        // It waits for whatever may use the allocation, and that may be any kernel.
+        std::unique_lock lock(objects_.mutex);
+        order_.learn_everything();
+        lock.unlock();
+        host_.settle();
     } else if (call.entry == Entry::clCreateUserEvent) {
         const std::lock_guard lock(objects_.mutex);
         if (Object* const event = objects_.find_live(call.result)) {
@@ -257,6 +270,11 @@ void Hazards::after(TracedCall& call) {
     if (call.status == CL_SUCCESS && call.info.action != Action::launch) {
         take_in_memory(call);
     }
+}
+
+bool Hazards::is_idle() {
+    const std::lock_guard lock(objects_.mutex);
+    return order_.knows_everything() && recorder_.record.bypassed == 0;
 }
 
 std::function<void()> Hazards::lesson_of_callback(const Call& call) {

@@ -14,6 +14,9 @@ public:
     void before(TracedCall& call);
     void after(TracedCall& call);
 
+    /// Whether the program knows that all of its commands have finished.
+    bool is_idle();
+
     /// For clSetEventCallback: what the program learns when its callback is called.
     std::function<void()> lesson_of_callback(const Call& call);
 
@@ -44,14 +47,16 @@ private:
     // In memory_uses.cpp: what they do to memory. These need the lock, but for the first.
     void take_in_memory(TracedCall& call);
     void use(Command& command, Storage& storage, const MemoryUse& use);
-    void add_uses(const TracedCall& call, Command& command);
+    void add_uses(TracedCall& call, Command& command);
     void add_kernel_uses(const TracedCall& call, Command& command);
     void add_svm_uses(const Call& call, Command& command);
+    /// `command` is null if the host frees it.
+    void check_free(TracedCall& call, const void* pointer, const Command* command);
     void unmap(TracedCall& call, Command& command, Storage& storage, const void* pointer);
     void add_mapping(const Call& call, const Command& command);
     [[nodiscard]] const MemoryState* memory_of(const void* handle);
     [[nodiscard]] std::array<const MemoryState*, 2> memory_given_to(const Call& call);
-    /// The SVM allocation that an address lies in, and the offset there.
+    /// The live allocation that an address lies in, and the offset there.
     [[nodiscard]] std::pair<Storage*, std::uint64_t> allocation_at(const void* address) const;
     [[nodiscard]] bool is_devices_too(const Extent& host_memory);
 
@@ -60,7 +65,6 @@ private:
     CommandOrder order_;
     Conflicts conflicts_{recorder_, order_};
     HostMemory host_;
-    std::map<std::uint64_t, std::shared_ptr<Storage>> allocations_;    ///< Of SVM, by address.
     std::map<std::uint64_t, std::weak_ptr<Storage>> over_host_memory_; ///< Of CL_MEM_USE_HOST_PTR.
     std::map<const TracedCall*, Command> blocking_;                    ///< Commands whose calls have yet to return.
     std::vector<PendingMap> pending_maps_;

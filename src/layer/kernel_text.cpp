@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "text/text.hpp"
 #include "text/tokens.hpp"
 
@@ -96,6 +98,45 @@ std::vector<DeclaredParameter> declared_parameters(std::string_view source, std:
         }
     }
     return {};
+}
+
+std::string with_moved_pointers(std::string_view source, std::string_view kernel, std::size_t count,
+                                const std::vector<PointerMove>& moves) {
+    std::string moved(source);
+    if (moves.empty()) {
+        return moved;
+    }
+    const Tokens code = tokens_in(source);
+    const Tokens heading{"void", kernel, "("};
+    const auto found = std::ranges::find_end(code, heading);
+    const auto end = std::find(found.end(), code.end(), "{");
+    const auto is_unreadable = [](std::string_view token) { return token == "(" || token == "#" || token == ";"; };
+    std::vector<Tokens> parameters(1);
+    for (const std::string_view token : std::ranges::subrange(found.end(), end)) {
+        token == "," ? (void)parameters.emplace_back() : parameters.back().push_back(token);
+    }
+    // Under an #if there may be several.
+    if (end == code.end() || std::any_of(found.end(), end, is_unreadable) || parameters.size() != count ||
+        std::ranges::search(code, heading).begin() != found.begin()) {
+        return "";
+    }
+    parameters.back().pop_back();
+    std::string statements;
+    for (const auto& [index, bytes, element_size, is_constant] : moves) {
+        const Tokens& tokens = parameters.at(index);
+        if (tokens.empty() || !is_name(tokens.back())) {
+            return "";
+        }
+        const auto last_star = std::find(tokens.rbegin(), tokens.rend(), "*");
+        if (const auto fixed = std::find(tokens.rbegin(), last_star, "const"); fixed != last_star) {
+            moved.replace(static_cast<std::size_t>(fixed->data() - source.data()), fixed->size(), fixed->size(), ' ');
+        }
+        statements += element_size != 0 && bytes % element_size == 0
+                          ? fmt::format(" {} += {};", tokens.back(), bytes / element_size)
+                          : fmt::format(" {0} = (__typeof__({0}))(({1} char *){0} + {2});", tokens.back(),
+                                        is_constant ? "__constant" : "__global", bytes);
+    }
+    return moved.insert(static_cast<std::size_t>(end->data() + 1 - source.data()), statements);
 }
 
 std::set<std::string> functions_that_enqueue(std::string_view source) {

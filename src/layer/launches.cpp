@@ -131,6 +131,10 @@ void Launches::keep_argument(TracedCall& call, cl_uint index, const api::clSetKe
         argument.size = argument.buffer = 0;
         argument.is_local = false;
         argument.bits = word_of(pointer);
+        argument.pointer_setter = call.function;
+        const Allocation* const allocation = objects_.allocation_at(pointer);
+        // Where it was freed already, that is told of the call that sets it.
+        argument.was_in_allocation = allocation != nullptr && !allocation->is_freed;
     }
     const bool robs = argument.thread != 0 && argument.thread != thread && earlier_bits != argument.bits;
     argument.robbed_thread = robs ? argument.thread : argument.robbed_thread != thread ? argument.robbed_thread : 0;
@@ -180,7 +184,13 @@ void Launches::launch(TracedCall& call) {
     std::ranges::copy(sizes.local, latest.local.begin());
     // Setting an argument does not retain it.
     std::unique_ptr<std::pair<cl_mem, Object>> released;
+    std::unique_ptr<Allocation> freed;
     for (const Argument& argument : kernel->arguments) {
+        const Allocation* const allocation =
+            argument.was_in_allocation ? objects_.allocation_at(argument.pointer()) : nullptr;
+        if (allocation != nullptr && allocation->is_freed) {
+            freed = std::make_unique<Allocation>(*allocation);
+        }
         const Object* const memory = argument.buffer != 0 ? objects_.find(argument.memory()) : nullptr;
         if (memory != nullptr && memory->id == argument.buffer && !memory->held) {
             released = std::make_unique<std::pair<cl_mem, Object>>(argument.memory(), *memory);
@@ -194,6 +204,9 @@ void Launches::launch(TracedCall& call) {
     lock.unlock();
     if (released) {
         objects_.note_misuse(call, released->first, released->second);
+    }
+    if (freed) {
+        objects_.note_misuse(call, *freed, false);
     }
     if (lacks_queue) {
         recorder_.note(call, {NoteKind::no_device_queue}, name);

@@ -38,7 +38,7 @@ cl_int begin_layer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entr
         return CL_SUCCESS;
     }
     std::memcpy(&next, target, std::min(sizeof(next), entries * sizeof(void*)));
-    for (std::size_t index = 0; index < call_count; ++index) {
+    for (std::size_t index = 0; index < slot_call_count; ++index) {
         active.at(entry_table[index].slot) = traced_functions()[index];
     }
     *table_out = reinterpret_cast<const cl_icd_dispatch*>(active.data());

@@ -25,6 +25,7 @@ struct OpenUse : MemoryUse {
     TextId kernel = 0;
     std::uint32_t queue = 0;
     bool has_event = false;
+    bool is_of_mapping = false;
 };
 
 struct Mapping {
@@ -32,7 +33,7 @@ struct Mapping {
     OpenUse use;
 };
 
-/// The bytes behind a buffer with its sub-buffers and images, or behind an SVM allocation.
+/// The bytes behind a buffer with its sub-buffers and images, or behind an allocation.
 struct Storage {
     StorageKind kind = StorageKind::buffer;
     std::uint64_t size = 0;

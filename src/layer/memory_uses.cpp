@@ -2,6 +2,7 @@
 
 #include "layer/hazards.hpp"
 
+#include "layer/allocations.hpp"
 #include "layer/launches.hpp"
 
 namespace cldoctor::trace {
@@ -52,13 +53,11 @@ std::array<const MemoryState*, 2> Hazards::memory_given_to(const Call& call) {
 }
 
 std::pair<Storage*, std::uint64_t> Hazards::allocation_at(const void* address) const {
-    const auto after = allocations_.upper_bound(word_of(address));
-    if (after == allocations_.begin()) {
+    const Allocation* const allocation = objects_.allocation_at(address);
+    if (allocation == nullptr || allocation->is_freed) {
         return {};
     }
-    const auto& [start, storage] = *std::prev(after);
-    const std::uint64_t offset = word_of(address) - start;
-    return {offset < storage->size ? storage.get() : nullptr, offset};
+    return {allocation->storage.get(), word_of(address) - allocation->start};
 }
 
 bool Hazards::is_devices_too(const Extent& host_memory) {
@@ -92,25 +91,6 @@ void Hazards::take_in_memory(TracedCall& call) {
             std::erase_if(over_host_memory_, [](const auto& entry) { return entry.second.expired(); });
             over_host_memory_[call.get<std::uint64_t>(call.info.host_memory)] = state->storage;
         }
-    } else if (const auto allocation = call.as<api::clSVMAlloc>(); allocation && call.result != nullptr) {
-        const auto storage =
-            std::make_shared<Storage>(Storage{StorageKind::svm, allocation->size, recorder_.site_of(call)});
-        storage->is_fine_grained = (allocation->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
-        const std::lock_guard lock(objects_.mutex);
-        allocations_[word_of(call.result)] = storage;
-        count_memory(activity, static_cast<std::int64_t>(allocation->size));
-        // Kernels and the host can tell each other how far they are through atomics in it.
-        recorder_.record.orders_unseen |= (allocation->flags & CL_MEM_SVM_ATOMICS) != 0 ? 1 : 0;
-    } else if (call.entry == Entry::clSVMFree || call.entry == Entry::clEnqueueSVMFree) {
-        const auto one = call.as<api::clSVMFree>();
-        const auto many = call.as<api::clEnqueueSVMFree>();
-        const std::lock_guard lock(objects_.mutex);
-        for (void* const address : one ? std::span(&one->svm_pointer, 1)
-                                       : std::span<void* const>(many->svm_pointers, many->num_svm_pointers)) {
-            if (const auto entry = allocations_.extract(word_of(address))) {
-                count_memory(activity, -static_cast<std::int64_t>(entry.mapped()->size));
-            }
-        }
     } else if (call.entry == Entry::clSetMemObjectDestructorCallback) {
         const std::lock_guard lock(objects_.mutex);
         if (const MemoryState* const memory = memory_of(call.target())) {
@@ -135,9 +115,7 @@ void Hazards::add_kernel_uses(const TracedCall& call, Command& command) {
     for (std::size_t index = 0; index < kernel->arguments.size(); ++index) {
         const Argument& argument = kernel->arguments[index];
         const bool is_sure = surely_touches(call, *kernel, index);
-        if (const auto [storage, offset] =
-                allocation_at(argument.size == 0 ? from_word<void*>(argument.bits) : nullptr);
-            storage != nullptr) {
+        if (const auto [storage, offset] = allocation_at(argument.pointer()); storage != nullptr) {
             use(command, *storage, {{offset, storage->size - offset}, UseMode::may_write, false, false, is_sure});
         }
         const Object* const object = argument.buffer != 0 ? objects_.find_live(argument.memory()) : nullptr;
@@ -165,10 +143,11 @@ void Hazards::add_kernel_uses(const TracedCall& call, Command& command) {
 
 void Hazards::add_svm_uses(const Call& call, Command& command) {
     const auto map = call.as<api::clEnqueueSVMMap>();
+    command.use.is_of_mapping = map.has_value();
     for (ParameterIndex index = 0; index < call.info.parameter_count; ++index) {
         const Parameter& parameter = call.info.all_parameters[index];
-        if (const auto [storage, offset] =
-                allocation_at(parameter.kind == Kind::svm ? call.get<void*>(index) : nullptr);
+        const bool is_used = parameter.kind == Kind::svm && (map || parameter.access != Access::none);
+        if (const auto [storage, offset] = allocation_at(is_used ? call.get<void*>(index) : nullptr);
             storage != nullptr) {
             const bool writes = map ? map->flags != CL_MAP_READ : parameter.access == Access::write;
             use(command, *storage, {{offset, call.length_of(index)}, writes ? UseMode::writes : UseMode::reads});
@@ -176,12 +155,39 @@ void Hazards::add_svm_uses(const Call& call, Command& command) {
     }
 }
 
-void Hazards::add_uses(const TracedCall& call, Command& command) {
+void Hazards::check_free(TracedCall& call, const void* pointer, const Command* command) {
+    const auto [storage, offset] = allocation_at(pointer);
+    const Record& record = recorder_.record;
+    // What a user event holds back may be let go only once the rest has finished.
+    if (storage == nullptr || offset != 0 || record.orders_unseen != 0 || record.bypassed != 0 ||
+        (command != nullptr && !command->use.gates.empty())) {
+        return;
+    }
+    const OpenUse* user = nullptr;
+    for (const OpenUse& use : storage->uses) {
+        const bool is_over =
+            command != nullptr ? order_.precedes(use.command, command->point) : order_.is_known(use.command);
+        user = is_over || (use.is_of_mapping && user != nullptr) ? user : &use;
+    }
+    if (user != nullptr) {
+        recorder_.note(call, {.kind = NoteKind::freed_in_use,
+                              .site = *call.site,
+                              .other_site = user->site,
+                              .object_site = storage->site,
+                              .other_kernel = user->kernel,
+                              .is_only_unmap = user->is_of_mapping,
+                              .storage = storage->kind,
+                              .storage_size = storage->size});
+    }
+}
+
+void Hazards::add_uses(TracedCall& call, Command& command) {
     if (call.info.action == Action::launch) {
         add_kernel_uses(call, command);
         return;
     }
     add_svm_uses(call, command);
+    std::ranges::for_each(pointers_freed_by(call), [&](const void* pointer) { check_free(call, pointer, &command); });
     for (const auto& [memory, extent, mode] : parts_of_transfer(call, memory_given_to(call))) {
         if (memory != nullptr) {
             use(command, *memory->storage, {extent, mode});
@@ -212,6 +218,7 @@ void Hazards::unmap(TracedCall& call, Command& command, Storage& storage, const 
     }
     std::erase_if(pending_maps_, [&](const PendingMap& each) { return each.command == map.command; });
     static_cast<MemoryUse&>(command.use) = map;
+    command.use.is_of_mapping = true;
     // It does not conflict with its own map, which has a finding of its own if it is not waited for.
     std::erase_if(storage.uses, [&](const OpenUse& each) { return each.command == map.command; });
     conflicts_.add(storage, command.use, command.point, command.conflicts);

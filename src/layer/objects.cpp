@@ -56,18 +56,37 @@ std::string_view Object::kind() const {
 }
 
 void Objects::note_misuse(TracedCall& call, const void* handle, const Object& object) {
-    const bool releases = call.info.action == Action::release;
+    note_misuse(call, handle, object, call.info.action == Action::release);
+}
+
+void Objects::note_misuse(TracedCall& call, const Allocation& allocation, bool frees) {
+    std::unique_lock lock(mutex);
+    const auto* const start = from_word<const void*>(allocation.start);
+    // An object may have its address by now.
+    const bool has_history = find(start) != nullptr && find(start)->id == allocation.id;
+    lock.unlock();
+    note_misuse(call, has_history ? start : nullptr,
+                {.type = ObjectType::allocation, .id = allocation.id, .site = allocation.site}, frees);
+}
+
+std::optional<Allocation> Objects::copy_of_allocation_at(const void* address) {
+    const std::lock_guard lock(mutex);
+    const Allocation* const found = allocation_at(address);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+void Objects::note_misuse(TracedCall& call, const void* handle, const Object& object, bool releases) {
     const Ledger::Remark remark{recorder_.label_of(recorder_.site_of(call))};
-    if (releases) {
+    if (handle != nullptr && releases) {
         recorder_.ledger.released(handle, remark);
-    } else {
+    } else if (handle != nullptr) {
         recorder_.ledger.used(handle, remark);
     }
     recorder_.note(call,
                    {.kind = releases ? NoteKind::over_release : NoteKind::use_after_release,
                     .other_site = object.site,
                     .object = object.id,
-                    .is_of_event = object.type == ObjectType::event ? 1U : 0U},
+                    .released = object.type},
                    std::string(object.kind()));
 }
 

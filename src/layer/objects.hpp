@@ -52,6 +52,11 @@ struct Argument {
     std::uint32_t robbed_thread = 0;
     SiteId robbed_at = 0;
 
+    // Of a pointer, which has the size 0.
+    void* pointer_setter = nullptr; ///< The driver's function that the program set it with.
+    bool was_in_allocation = false;
+
+    [[nodiscard]] void* pointer() const { return size == 0 ? from_word<void*>(bits) : nullptr; }
     [[nodiscard]] cl_mem memory() const { return buffer != 0 ? from_word<cl_mem>(bits) : nullptr; }
 };
 
@@ -101,6 +106,21 @@ struct Object {
     }
 };
 
+/// Memory from clSVMAlloc or from a function of USM.
+struct Allocation {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+    std::uint32_t id = 0;
+    SiteId site = 0;
+    std::uint32_t known_since = 0; ///< The number of a call.
+    cl_context context = nullptr;
+    bool is_usm = false;
+    bool has_atomics = false;
+    bool is_freed = false;
+    bool is_held_back = false; ///< It is freed, and its driver has not been told.
+    std::shared_ptr<Storage> storage;
+};
+
 bool asks_for_reference_count(cl_uint query);
 
 class Objects {
@@ -140,6 +160,14 @@ public:
     }
     [[nodiscard]] const std::map<cl_command_queue, std::shared_ptr<QueueState>>& queues() const { return queues_; }
 
+    /// The one that an address lies in, which may have been freed.
+    Allocation* allocation_at(const void* address) {
+        const auto after = allocations.upper_bound(word_of(address));
+        Allocation* const before = after != allocations.begin() ? &std::prev(after)->second : nullptr;
+        return before != nullptr && word_of(address) - before->start < before->size ? before : nullptr;
+    }
+    void release(TracedCall& call, const void* handle, Object& object);
+
     [[nodiscard]] bool has_kernel_of(const void* program) const;
 
     /// The version of the platform that the call goes to; 0 if that is not known.
@@ -147,9 +175,14 @@ public:
 
     /// Notes that the call is given an object that the program has released. Call it without the lock.
     void note_misuse(TracedCall& call, const void* handle, const Object& object);
+    void note_misuse(TracedCall& call, const Allocation& allocation, bool frees);
+    void take_in(TracedCall& call, void* handle, ObjectType type);
+    std::optional<Allocation> copy_of_allocation_at(const void* address);
 
     SpinLock mutex;
-    std::array<SiteId, 10> failed_to_make{}; ///< For each ObjectType, the latest call that did.
+    std::map<std::uint64_t, Allocation> allocations; ///< By address.
+    std::atomic<bool> has_allocations{false};        ///< Or has had any.
+    std::array<SiteId, 11> failed_to_make{};         ///< For each ObjectType, the latest call that did.
 
 private:
     std::pair<const void*, Object*>& recent_at(const void* handle) {
@@ -159,9 +192,8 @@ private:
         recent_at(handle) = {};
         objects_.erase(handle);
     }
+    void note_misuse(TracedCall& call, const void* handle, const Object& object, bool releases);
     Object& add(const void* handle, ObjectType type, SiteId made_at, bool is_user_event);
-    void release(TracedCall& call, const void* handle, Object& object);
-    void take_in(TracedCall& call, void* handle, ObjectType type);
     void describe_queue(const Call& call);
     void describe_kernel(cl_kernel kernel, const void* parent);
     void forget_if_released(const void* handle);

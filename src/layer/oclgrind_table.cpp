@@ -21,7 +21,7 @@ void mend_oclgrind_table() {
     }
     // All of Oclgrind's objects share this table, and it is not constant.
     void** const table = *reinterpret_cast<void***>(platform);
-    for (const EntryInfo& entry : std::span(entry_table).first(call_count)) {
+    for (const EntryInfo& entry : std::span(entry_table).first(core_call_count)) {
         if (void* const own = driver.symbol(entry.name.data())) {
             table[entry.slot] = own;
         }

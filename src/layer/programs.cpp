@@ -196,9 +196,11 @@ void Programs::after(const Call& call, const SharedRecipe& built) {
         const std::lock_guard lock(mutex_);
         const auto* const value = static_cast<const char*>(set->arg_value);
         kernels_[set->kernel].values[set->arg_index].assign(value, value + (value != nullptr ? set->arg_size : 0));
-    } else if (call.entry == Entry::clSetKernelExecInfo) {
+    } else if (const auto tell = call.as<api::clSetKernelExecInfo>()) {
         const std::lock_guard lock(mutex_);
-        kernels_[call.target()].uses_svm = true;
+        const auto* const value = static_cast<const char*>(tell->param_value);
+        kernels_[tell->kernel].exec_info[tell->param_name].assign(
+            value, value + (value != nullptr ? tell->param_value_size : 0));
     }
 }
 

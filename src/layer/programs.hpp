@@ -19,8 +19,8 @@ using SharedRecipe = std::shared_ptr<const ProgramOrigin>;
 
 struct KernelOrigin {
     SharedRecipe program;
-    std::map<cl_uint, std::string> values; ///< The bytes of each argument that was given any.
-    bool uses_svm = false;
+    std::map<cl_uint, std::string> values;    ///< The bytes of each argument that was given any.
+    std::map<cl_uint, std::string> exec_info; ///< By its name. With any, it may use memory that is no argument.
 };
 
 std::uint64_t hash_of(std::string_view bytes, std::uint64_t earlier = 0);

@@ -15,6 +15,12 @@ constexpr std::size_t most_stacks_of_one_depth = 64;
 constexpr std::uint32_t script_lookups_of_a_site = 256;
 constexpr std::uint32_t most_extra_script_lookups = 4096;
 
+/// It puts a dozen frames between a program and OpenCL.
+bool is_sycl_runtime(const std::string& library) {
+    const std::string name = file_name(library).substr(file_name(library).starts_with("lib") ? 3 : 0);
+    return name.starts_with("sycl") || name.starts_with("ur_") || name.starts_with("pi_opencl");
+}
+
 auto key_of(const Note& note, const std::string& subject) {
     const bool is_of_two = note.kind >= NoteKind::unordered;
     return std::tuple(note.kind, note.site, is_of_two ? note.other_site : 0, note.status, note.parameter, subject,
@@ -93,8 +99,8 @@ SiteId Recorder::script_site(SiteId native) {
 }
 
 SiteId Recorder::native_site_of(TracedCall& call) {
-    const std::uint64_t key =
-        std::uint64_t{reinterpret_cast<std::uintptr_t>(&call)} * call_count + static_cast<std::uint64_t>(call.entry);
+    const std::uint64_t key = std::uint64_t{reinterpret_cast<std::uintptr_t>(&call)} * call_count +
+                              static_cast<std::uint64_t>(call.own_entry());
     std::unique_lock lock(mutex_);
     for (const auto& [stack, site] : recent_stacks_[key]) {
         if (stack.is_current()) {
@@ -102,8 +108,8 @@ SiteId Recorder::native_site_of(TracedCall& call) {
         }
     }
     lock.unlock();
-    const system::CallStack stack = system::capture_call_stack(&call);
-    call.site = add_site(call.entry, stack);
+    const system::CallStack stack = system::capture_call_stack(&call, stack_depth_);
+    call.site = add_site(call.own_entry(), stack);
     lock.lock();
     if (recent_stacks_.size() > most_recent_stacks || recent_stacks_[key].size() >= most_stacks_of_one_depth) {
         recent_stacks_.clear();
@@ -122,13 +128,18 @@ SiteId Recorder::add_site(Entry entry, const system::CallStack& stack) {
     }
     lock.unlock();
     std::vector<system::CodePlace> places;
+    std::vector<system::CodePlace> within_runtime;
     for (const std::uintptr_t address : std::span(stack.returns).first(stack.depth)) {
         // One byte back is inside the call, and so on its line.
         system::CodePlace place = system::locate_code(address - 1);
-        if (!places.empty() || (place.library != own_library_ && !system::is_loader_file(place.library))) {
+        if (is_sycl_runtime(place.library) && places.empty()) {
+            stack_depth_ = system::CallStack::capacity;
+            within_runtime.push_back(std::move(place));
+        } else if (!places.empty() || (place.library != own_library_ && !system::is_loader_file(place.library))) {
             places.push_back(std::move(place));
         }
     }
+    places = places.empty() ? within_runtime : places;
     lock.lock();
     if (record.site_count == record.sites.size()) {
         return 0;

@@ -58,6 +58,7 @@ private:
     std::uint32_t extra_script_lookups_ = 0;
     std::map<std::pair<SiteId, std::string>, SiteId> script_sites_;
     std::string own_library_;
+    std::atomic<std::size_t> stack_depth_{14};
 };
 
 } // namespace cldoctor::trace

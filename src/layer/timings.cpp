@@ -84,7 +84,7 @@ void Timings::collect(bool all) {
 }
 
 void Timings::after(TracedCall& call) {
-    Span span{call.started, nanoseconds_now(), call.thread, 0, static_cast<std::uint32_t>(call.entry)};
+    Span span{call.started, nanoseconds_now(), call.thread, 0, static_cast<std::uint32_t>(call.own_entry())};
     std::unique_lock lock(objects_.mutex);
     QueueState* const queue = objects_.queue_of(call);
     if (const KernelState* const kernel = call.info.action == Action::launch ? objects_.kernel_of(call) : nullptr) {

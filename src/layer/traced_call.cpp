@@ -14,6 +14,13 @@ cl_mem whole_memory_of(cl_mem memory) {
     return parent != nullptr && parent != memory ? whole_memory_of(parent) : memory;
 }
 
+void* fetch(cl_context context, const char* name) {
+    const auto devices = ask_list<cl_device_id>(next.clGetContextInfo, context, cl_uint{CL_CONTEXT_DEVICES});
+    return devices.empty() ? nullptr
+                           : next.clGetExtensionFunctionAddressForPlatform(
+                                 ask<cl_platform_id>(next.clGetDeviceInfo, devices.front(), CL_DEVICE_PLATFORM), name);
+}
+
 std::string source_of(const api::clCreateProgramWithSource& create) {
     std::string source;
     for (cl_uint piece = 0; piece < create.count; ++piece) {

@@ -17,10 +17,11 @@ struct SeenWrite {
 
 /// One call on its way through the tracer, which may change its arguments or answer it.
 struct TracedCall : Call {
-    TracedCall(Entry called, const ArgumentWords& arguments, Invoker invoker)
-        : Call(called, arguments), invoke(invoker) {}
+    TracedCall(Entry called, const ArgumentWords& arguments, Invoker invoker, void* fetched = nullptr)
+        : Call(called, arguments), invoke(invoker),
+          function(fetched != nullptr ? fetched : reinterpret_cast<void* const*>(&next)[info.slot]) {}
 
-    void pass_on() { invoke(*this, reinterpret_cast<void* const*>(&next)[info.slot]); }
+    void pass_on() { invoke(*this, function); }
 
     /// Makes an enqueue give an event even if the program wants none.
     void demand_event() {
@@ -33,6 +34,7 @@ struct TracedCall : Call {
     [[nodiscard]] cl_event programs_event() const { return own_event == nullptr ? event() : nullptr; }
 
     Invoker invoke;
+    void* function;        ///< That it is passed on to.
     bool answered = false; ///< It is not to be passed on.
     std::optional<SiteId> site;
     std::uint32_t number = 0;
@@ -72,6 +74,10 @@ template <class T> T memory_info(cl_mem memory, cl_mem_info name) {
 
 /// The buffer that a sub-buffer or an image is made from, or else the object itself.
 cl_mem whole_memory_of(cl_mem memory);
+
+/// A function of an extension, from the context's platform. Null if that lacks it.
+void* fetch(cl_context context, const char* name);
+#define CL_FETCH(context, function) reinterpret_cast<decltype(&::function)>(fetch(context, #function))
 
 std::string source_of(const api::clCreateProgramWithSource& create);
 

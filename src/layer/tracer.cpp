@@ -1,6 +1,7 @@
 #include "layer/tracer.hpp"
 
 #include "layer/explanation.hpp"
+#include "layer/forwarding.hpp"
 #include "layer/oclgrind_table.hpp"
 #include "opencl/version.hpp"
 #include "system/files.hpp"
@@ -31,32 +32,6 @@ const struct ExitMarker {
         }
     }
 } exit_marker;
-
-bool shares_with_another_api(const cl_context_properties* properties) {
-    for (; properties != nullptr && *properties != 0; properties += 2) {
-        if (*properties != CL_CONTEXT_PLATFORM) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/// The functions of extensions and of OpenGL sharing make objects that the tracer never sees.
-bool opens_a_bypass(const Call& call) {
-    if (call.result == nullptr) {
-        return false;
-    }
-    if (const auto create = call.as<api::clCreateContext>()) {
-        return shares_with_another_api(create->properties);
-    }
-    if (const auto create = call.as<api::clCreateContextFromType>()) {
-        return shares_with_another_api(create->properties);
-    }
-    // An extension's function is in no table, so its name is all that there is to go by.
-    const char* const function = call.get<const char*>(call.info.function_name);
-    const std::string_view name = function != nullptr ? function : "";
-    return name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport");
-}
 
 /// Three in four calls of a typical loop. They make, order and wait for nothing, so most of the tracer can stay out.
 bool only_names_objects(const Call& call) {
@@ -97,6 +72,7 @@ Tracer::Tracer(Record& record, Directory& directory, bool forked)
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
     record.program = recorder_.text(system::own_program());
+    record.arguments = recorder_.text(join(system::own_arguments(), {&argument_end, 1}) + argument_end);
     record.loader = recorder_.text(*announced_loader);
     record.crash_record.process = system::this_process_id();
     system::witness_faults(record.crash_record);
@@ -112,6 +88,17 @@ Tracer::Tracer(Record& record, Directory& directory, bool forked)
         if (const auto captures = system::variable(capture_variable)) {
             screening_.emplace(tracking, *sanitizer_, *captures);
         }
+    }
+}
+
+void Tracer::trace_fetched_function(TracedCall& call) {
+    const std::string_view name = call.get<const char*>(call.info.function_name);
+    const std::optional<Entry> entry = entry_named(name);
+    if (void* const traced = entry ? traced_in_place_of(call.result, *entry) : nullptr) {
+        call.result = traced;
+    } else if (entry || name.starts_with("clCreate") || name.starts_with("clEnqueue") || name.starts_with("clImport")) {
+        // The name of an unknown function is all that there is to go by.
+        recorder_.record.bypassed = 1;
     }
 }
 
@@ -149,7 +136,8 @@ void Tracer::note_failure(TracedCall& call) {
               .status = call.status,
               .parameter = call.query_name(),
               .follows_launch = recorder_.record.activity.launches > 0 ? 1U : 0U};
-    const bool is_of_kernel = call.info.action == Action::launch || call.entry == Entry::clSetKernelArg;
+    const bool is_of_kernel = call.info.action == Action::launch || call.entry == Entry::clSetKernelArg ||
+                              call.entry == Entry::clSetKernelArgSVMPointer;
     const std::string kernel = is_of_kernel ? launches_.kernel_of(call).name : "";
     const auto set = call.as<api::clSetKernelArg>();
     note.argument = set && !kernel.empty() ? set->arg_index : no_argument;
@@ -164,12 +152,15 @@ void Tracer::note_failure(TracedCall& call) {
     }
     recorder_.note(call, note, kernel, details);
     const std::lock_guard lock(objects_.mutex);
-    const bool spoils_target = call.entry == Entry::clSetKernelArg || call.info.action == Action::build;
+    const bool spoils_target = call.entry == Entry::clSetKernelArg || call.entry == Entry::clSetKernelArgSVMPointer ||
+                               call.info.action == Action::build;
     if (Object* const target = spoils_target ? objects_.find_live(call.target()) : nullptr) {
         target->failed_at = note.site;
     }
     const bool gives_event = call.get<cl_event*>(call.info.event_out) != nullptr;
-    objects_.failed_to_make.at(static_cast<std::size_t>(gives_event ? ObjectType::event : call.info.makes)) = note.site;
+    objects_.failed_to_make.at(static_cast<std::size_t>(gives_event                    ? ObjectType::event
+                                                        : call.info.makes_allocation() ? ObjectType::allocation
+                                                                                       : call.info.makes)) = note.site;
 }
 
 void Tracer::note_host_memory(TracedCall& call) {
@@ -184,8 +175,10 @@ void Tracer::note_host_memory(TracedCall& call) {
 
 void Tracer::trace(TracedCall& call) {
     before(call);
+    debugger_.stop_at_new_faults();
     pass_on(call);
     after(call);
+    debugger_.stop_at_new_faults();
 }
 
 void Tracer::pass_on(TracedCall& call) {
@@ -219,6 +212,7 @@ void Tracer::before(TracedCall& call) {
     objects_.check(call);
     launches_.before(call);
     if (does_more) {
+        allocations_.before(call, [&] { return hazards_.is_idle(); });
         if (call.entry == Entry::clSetEventCallback) {
             relay_callback(call, hazards_.lesson_of_callback(call));
         }
@@ -232,23 +226,26 @@ void Tracer::before(TracedCall& call) {
 
 void Tracer::after(TracedCall& call) {
     if (!only_names_objects(call)) {
-        if (opens_a_bypass(call)) {
-            recorder_.record.bypassed = 1;
+        if (call.info.function_name != no_parameter && call.result != nullptr) {
+            trace_fetched_function(call);
         }
         activity_.after(call);
         objects_.learn(call);
         hazards_.after(call);
+        allocations_.after(call);
         waits_.after(call);
     }
     launches_.after(call);
-    if (call.status != CL_SUCCESS) {
+    // clSVMAlloc has no status, and no platform before 2.0 has SVM.
+    if (call.status != CL_SUCCESS || (call.entry == Entry::clSVMAlloc && call.result == nullptr &&
+                                      objects_.version_behind(call) >= call.info.since)) {
         note_failure(call);
     }
     if (timings_) {
         timings_->after(call);
     }
     const void* const made = call.own_event == nullptr ? call.made() : call.result;
-    call.recorded->end(call.entry, call.thread, call.status, word_of(made));
+    call.recorded->end(call.own_entry(), call.thread, call.status, word_of(made));
     if (call.own_event != nullptr) {
         next.clReleaseEvent(call.own_event);
     }

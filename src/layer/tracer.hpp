@@ -1,7 +1,9 @@
 #pragma once
 
 #include "layer/activity.hpp"
+#include "layer/allocations.hpp"
 #include "layer/bounds.hpp"
+#include "layer/debugger.hpp"
 #include "layer/hazards.hpp"
 #include "layer/timings.hpp"
 #include "layer/verify/screening.hpp"
@@ -28,6 +30,7 @@ private:
     void pass_on(TracedCall& call);
     void after(TracedCall& call);
     void note_host_memory(TracedCall& call);
+    void trace_fetched_function(TracedCall& call);
     void check_version(TracedCall& call);
     void note_surroundings();
     void note_failure(TracedCall& call);
@@ -37,6 +40,8 @@ private:
     Waits waits_{recorder_, objects_};
     Launches launches_{recorder_, objects_};
     Hazards hazards_;
+    Allocations allocations_{recorder_, objects_};
+    DebuggerStops debugger_{recorder_.record};
     ActivityCount activity_{recorder_, objects_};
     std::optional<Bounds> bounds_;
     Programs programs_{recorder_};

@@ -41,14 +41,19 @@ namespace api {
         CL_FOR_PARAMETERS(CL_FIELD, function, __VA_ARGS__)                                                             \
         template <class Visitor> void visit(Visitor visitor) { visitor(__VA_ARGS__); }                                 \
     };
-#include "opencl/entry_points.def"
+#include "opencl/all_entry_points.def"
 #undef CL_ENTRY
 #undef CL_FIELD
 
 } // namespace api
 
 struct Call {
-    Call(Entry called, const ArgumentWords& arguments) : entry(called), info(info_of(called)), words(arguments) {}
+    Call(Entry called, const ArgumentWords& arguments)
+        : entry(info_of(called).acts_as != Entry::count ? info_of(called).acts_as : called), info(info_of(called)),
+          words(arguments) {}
+
+    /// The one that was called.
+    [[nodiscard]] Entry own_entry() const { return static_cast<Entry>(&info - entry_table.data()); }
 
     /// The arguments by name, if this is a call of that entry point.
     template <class Arguments> [[nodiscard]] std::optional<Arguments> as() const {
@@ -166,7 +171,7 @@ struct Call {
         return info.returns_status ? word_of(status) : word_of(result);
     }
 
-    Entry entry;
+    Entry entry; ///< The core call that it acts as, or else its own.
     const EntryInfo& info;
     ArgumentWords words;
     cl_int status = CL_SUCCESS;

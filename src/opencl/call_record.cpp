@@ -48,7 +48,7 @@ RecordedCall& CallRecord::begin(const Call& made, std::uint32_t thread) {
     // What the arguments point to is most of it, and is read only as far as it was written.
     std::memset(reinterpret_cast<std::byte*>(&call) + offsetof(RecordedCall, made), 0,
                 sizeof(call) - offsetof(RecordedCall, made));
-    call.entry = static_cast<std::uint16_t>(made.entry);
+    call.entry = static_cast<std::uint16_t>(made.own_entry());
     call.thread = thread;
     call.arguments = made.words;
     std::span<std::uint64_t> room = call.pointees;

@@ -26,7 +26,8 @@ template <class T> constexpr Parameter parameter_of_type(std::string_view name) 
         return {name, Kind::callback};
     } else if constexpr (std::is_const_v<Pointee>) {
         return {name, listed != ObjectType::none ? Kind::handles : Kind::opaque, listed};
-    } else if constexpr (std::is_void_v<Pointee> || (std::is_pointer_v<Pointee> && listed == ObjectType::none)) {
+    } else if constexpr (std::is_void_v<Pointee> || std::is_same_v<T, cl_GLsync> ||
+                         (std::is_pointer_v<Pointee> && listed == ObjectType::none)) {
         return {name, Kind::opaque};
     } else {
         return {
@@ -73,6 +74,8 @@ public:
     constexpr EntryDescription& builds() { return set(info.action, Action::build); }
     constexpr EntryDescription& command() { return set(info.action, Action::command); }
     constexpr EntryDescription& launches() { return set(info.action, Action::launch); }
+    constexpr EntryDescription& hands_over() { return command().set(info.hands_over, true); }
+    constexpr EntryDescription& acts_as(Entry core) { return set(info.acts_as, core); }
     constexpr EntryDescription& may_fail() { return set(info.may_fail, true); }
     constexpr EntryDescription& query() { return may_fail().set(info.action, Action::query); }
     constexpr EntryDescription& looks_up(Index name) { return query().set(info.function_name, name); }

@@ -13,19 +13,28 @@ namespace {
 #define CL_DESCRIBE(r, function, index, name)                                                                          \
     parameter_of_type<CL_PARAMETER_OF(function, index)>(BOOST_PP_STRINGIZE(name)),
 
+#define CL_SLOT(function)                                                                                              \
+    []<class Table>(Table*) -> std::size_t {                                                                           \
+        if constexpr (requires { &Table::function; }) {                                                                \
+            return offsetof(Table, function) / sizeof(void*);                                                          \
+        }                                                                                                              \
+        return 0;                                                                                                      \
+    }(static_cast<cl_icd_dispatch*>(nullptr))
+
 // The enumeration lets the facts name the parameters.
 #define CL_ENTRY(function, major, minor, facts, ...)                                                                   \
     consteval EntryInfo describe_##function() {                                                                        \
         enum : ParameterIndex { __VA_ARGS__ };                                                                         \
         using Types = Signature<decltype(&::function)>;                                                                \
         return EntryDescription::of<Types::Result, Types::LastParameter>(                                              \
-                   #function, version_of(major, minor), offsetof(cl_icd_dispatch, function) / sizeof(void*),           \
+                   #function, version_of(major, minor), CL_SLOT(function),                                             \
                    {CL_FOR_PARAMETERS(CL_DESCRIBE, function, __VA_ARGS__)})                                            \
             .facts.info;                                                                                               \
     }
-#include "opencl/entry_points.def"
+#include "opencl/all_entry_points.def"
 #undef CL_ENTRY
 #undef CL_DESCRIBE
+#undef CL_SLOT
 
 consteval std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> all_entries() {
     constexpr Parameter event = parameter_of_type<cl_event>("event");
@@ -38,7 +47,7 @@ consteval std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> all_entr
     };
     return {
 #define CL_ENTRY(function, ...) describe_##function(),
-#include "opencl/entry_points.def"
+#include "opencl/all_entry_points.def"
 #undef CL_ENTRY
         step("host_data", {address, size}),
         step("host_write", {address, size}),
@@ -68,8 +77,8 @@ consteval std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> all_entr
 constexpr std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> entry_table = all_entries();
 
 std::string_view object_name(ObjectType type) {
-    constexpr std::array names{"",       "platform", "device",  "context", "queue",
-                               "memory", "sampler",  "program", "kernel",  "event"};
+    constexpr std::array names{"",        "platform", "device", "context", "queue",     "memory",
+                               "sampler", "program",  "kernel", "event",   "allocation"};
     return names.at(static_cast<std::size_t>(type));
 }
 
@@ -85,7 +94,7 @@ std::optional<Entry> entry_named(std::string_view name) {
 std::vector<std::string> calls_newer_than(int version) {
     std::vector<std::string> names;
     for (int release = version + 1; release <= version_of(3, 0); ++release) {
-        for (const EntryInfo& entry : entry_table) {
+        for (const EntryInfo& entry : std::span(entry_table).first(core_call_count)) {
             if (entry.since == release) {
                 names.emplace_back(entry.name);
             }

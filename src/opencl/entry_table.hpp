@@ -13,7 +13,7 @@ namespace cldoctor {
 /// What the call record can hold: an OpenCL call, or a step of the probes' vocabulary.
 enum class Entry : std::uint16_t {
 #define CL_ENTRY(name, ...) name,
-#include "opencl/entry_points.def"
+#include "opencl/all_entry_points.def"
 #undef CL_ENTRY
     host_data,
     host_write,
@@ -38,6 +38,9 @@ enum class Entry : std::uint16_t {
     count
 };
 
+// The core calls come first, and then the others that have a dispatch slot.
+constexpr auto core_call_count = static_cast<std::size_t>(Entry::clCreateFromGLBuffer);
+constexpr auto slot_call_count = static_cast<std::size_t>(Entry::clHostMemAllocINTEL);
 constexpr auto call_count = static_cast<std::size_t>(Entry::host_data);
 
 constexpr std::size_t most_arguments = 14;
@@ -56,7 +59,8 @@ enum class ObjectType : std::uint8_t {
     sampler,
     program,
     kernel,
-    event
+    event,
+    allocation ///< Of SVM or USM. It has no handle.
 };
 
 /// "queue", "memory" and so on.
@@ -114,6 +118,7 @@ struct EntryInfo {
     std::array<Parameter, most_arguments> all_parameters{};
     ParameterIndex parameter_count = 0;
 
+    Entry acts_as = Entry::count; ///< A core call that has the same parameters and meaning, if any.
     Action action = Action::other;
     ObjectType makes = ObjectType::none; ///< What it returns.
     bool returns_status = false;
@@ -122,6 +127,8 @@ struct EntryInfo {
     bool always_blocks = false;
     bool flushes = false;
     bool follows_queue = false; ///< With no wait list it waits for all earlier commands, even out of order.
+
+    bool hands_over = false; ///< To another interface, from which the host can learn that it has finished.
 
     ParameterIndex blocking = no_parameter;
     ParameterIndex wait_list = no_parameter;
@@ -139,6 +146,7 @@ struct EntryInfo {
         return {all_parameters.data(), parameter_count};
     }
     [[nodiscard]] constexpr bool enqueues() const { return action == Action::command || action == Action::launch; }
+    [[nodiscard]] constexpr bool makes_allocation() const { return returns_memory && !enqueues(); }
 };
 
 extern const std::array<EntryInfo, static_cast<std::size_t>(Entry::count)> entry_table;

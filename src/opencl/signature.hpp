@@ -11,6 +11,15 @@
 
 #include "opencl/entry_table.hpp"
 
+// Their own header needs that of VA-API.
+extern "C" {
+cl_mem CL_API_CALL clCreateFromVA_APIMediaSurfaceINTEL(cl_context, cl_mem_flags, const void*, cl_uint, cl_int*);
+cl_int CL_API_CALL clEnqueueAcquireVA_APIMediaSurfacesINTEL(cl_command_queue, cl_uint, const cl_mem*, cl_uint,
+                                                            const cl_event*, cl_event*);
+cl_int CL_API_CALL clEnqueueReleaseVA_APIMediaSurfacesINTEL(cl_command_queue, cl_uint, const cl_mem*, cl_uint,
+                                                            const cl_event*, cl_event*);
+}
+
 namespace cldoctor {
 
 template <class Function> struct Signature;

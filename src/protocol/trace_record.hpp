@@ -37,6 +37,7 @@ constexpr std::uint32_t most_processes = 1024;
 
 /// Where a string starts in a record's `text`. 0 is the empty one.
 using TextId = std::uint32_t;
+constexpr char argument_end = '\x1f';
 /// An index into a record's `sites`. 0 is an unknown place.
 using SiteId = std::uint32_t;
 
@@ -76,6 +77,8 @@ enum class NoteKind : std::uint32_t {
     no_device_queue,
     guard_overwritten,
     launch_failed,
+    past_allocation,
+    freed_inside,
     unordered,
     perhaps_unordered,
     used_while_mapped,
@@ -83,6 +86,7 @@ enum class NoteKind : std::uint32_t {
     unmapped_unawaited,
     host_memory_changed,
     arguments_shared,
+    freed_in_use,
 };
 
 /// Whether the specification allows a call that failed.
@@ -91,7 +95,7 @@ enum class Validity : std::uint32_t { unknown, invalid, valid };
 constexpr std::uint32_t no_argument = UINT32_MAX;
 
 enum class UseMode : std::uint32_t { reads, writes, may_write };
-enum class StorageKind : std::uint32_t { buffer, image, svm };
+enum class StorageKind : std::uint32_t { buffer, image, svm, usm };
 
 /// What one of the two commands of a hazard does to the memory.
 struct alignas(8) ConflictingUse {
@@ -124,7 +128,9 @@ struct alignas(8) Note {
     std::uint32_t argument; ///< Of the kernel, for an overrun, a failed call or a shared kernel; or `no_argument`.
     TextId broken_rule;
     std::uint32_t has_null_handle;
-    std::uint32_t is_of_event; ///< The object that had been released.
+    ObjectType released;        ///< What had been released.
+    std::uint8_t is_only_unmap; ///< Of the commands that were using what was freed.
+    std::uint16_t unused;
     StorageKind storage;
     std::uint64_t storage_size;
     ConflictingUse earlier;
@@ -242,13 +248,14 @@ struct alignas(8) Record {
     std::uint32_t bits;
     std::uint32_t through_stand_in;
     std::atomic<std::uint32_t> exited;
-    std::uint32_t bypassed;      ///< It fetched extension functions that make objects out of sight.
+    std::uint32_t bypassed;      ///< It fetched functions that are not traced, and that make objects or commands.
     std::uint32_t orders_unseen; ///< It has other means of learning that a command has finished.
     std::uint32_t user_event_failed;
     Activity activity;
     DeviceChoice choice;
     TextId program;
     TextId loader;
+    TextId arguments; ///< Each ends with `argument_end`.
     /// As they were when it first asked for platforms, one to a line.
     TextId platform_libraries;
     TextId libraries;
@@ -266,6 +273,9 @@ struct alignas(8) Record {
     std::uint32_t lost_twin_faults;
     std::uint32_t runs_twin;                ///< Under `verify`, one is being built or waited for.
     alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
+    /// Under a debugger, a note's index plus 1. The front says whether that is a fault, and then clears it.
+    std::atomic<std::uint32_t> note_in_question;
+    std::atomic<std::uint32_t> is_fault;
     std::uint32_t text_used;
     std::atomic<std::uint32_t> site_count;
     std::atomic<std::uint32_t> note_count;

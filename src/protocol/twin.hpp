@@ -50,6 +50,8 @@ struct TwinKernel {
     std::uint64_t local_bytes = 0; ///< Of its variables.
     std::vector<Content> written;
     bool prints = false;
+    bool handles_addresses = false;           ///< It loads or stores a pointer, or makes an integer of one.
+    std::vector<std::uint64_t> element_sizes; ///< Of what each parameter points to.
 };
 
 struct TwinProgram {
@@ -71,7 +73,7 @@ constexpr const char* comparing_kernel = "cldr_compare_outputs";
 constexpr const char* saving_kernel = "cldr_save_variables";
 
 /// Bits in the word about a pointer, and in that about a launch.
-NAMED_ENUM(TwinFlag, has_slots, has_bits, no_reads, no_writes, other_memory)
+NAMED_ENUM(TwinFlag, has_slots, has_bits, no_reads, no_writes, other_memory, has_lead)
 constexpr std::uint64_t bit_of(TwinFlag flag) { return 1U << static_cast<unsigned>(flag); }
 
 /// A slot is a ulong that holds the last access to 4 bytes, with a tag of its launch from 1 to this.

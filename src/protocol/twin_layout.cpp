@@ -80,8 +80,10 @@ std::vector<TwinArgument> TwinLayout::arguments() const {
          {launch, flags | tag_ << 8 | std::min<std::uint64_t>(step, 255) << 16 |
                       std::min<std::uint64_t>(item_bits, most_item_bits) << 24 | shadowed_local_bytes_ << 32}}};
     for (const TwinPointer& pointer : pointers) {
-        all.push_back(
-            {Kind::words, {pointer.size | pointer.flags << 56, pointer.slot_position / 4 | pointer.start / 4 << 32}});
+        const bool has_lead = pointer.lead != 0;
+        all.push_back({Kind::words,
+                       {pointer.size | (pointer.flags | (has_lead ? bit_of(TwinFlag::has_lead) : 0)) << 56,
+                        pointer.slot_position / 4 | (has_lead ? pointer.lead : pointer.start / 4) << 32}});
         if (pointer.is_global()) {
             all.push_back({Kind::bits, {pointer.index}});
         }

@@ -18,6 +18,7 @@ struct TwinPointer {
     std::uint64_t size = 0;
     std::uint64_t flags = 0;
     std::uint64_t slot_position = 0;
+    std::uint64_t lead = 0; ///< How far into an allocation it points. Such memory has no bits.
 
     [[nodiscard]] bool is_global() const {
         return use == ParameterUse::read_buffer || use == ParameterUse::written_buffer;

@@ -14,7 +14,7 @@ void* attach_trace_memory(const std::string& name, std::uint64_t offset, std::si
 
 /// The return addresses of the calling thread, innermost first.
 struct CallStack {
-    static constexpr std::size_t capacity = 14;
+    static constexpr std::size_t capacity = 40;
 
     /// Whether the thread is in the same calls again. It is far quicker than unwinding.
     [[nodiscard]] bool is_current() const {
@@ -32,7 +32,7 @@ struct CallStack {
 };
 
 /// Frames that lie below `anchor`, the address of a local variable, are left out.
-CallStack capture_call_stack(const void* anchor);
+CallStack capture_call_stack(const void* anchor, std::size_t depth);
 
 struct CodePlace {
     std::string library;
@@ -45,7 +45,12 @@ CodePlace locate_code(std::uintptr_t address);
 bool copy_own_memory(const void* address, std::string& copy);
 
 std::string own_program();
+/// On Windows the whole command line is one.
+Strings own_arguments();
 std::uint32_t this_process_id();
+
+bool is_being_debugged();
+void stop_in_debugger();
 
 /// Has a fatal signal that the program does not handle itself leave a dump, and otherwise take its course.
 void witness_faults(CrashRecord& crash_record);

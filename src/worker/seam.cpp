@@ -8,7 +8,7 @@ namespace {
 
 CallRecord* shared_record = nullptr;
 std::atomic<Observer*> current_observer{nullptr};
-std::array<void*, call_count> named_functions{};
+std::array<void*, core_call_count> named_functions{};
 cl_platform_id dispatching_platform = nullptr;
 int version_limit = version_of(1, 0);
 thread_local bool drives_the_work = false;
@@ -56,7 +56,7 @@ void observe_with(Observer* observer) { current_observer = observer; }
 
 void forward_by_name(const std::function<void*(const char*)>& find) {
     dispatching_platform = nullptr;
-    for (std::size_t index = 0; index < call_count; ++index) {
+    for (std::size_t index = 0; index < core_call_count; ++index) {
         named_functions[index] = find(info_of(static_cast<Entry>(index)).name.data());
     }
 }

@@ -168,6 +168,7 @@ void link_calls() {
 
 /// A slot that a defect has emptied stays empty for programs.
 void publish_calls() {
+    outward.clCreateFromGLBuffer = table.clCreateFromGLBuffer;
 #define CL_ENTRY(function, ...)                                                                                        \
     outward.function = table.function == nullptr                                                                       \
                            ? nullptr                                                                                   \

@@ -126,6 +126,19 @@ void refuse_all_else() {
 
 } // namespace
 
+// Any function whose name starts with clCreateFrom gives a small buffer.
+DEFECT("shares-memory") {
+    table.clCreateFromGLBuffer = [](cl_context context, cl_mem_flags flags, cl_GLuint, cl_int* status) {
+        return real.clCreateBuffer(context, flags, 256, nullptr, status);
+    };
+    table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char* name) {
+        const auto from_surface = +[](cl_context context, cl_mem_flags flags, const void*, cl_uint, cl_int* status) {
+            return real.clCreateBuffer(context, flags, 256, nullptr, status);
+        };
+        return std::string_view(name).starts_with("clCreateFrom") ? reinterpret_cast<void*>(from_surface) : nullptr;
+    };
+}
+
 DEFECT("callbacks-late") {
     delay = std::chrono::milliseconds(std::stoi(argument));
     call_back_late<false>();

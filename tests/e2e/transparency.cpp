@@ -34,7 +34,7 @@ const std::string of_opencl_2_1 = "clGetDeviceAndHostTimer clGetHostTimer clGetK
 /// What each driver refuses, or crashes in, with no tracer.
 const std::map<std::string, std::string> left_out_on{{"PoCL 3.1", of_opencl_2_1 + "clEnqueueWaitForEvents"},
                                                      {"32-bit PoCL", of_opencl_2_1 + "clEnqueueWaitForEvents"},
-                                                     {"PoCL 7.1", "clEnqueueWaitForEvents"},
+                                                     {"PoCL 7.1", "clEnqueueWaitForEvents unified-memory"},
                                                      {"Intel", "fetch-parent clSetProgramSpecializationConstant"},
                                                      {"Rusticl", of_opencl_2_1 + "clEnqueueWaitForEvents threads"},
                                                      {"Oclgrind", "atexit threads"}};
@@ -55,8 +55,12 @@ TEST_CASE("transparency: a program that makes every call prints the same on each
                                    every_way);
     }
     Strings never_made;
-    for (const EntryInfo& entry : std::span(entry_table).first(call_count)) {
-        if (!contains(printed, std::string(entry.name) + ": ")) {
+    const auto is_of_usm = [](std::size_t index) {
+        return index >= slot_call_count && static_cast<Entry>(index) <= Entry::clEnqueueMemAdviseINTEL;
+    };
+    for (std::size_t index = 0; index < call_count; ++index) {
+        const EntryInfo& entry = entry_table.at(index);
+        if ((index < core_call_count || is_of_usm(index)) && !contains(printed, std::string(entry.name) + ": ")) {
             never_made.emplace_back(entry.name);
         }
     }
@@ -79,7 +83,8 @@ TEST_CASE("transparency: the layer itself runs clean under AddressSanitizer and 
     box.copy(fixture("address/libcldoctor-trace.so"), "bin/trace-64/libcldoctor-trace.so");
     REQUIRE(box.shell("nm -D bin/trace-64/libcldoctor-trace.so | grep -q __asan_report_load").status == 0);
     std::string sanitized = without_address_randomisation + "env LD_PRELOAD=$(cc -print-file-name=libasan.so)";
-    Strings programs{"every-call " + left_out_on.at("PoCL 3.1"), "hazards none", "hazards callback"};
+    Strings programs{"every-call " + left_out_on.at("PoCL 3.1"), "hazards none", "hazards callback",
+                     "pointers svm leak right"};
     for (const char* group : {"memory", "transfers", "clean_up", "setup", "launches"}) {
         programs.push_back(std::string("mistakes ") + group);
     }

@@ -62,7 +62,7 @@ TEST_CASE("verify: what cannot be replayed is listed with the reason, and checki
     for (const auto& [options, settings, reason] :
          std::vector<std::array<std::string, 3>>{{"", "load=kernel.bin", "kernel cache"},
                                                  {"", "gated", "held by a user event"},
-                                                 {"", "svm", "shared virtual memory"},
+
                                                  {"--launch-memory 1", "items=262144", "--launch-memory"},
                                                  {"--launches 5-6", "launches=4", "fewer launches"},
                                                  {"--kernel 'other*' --fail-on never", "", "--kernel leaves it out"}}) {

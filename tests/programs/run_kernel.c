@@ -12,7 +12,7 @@
 //   save=FILE   writes the program's binary, and runs from that    load=FILE   runs from such a file
 //   host        `out` uses the host's memory, and is `in` too
 //   all         runs every kernel of the file, each on fresh buffers, and prints its name too
-//   gated       a user event holds the launch back       svm                     `in` is shared virtual memory
+//   gated       a user event holds the launch back
 //   il=FILE     runs from this SPIR-V
 #define CL_TARGET_OPENCL_VERSION 210
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
@@ -147,9 +147,7 @@ static void run(cl_command_queue queue, cl_kernel kernel) {
         clEnqueueWriteBuffer(queue, out, CL_TRUE, 0, 2 * size, words, 0, NULL, NULL);
     }
     clSetKernelArg(kernel, 0, sizeof(cl_mem), &out);
-    check(setting("svm") ? clSetKernelArgSVMPointer(kernel, 1, clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0))
-                         : clSetKernelArg(kernel, 1, sizeof(cl_mem), &in),
-          "argument");
+    check(clSetKernelArg(kernel, 1, sizeof(cl_mem), &in), "argument");
     cl_event gate = setting("gated") ? clCreateUserEvent(context, NULL) : NULL;
     for (cl_uint launch = 1; launch <= number("launches", 1); ++launch) {
         if (setting("counted")) {

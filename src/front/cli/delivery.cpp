@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <fstream>
 
 #include <fmt/core.h>
 
@@ -9,8 +10,10 @@
 #include "front/cli/commands.hpp"
 #include "front/facts/facts.hpp"
 #include "front/inventory/machine.hpp"
+#include "front/rules/rule.hpp"
 #include "redaction/redaction.hpp"
 #include "render/coverage.hpp"
+#include "system/files.hpp"
 #include "system/host.hpp"
 #include "system/process.hpp"
 #include "system/terminal.hpp"
@@ -23,12 +26,36 @@ std::string utc_text(std::time_t time) {
     return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&time))};
 }
 
+std::vector<SuppressionRule> read_suppressions(const std::string& file) {
+    constexpr std::size_t largest = 1 << 20;
+    errno = 0;
+    std::ifstream stream(Path(file).c_str(), std::ios::binary);
+    std::string text(largest + 1, '\0');
+    text.resize(static_cast<std::size_t>(stream.read(text.data(), largest + 1).gcount()));
+    if (!stream.eof()) {
+        throw UsageError(
+            file + (stream ? " is larger than 1 MiB" : " cannot be read: " + std::generic_category().message(errno)));
+    }
+    Strings ids;
+    std::ranges::transform(catalogue(), std::back_inserter(ids), &Rule::id);
+    try {
+        return parse_suppressions(text, ids);
+    } catch (const std::invalid_argument& flaw) {
+        throw UsageError(file + ", " + flaw.what());
+    }
+}
+
 } // namespace
 
 ReportOutput::ReportOutput(const Options& options) : options_(options) {
     check_outputs(options);
+    if (options.suppress) {
+        suppressions_ = read_suppressions(*options.suppress);
+    }
     if (options.baseline) {
         baseline_ = read_report(*options.baseline);
+        // What counts is this run's file, and not that of the baseline's run.
+        suppress(*baseline_, suppressions_, system::matches_glob);
         remove_secrets(*baseline_, secrets_among(system::environment()));
         const bool has_device =
             std::ranges::any_of(baseline_->drivers, [](const Driver& driver) { return !driver.devices.empty(); });
@@ -40,6 +67,10 @@ ReportOutput::ReportOutput(const Options& options) : options_(options) {
 }
 
 Report ReportOutput::finished(Report report) const {
+    if (options_.suppress) {
+        suppress(report, suppressions_, system::matches_glob);
+        report.suppressions->file = *options_.suppress;
+    }
     remove_secrets(report, secrets_among(system::environment()));
     report.command = options_.command;
     report.version = CLDOCTOR_VERSION;

@@ -4,6 +4,7 @@
 
 #include "front/cli/output.hpp"
 #include "model/private_text.hpp"
+#include "model/suppression.hpp"
 
 namespace cldoctor {
 
@@ -22,6 +23,7 @@ public:
 private:
     const Options& options_;
     std::optional<Report> baseline_;
+    std::vector<SuppressionRule> suppressions_;
     std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
 };
 

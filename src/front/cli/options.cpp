@@ -33,6 +33,8 @@ void add_report_options(CLI::App& app, Options& options) {
         ->check(CLI::IsMember({"error", "warning", "never"}));
     app.add_option("--baseline", options.baseline, "Exit with 1 exactly when something is worse than in this report")
         ->type_name("REPORT");
+    app.add_option("--suppress", options.suppress, "Count the findings that this file lists, and do not fail by them")
+        ->type_name("FILE");
     app.add_flag("--no-redact", options.no_redact, "Keep user names, host names, home folders and UUIDs in reports");
     auto* verbose = app.add_flag("-v,--verbose", options.verbose,
                                  "Show all evidence, results and properties, and log workers and the ledger");
@@ -205,8 +207,9 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     if (options.pid && !includes({"check", "list", "stress"}, options.command)) {
         throw UsageError("--pid does not apply to " + options.command);
     }
-    if (options.baseline && !includes({"check", "list", "stress", "trace", "sanitize", "verify"}, options.command)) {
-        throw UsageError("--baseline does not apply to " + options.command);
+    if ((options.baseline || options.suppress) &&
+        !includes({"check", "list", "stress", "trace", "sanitize", "verify"}, options.command)) {
+        throw UsageError((options.baseline ? "--baseline" : "--suppress") + (" does not apply to " + options.command));
     }
     if (!includes({"text", "json"}, options.format) && includes({"probes", "explain"}, options.command)) {
         throw UsageError(options.command + " writes text or json");

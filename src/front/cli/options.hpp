@@ -22,6 +22,7 @@ struct Options {
     bool format_given = false;
     Strings inputs;
     std::optional<std::string> baseline;
+    std::optional<std::string> suppress;
     bool no_redact = false;
     Strings probe_globs;
     Strings skip_globs;

@@ -11,7 +11,8 @@ std::optional<Frame> Place::caller() const {
     const auto own = std::ranges::find_if(frames, [](const Frame& frame) {
         const std::string name = frame.function.substr(0, frame.function.find_first_of("<("));
         return !is_wrapper_source(frame.file) && !name.starts_with("cl::") && !contains(name, " cl::") &&
-               !name.starts_with("std::") && !contains(name, " std::");
+               !name.starts_with("sycl::") && !contains(name, " sycl::") && !name.starts_with("std::") &&
+               !contains(name, " std::");
     });
     return frames.empty() ? std::nullopt : std::optional(own != frames.end() ? *own : frames.front());
 }

@@ -50,6 +50,7 @@ struct Draft {
     bool half_a_cure_counts = false;
     bool costs_device = false; ///< Becomes an error if the machine is left with no device.
     std::optional<FaultyLaunch> launch;
+    std::uint32_t process = 0; ///< The traced one that it is about, unless the launch says.
 
     /// Of the fault that the summary tells of. An id, a call or a function that is left empty is the finding's.
     Identity& identity() { return finding.identities.front(); }

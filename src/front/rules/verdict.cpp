@@ -5,6 +5,7 @@
 #include "front/remedies/wording.hpp"
 #include "front/rules/evidence.hpp"
 #include "front/rules/kernel/consequences.hpp"
+#include "redaction/secrets.hpp"
 #include "render/coverage.hpp"
 
 namespace cldoctor {
@@ -65,6 +66,25 @@ void complete_identities(Finding& finding) {
             identity.call = finding.call.value_or("");
             identity.function = finding.site ? plain_function(finding.site->function) : "";
         }
+    }
+}
+
+/// Under a script or a runner of tests, says which command has the fault. Several may share a finding.
+void name_command(const Facts& facts, const Draft& draft, Finding& finding) {
+    constexpr std::ptrdiff_t most_named = 4;
+    const trace::Process* const process =
+        facts.trace ? facts.trace->process(draft.launch ? draft.launch->process : draft.process) : nullptr;
+    if (process == nullptr ||
+        (facts.trace->processes.size() == 1 && process->summary.arguments == facts.trace->run.arguments)) {
+        return;
+    }
+    Strings words = Secrets().removed_from_command(process->summary.arguments);
+    std::ranges::transform(words, words.begin(), shell_word);
+    const std::string line = fmt::format("In process {}: {}", process->summary.id, join(words, " "));
+    const auto rest = std::ranges::find_if_not(finding.evidence,
+                                               [](const std::string& each) { return each.starts_with("In process "); });
+    if (rest - finding.evidence.begin() < most_named && !includes(finding.evidence, line)) {
+        finding.evidence.insert(rest, line);
     }
 }
 
@@ -158,6 +178,7 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
             if (const auto kept = explained_by.find(draft.subjects.front());
                 kept != explained_by.end() && rule.about_program && draft.finding.severity > Severity::note) {
                 fold_into(findings[kept->second], draft.finding);
+                name_command(facts, draft, findings[kept->second]);
             }
             if (includes(explained, draft.subjects.front()) || is_out_of_scope(facts, draft.finding)) {
                 // Where one limit has shown in several ways, they are all explained.
@@ -186,6 +207,7 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
                 explained_by.emplace(subject, findings.size());
             }
             append(draft.finding.evidence, draft.trailing_evidence);
+            name_command(facts, draft, draft.finding);
             findings.push_back(std::move(draft.finding));
             launches.push_back(draft.launch);
         }

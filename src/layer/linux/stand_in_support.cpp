@@ -17,13 +17,13 @@ struct RealLoader {
             (void)std::fputs((message + "\n").c_str(), stderr);
             std::_Exit(127);
         }
-        for (std::size_t index = 0; index < call_count; ++index) {
+        for (std::size_t index = 0; index < slot_call_count; ++index) {
             functions[index] = library.symbol(entry_table[index].name.data());
         }
         // If the program has already opened a loader by its path, the layer has the tracer.
         if (route == Route::none) {
             route = Route::stand_in;
-            for (std::size_t index = 0; index < call_count; ++index) {
+            for (std::size_t index = 0; index < slot_call_count; ++index) {
                 reinterpret_cast<void**>(&next)[entry_table[index].slot] = functions[index];
             }
             functions = traced_functions();

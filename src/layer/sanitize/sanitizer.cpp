@@ -40,9 +40,6 @@ void Sanitizer::pass_on(TracedCall& call) {
         tracking_.bounds.pass_on(call);
     }
     written_.after(call);
-    if (call.entry == Entry::clSVMAlloc) {
-        has_svm_ = true;
-    }
     if ((has_pending_ && tells_of_finished_work(call)) ||
         (is_last_release && (call.entry == Entry::clReleaseCommandQueue || call.entry == Entry::clReleaseContext))) {
         collect();
@@ -145,14 +142,16 @@ Checks Sanitizer::add_written_bits(const CountedLaunch& launch, const TwinKernel
     return knows_writes && arguments.add_written_bits(written_, launch.queue->device) ? 0 : bit_of(Check::unset);
 }
 
-std::size_t Sanitizer::enqueue_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin) {
+std::size_t Sanitizer::enqueue_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin,
+                                    const AllocationCopies& copies) {
     const BuiltKernel& built = twin.kernels.at(launch.kernel.name);
     const Checks checks = twin.described->checks;
     const WorkSizes sizes = work_sizes_of(call);
     QueueChecks& queue = *launch.queue;
-    TwinArguments arguments(built, launch.kernel, launch.origin);
+    TwinArguments arguments(built, launch.kernel, launch.origin, tracking_.objects);
     TwinLayout& layout = arguments.layout;
-    layout.flags = has_svm_ ? bit_of(TwinFlag::other_memory) : 0;
+    layout.flags =
+        tracking_.objects.has_allocations || !launch.origin.exec_info.empty() ? bit_of(TwinFlag::other_memory) : 0;
     layout.item_bits = bits_for_items(sizes.global, sizes.local);
     Checks skipped = request_.checks & ~checks;
     skipped |= (checks & bit_of(Check::unset)) != 0 ? add_written_bits(launch, *built.described, arguments) : 0;
@@ -174,7 +173,7 @@ std::size_t Sanitizer::enqueue_twin(TracedCall& call, const CountedLaunch& launc
     }
     pending.serial = ++queue.serials;
     layout.launch = std::uint64_t{launch.order.kernel} << 32 | pending.serial;
-    arguments.set(queue.table.get());
+    arguments.set(queue.table.get(), copies);
     call.demand_event();
     const ArgumentWords programs = call.words;
     std::vector<cl_event> waits{cleared.get()};

@@ -32,7 +32,8 @@ public:
     /// Null unless the kernel's program has variables. They are either those of its twins or those of its originals.
     std::shared_ptr<BuiltTwin> twin_with_variables(const CountedLaunch& launch);
     /// These two throw NoTwin, and then the call has not been made. The first is for a caller that has the turn.
-    std::size_t enqueue_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin);
+    std::size_t enqueue_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin,
+                             const AllocationCopies& copies = {});
     void launch_twin(TracedCall& call, const CountedLaunch& launch, const BuiltTwin& twin);
     /// One that was wanted has an `obstacle`, and gets guard zones.
     void launch_original(TracedCall& call, const CountedLaunch& launch, std::optional<std::string> obstacle);
@@ -49,7 +50,6 @@ private:
     KernelTallies tallies_{tracking_.recorder.record};
     WrittenBits written_{tracking_.recorder, tracking_.objects};
     Twins twins_;
-    std::atomic<bool> has_svm_{false};
     std::atomic<bool> has_pending_{false};
     /// A twin serves all of a kernel's objects, so it is given its arguments and launched under this.
     std::recursive_mutex launching_;

@@ -7,10 +7,11 @@
 #define CL_ENTRY(function, major, minor, facts, ...)                                                                   \
     extern "C" __attribute__((visibility("default"))) CL_RESULT_OF(function)                                           \
         function(CL_FOR_PARAMETERS(CL_DECLARE, function, __VA_ARGS__)) {                                               \
-        void* const target = cldoctor_stand_in_functions()[static_cast<std::size_t>(cldoctor::Entry::function)];       \
-        return reinterpret_cast<decltype(&::function)>(target)(__VA_ARGS__);                                           \
+        void* const callee = cldoctor_stand_in_functions()[static_cast<std::size_t>(cldoctor::Entry::function)];       \
+        return reinterpret_cast<decltype(&::function)>(callee)(__VA_ARGS__);                                           \
     }
 #include "opencl/entry_points.def"
+#include "opencl/sharing_entry_points.def"
 #undef CL_ENTRY
 
 // Loaders also export these. They are passed on untraced, with more words than any of them takes.

@@ -162,6 +162,9 @@ void Capture::begin(TracedCall& call, const CountedLaunch& launch, const Snapsho
         reserve_room(captured, snapshot.memory_size() + launch.origin.program->launch.source.size());
         captured.launch = launch.origin.program->launch;
         captured.launch.kernel = launch.kernel.name;
+        if (!captured.source.empty()) {
+            captured.launch.source = captured.source;
+        }
         if (captured.variables_of != nullptr && captured.variables.empty()) {
             throw Uncapturable{"it keeps state in a static variable, in a pointer or in over a MiB of variables"};
         }

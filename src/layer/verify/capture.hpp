@@ -10,6 +10,7 @@ struct CapturedLaunch {
     Captured about;
     const TwinProgram* variables_of = nullptr; ///< If its program has variables.
     std::string variables;                     ///< Their contents before the launch, if those are known.
+    std::string source;                        ///< In place of its program's, if it has one.
     Launch launch;
     std::string file; ///< Empty unless it has been saved.
 };

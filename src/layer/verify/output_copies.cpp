@@ -8,8 +8,7 @@ namespace {
 /// The exponent of the largest share of a buffer's largest value that rounding may account for.
 int rounding_of(Content content) { return content == Content::doubles ? -42 : content == Content::floats ? -13 : -1; }
 
-template <class... Values> bool set_arguments(cl_kernel kernel, const Values&... values) {
-    cl_uint index = 0;
+template <class... Values> bool set_arguments(cl_kernel kernel, cl_uint index, const Values&... values) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
     return ((next.clSetKernelArg(kernel, index++, sizeof(values), &values) == CL_SUCCESS) && ...);
 }
@@ -18,10 +17,11 @@ template <class... Values> bool set_arguments(cl_kernel kernel, const Values&...
 
 OutputCopies::OutputCopies(cl_command_queue queue, const CountedLaunch& launch, const BuiltTwin& twin,
                            Snapshot& snapshot)
-    : queue_(queue), checks_(*launch.queue), comparer_(twin.comparer.get()) {
+    : queue_(queue), kernel_(launch.kernel), checks_(*launch.queue), comparer_(twin.comparer.get()) {
     const std::vector<Content>& written = twin.kernels.at(launch.kernel.name).described->written;
     for (std::size_t index = 0; index < std::min(written.size(), launch.kernel.arguments.size()); ++index) {
-        if (written[index] == Content::nothing || launch.kernel.arguments[index].memory() == nullptr) {
+        const Argument& given = launch.kernel.arguments[index];
+        if (written[index] == Content::nothing || (given.memory() == nullptr && given.pointer() == nullptr)) {
             continue;
         }
         Snapshot::Region& region = snapshot.region_of(index);
@@ -37,6 +37,31 @@ OutputCopies::OutputCopies(cl_command_queue queue, const CountedLaunch& launch, 
     }
 }
 
+OutputCopies::~OutputCopies() {
+    if (!of_allocations.empty()) {
+        next.clFinish(queue_);
+    }
+    for (const Output& output : outputs_) {
+        const auto of_twin = of_allocations.find(word_of(output.region->allocation));
+        for (void* const copy :
+             {output.allocations_input, of_twin != of_allocations.end() ? of_twin->second : nullptr}) {
+            if (copy != nullptr) {
+                next.clSVMFree(checks_.context, copy);
+            }
+        }
+    }
+}
+
+bool OutputCopies::copy_allocation(Output& output) {
+    const Snapshot::Region& region = *output.region;
+    return std::ranges::all_of(
+        std::array{&of_allocations[word_of(region.allocation)], &output.allocations_input}, [&](void** copy) {
+            *copy = next.clSVMAlloc(checks_.context, CL_MEM_READ_WRITE, region.range.size, 0);
+            return *copy != nullptr && went_well(region.copy(queue_, CL_FALSE, *copy, region.allocation,
+                                                             region.range.size, 0, nullptr, nullptr));
+        });
+}
+
 bool OutputCopies::went_well(cl_int status) const {
     return status == CL_SUCCESS && (checks_.in_order || next.clEnqueueBarrier(queue_) == CL_SUCCESS);
 }
@@ -44,7 +69,8 @@ bool OutputCopies::went_well(cl_int status) const {
 bool OutputCopies::copy(cl_mem Output::*which, bool restores) {
     constexpr std::array<std::size_t, 3> origin{};
     return std::ranges::all_of(outputs_, [&](const Output& output) {
-        const auto& [argument, memory, offset, whole, range, sides, earlier] = *output.region;
+        const Snapshot::Region& region = *output.region;
+        const auto& [memory, offset, range, sides] = std::tie(region.memory, region.offset, region.range, region.sides);
         cl_mem copy = output.*which;
         if (copy == nullptr) {
             return true;
@@ -65,6 +91,10 @@ bool OutputCopies::save_inputs() {
     std::size_t number = 0;
     bool has_room = comparer_ != nullptr;
     for (Output& output : outputs_) {
+        if (output.region->allocation != nullptr) {
+            has_room = has_room && copy_allocation(output);
+            continue;
+        }
         const auto room = [&] {
             cl_mem buffer = checks_.room_for_copy(++number, output.region->range.size);
             has_room = has_room && buffer != nullptr;
@@ -81,14 +111,24 @@ bool OutputCopies::save_inputs() {
 }
 
 bool OutputCopies::save_twins_outputs() {
-    std::ranges::for_each(outputs_, [](const Output& output) { output.region->earlier = output.input; });
+    for (const Output& output : outputs_) {
+        output.region->earlier = output.input;
+        output.region->earlier_allocation = output.allocations_input;
+    }
     return went_well(CL_SUCCESS) && copy(&Output::of_twin, false);
 }
 
 bool OutputCopies::restore_inputs() { return copy(&Output::input, true); }
 
 bool OutputCopies::restore_twins_outputs() {
-    return copy(&Output::of_twin, true) && next.clFinish(queue_) == CL_SUCCESS;
+    const auto restore_allocation = [&](const Output& output) {
+        const Snapshot::Region& region = *output.region;
+        return region.allocation == nullptr ||
+               went_well(region.copy(queue_, CL_FALSE, region.allocation, of_allocations.at(word_of(region.allocation)),
+                                     region.range.size, 0, nullptr, nullptr));
+    };
+    return copy(&Output::of_twin, true) && std::ranges::all_of(outputs_, restore_allocation) &&
+           next.clFinish(queue_) == CL_SUCCESS;
 }
 
 bool OutputCopies::run_comparer(const Output& output, Content content) {
@@ -99,8 +139,14 @@ bool OutputCopies::run_comparer(const Output& output, Content content) {
     const std::size_t items =
         is_gpu ? std::clamp<std::size_t>(std::bit_floor(region.range.size / 16), 256, 1 << 18) : 256;
     const bool has_copy = output.of_original != nullptr;
-    return set_arguments(comparer_, output.of_twin, has_copy ? output.of_original : region.memory,
-                         cl_ulong{has_copy ? 0 : region.offset}, cl_ulong{region.range.size},
+    const bool has_memory =
+        region.allocation == nullptr
+            ? set_arguments(comparer_, 0, output.of_twin, has_copy ? output.of_original : region.memory)
+            : next.clSetKernelArgSVMPointer(comparer_, 0, of_allocations.at(word_of(region.allocation))) ==
+                      CL_SUCCESS &&
+                  set_pointer_like(kernel_.arguments[region.argument], comparer_, 1, region.allocation) == CL_SUCCESS;
+    return has_memory &&
+           set_arguments(comparer_, 2, cl_ulong{has_copy ? 0 : region.offset}, cl_ulong{region.range.size},
                          static_cast<cl_uint>(content), checks_.comparison.get()) &&
            went_well(next.clEnqueueNDRangeKernel(queue_, comparer_, 1, nullptr, &items, nullptr, 0, nullptr, nullptr));
 }
@@ -142,7 +188,7 @@ std::string read_variables(cl_command_queue queue, const BuiltTwin& twin, QueueC
                           [&](const auto& each) { size += static_cast<std::size_t>(each.second); });
     std::string bytes(size, '\0');
     const Held<cl_mem> buffer = twin.saver ? buffer_holding(checks.context, bytes) : nullptr;
-    const bool was_read = buffer && set_arguments(twin.saver.get(), buffer.get()) &&
+    const bool was_read = buffer && set_arguments(twin.saver.get(), 0, buffer.get()) &&
                           next.clEnqueueTask(queue, twin.saver.get(), 0, nullptr, nullptr) == CL_SUCCESS &&
                           next.clFinish(queue) == CL_SUCCESS &&
                           next.clEnqueueReadBuffer(queue, buffer.get(), CL_TRUE, 0, size, bytes.data(), 0, nullptr,

@@ -11,6 +11,10 @@ class OutputCopies {
 public:
     OutputCopies(cl_command_queue queue, const CountedLaunch& launch, const BuiltTwin& twin, Snapshot& snapshot);
 
+    ~OutputCopies();
+    OutputCopies(const OutputCopies&) = delete;
+    OutputCopies& operator=(const OutputCopies&) = delete;
+
     bool save_inputs();
     bool save_twins_outputs();
     bool restore_inputs();
@@ -19,6 +23,9 @@ public:
     /// that is more than rounding.
     std::optional<std::pair<int, bool>> compare();
 
+    /// The twin works on these. The host may be using other parts of an allocation, so nothing is put back there.
+    AllocationCopies of_allocations;
+
 private:
     struct Output {
         Snapshot::Region* region = nullptr;
@@ -26,9 +33,11 @@ private:
         cl_mem input = nullptr;
         cl_mem of_twin = nullptr;
         cl_mem of_original = nullptr; ///< Only if a kernel may not read the memory itself as a buffer.
+        void* allocations_input = nullptr;
     };
 
     bool copy(cl_mem Output::*which, bool restores);
+    bool copy_allocation(Output& output);
     bool run_comparer(const Output& output, Content content);
     /// Leaves it zero again.
     bool take_result(std::array<cl_int, 3>& result);
@@ -36,6 +45,7 @@ private:
     [[nodiscard]] bool went_well(cl_int status) const;
 
     cl_command_queue queue_;
+    const KernelState& kernel_;
     QueueChecks& checks_;
     cl_kernel comparer_;
     std::vector<Output> outputs_;

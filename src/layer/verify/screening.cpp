@@ -1,5 +1,6 @@
 #include "layer/verify/screening.hpp"
 
+#include "layer/kernel_text.hpp"
 #include "layer/verify/output_copies.hpp"
 
 namespace cldoctor::trace {
@@ -75,7 +76,36 @@ void Screening::take_snapshot(const TracedCall& call, ScreenedLaunch& launch) {
     if (!tracking_.waits.may_wait_for(call)) {
         throw Uncapturable{"it was held by a user event or made in a callback"};
     }
-    launch.snapshot.emplace(call, launch.kernel, launch.origin, objects, tracking_.recorder.record.bypassed != 0);
+    Snapshot snapshot(call, launch.kernel, launch.origin, objects, tracking_.recorder.record.bypassed != 0);
+    if (snapshot.has_allocations() || !launch.origin.exec_info.empty()) {
+        launch.captured.source = source_for_pointers(launch, snapshot);
+    }
+    launch.snapshot = std::move(snapshot);
+}
+
+std::string Screening::source_for_pointers(const ScreenedLaunch& launch, const Snapshot& snapshot) {
+    std::shared_ptr<BuiltTwin> twin;
+    try {
+        const TwinRunning running(tracking_.recorder.record);
+        twin = sanitizer_.twin_for(launch);
+    } catch (const NoTwin& none) {
+        throw Uncapturable{"it is given pointers, and " + none.reason};
+    }
+    const TwinKernel& kernel = *twin->kernels.at(launch.kernel.name).described;
+    if (kernel.handles_addresses) {
+        throw Uncapturable{"it keeps pointers in memory, which would mean nothing in a replay"};
+    }
+    std::vector<PointerMove> moves;
+    for (const auto& [index, bytes] : snapshot.leads()) {
+        moves.push_back(
+            {index, bytes, kernel.element_sizes.at(index), kernel.parameters[index] == ParameterUse::constant_buffer});
+    }
+    std::string source =
+        with_moved_pointers(launch.origin.program->launch.source, launch.kernel.name, kernel.parameters.size(), moves);
+    if (source.empty()) {
+        throw Uncapturable{"it is given a pointer into an allocation's middle, and a macro or a header declares it"};
+    }
+    return source;
 }
 
 void Screening::capture_beforehand(TracedCall& call, ScreenedLaunch& launch) {
@@ -198,7 +228,7 @@ const char* Screening::launch_both(TracedCall& call, ScreenedLaunch& launch, con
         if (!copies.save_inputs()) {
             return "the device has no room for copies of what it writes";
         }
-        sanitizer_.enqueue_twin(trial, launch, twin);
+        sanitizer_.enqueue_twin(trial, launch, twin, copies.of_allocations);
         has_twins_outputs = copies.save_twins_outputs();
         is_restored = copies.restore_inputs();
         together.unlock();

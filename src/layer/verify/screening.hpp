@@ -32,6 +32,8 @@ private:
     void launch(TracedCall& call);
     /// Throws Uncapturable.
     void take_snapshot(const TracedCall& call, ScreenedLaunch& launch);
+    /// A replay gets a buffer for each allocation, so its kernel must move the pointers itself. Throws Uncapturable.
+    std::string source_for_pointers(const ScreenedLaunch& launch, const Snapshot& snapshot);
     void capture_beforehand(TracedCall& call, ScreenedLaunch& launch);
     /// These throw NoTwin, and then the call has not been made. The second returns why it could not be, or nothing.
     void launch_with_twin(TracedCall& call, ScreenedLaunch& launch);

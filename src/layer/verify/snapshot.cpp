@@ -31,10 +31,14 @@ Snapshot::Snapshot(const Call& call, const KernelState& kernel, const KernelOrig
         const bool is_object = object != nullptr;
         const bool is_sampler = is_object && object->held && object->type == ObjectType::sampler;
         lock.unlock();
-        if (given.size == 0 || recipe.uses_svm || !recipe.values.contains(index)) {
-            throw Uncapturable{"it uses shared virtual memory, or an argument was never set; buffers can be replayed"};
+        if (!given.is_set || (given.size != 0 && !recipe.values.contains(index))) {
+            throw Uncapturable{"an argument was never set"};
         }
-        if (given.memory() != nullptr) {
+        if (given.pointer() != nullptr) {
+            add_allocation(index, given.pointer(), objects);
+        } else if (given.size == 0) {
+            arguments_[index] = {.kind = ArgumentKind::value, .bytes = std::string(sizeof(cl_mem), '\0')};
+        } else if (given.memory() != nullptr) {
             add_memory(index, given.memory());
         } else if (is_sampler) {
             arguments_[index] = {.kind = ArgumentKind::sampler,
@@ -72,6 +76,23 @@ void Snapshot::add_memory(std::size_t index, cl_mem memory) {
                         {whole != memory ? memory_info<std::size_t>(memory, CL_MEM_OFFSET) : 0,
                          memory_info<std::size_t>(memory, CL_MEM_SIZE)}});
     arguments_[index].read_back = true;
+}
+
+void Snapshot::add_allocation(std::size_t index, const void* pointer, Objects& objects) {
+    const std::optional<Allocation> allocation = objects.copy_of_allocation_at(pointer);
+    if (!allocation || allocation->is_freed || allocation->has_atomics) {
+        throw Uncapturable{fmt::format("argument {} points into no allocation, or into one with SVM atomics", index)};
+    }
+    regions_.push_back(
+        {.argument = index,
+         .whole = from_word<cl_mem>(allocation->start),
+         .range = {0, static_cast<std::size_t>(allocation->size)},
+         .allocation = from_word<void*>(allocation->start),
+         .copy = allocation->is_usm ? CL_FETCH(allocation->context, clEnqueueMemcpyINTEL) : next.clEnqueueSVMMemcpy});
+    arguments_[index].read_back = true;
+    if (word_of(pointer) != allocation->start) {
+        leads_[index] = word_of(pointer) - allocation->start;
+    }
 }
 
 void Snapshot::add_image(std::size_t index, cl_mem image, cl_mem_object_type type) {
@@ -162,8 +183,10 @@ std::string Snapshot::read(const Region& region, std::span<void* const> events) 
     const auto* const list = count > 0 ? reinterpret_cast<const cl_event*>(events.data()) : nullptr;
     std::string bytes(size, '\0');
     cl_int status = CL_SUCCESS;
-    if ((memory_info<cl_mem_flags>(region.memory, CL_MEM_FLAGS) & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) ==
-        0) {
+    if (region.allocation != nullptr) {
+        status = region.copy(queue_, CL_TRUE, bytes.data(), region.allocation, size, count, list, nullptr);
+    } else if ((memory_info<cl_mem_flags>(region.memory, CL_MEM_FLAGS) &
+                (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0) {
         status = is_image ? next.clEnqueueReadImage(queue_, region.memory, CL_TRUE, origin.data(), sides.data(), 0, 0,
                                                     bytes.data(), count, list, nullptr)
                           : next.clEnqueueReadBuffer(queue_, region.memory, CL_TRUE, region.offset, size, bytes.data(),
@@ -200,7 +223,7 @@ std::vector<SeenWrite> Snapshot::writes_between(const std::vector<LaunchArgument
     std::vector<SeenWrite> writes;
     for (std::size_t index = 0; index < after.size(); ++index) {
         const LaunchArgument& argument = before[regions_[index].argument];
-        if (argument.kind != ArgumentKind::buffer || argument.part) {
+        if (argument.kind != ArgumentKind::buffer || argument.part || regions_[index].allocation != nullptr) {
             continue;
         }
         SeenWrite write{regions_[index].memory};
@@ -224,9 +247,12 @@ std::vector<LaunchArgument> Snapshot::read_arguments(std::span<void* const> even
     std::vector<LaunchArgument> arguments = arguments_;
     for (const Region& region : regions_) {
         LaunchArgument& argument = arguments[region.argument];
-        argument.bytes =
-            read(region.earlier != nullptr ? Region{region.argument, region.earlier, 0, nullptr, region.range} : region,
-                 events);
+        const Region earlier{.argument = region.argument,
+                             .memory = region.earlier,
+                             .range = region.range,
+                             .allocation = region.earlier_allocation,
+                             .copy = next.clEnqueueSVMMemcpy};
+        argument.bytes = read(earlier.memory != nullptr || earlier.allocation != nullptr ? earlier : region, events);
         if (argument.kind == ArgumentKind::buffer) {
             argument.unwritten = unwritten.gaps_in(region.whole, region.range);
         }

@@ -22,6 +22,11 @@ public:
         ByteRange range;                                 ///< In the whole.
         std::optional<std::array<std::size_t, 3>> sides; ///< Of an image.
         cl_mem earlier = nullptr; ///< A buffer that has what it held before the launch, once it may hold that no more.
+
+        // These stand in for `memory` and `earlier` if it is an allocation.
+        void* allocation = nullptr;
+        void* earlier_allocation = nullptr;
+        decltype(&::clEnqueueSVMMemcpy) copy = nullptr;
     };
 
     Snapshot(const Call& call, const KernelState& kernel, const KernelOrigin& recipe, Objects& objects, bool bypassed);
@@ -37,6 +42,12 @@ public:
     [[nodiscard]] std::vector<SeenWrite> writes_between(const std::vector<LaunchArgument>& before,
                                                         const Strings& after) const;
 
+    [[nodiscard]] bool has_allocations() const {
+        return std::ranges::count(regions_, nullptr, &Region::allocation) < std::ssize(regions_);
+    }
+    /// For each argument that points into the middle of an allocation, how many bytes in.
+    [[nodiscard]] const std::map<std::size_t, std::uint64_t>& leads() const { return leads_; }
+
     /// The region that holds this argument's memory.
     Region& region_of(std::size_t argument) {
         return *std::ranges::find(regions_, arguments_.at(argument).shares.value_or(argument), &Region::argument);
@@ -44,6 +55,7 @@ public:
 
 private:
     void add_memory(std::size_t index, cl_mem memory);
+    void add_allocation(std::size_t index, const void* pointer, Objects& objects);
     void add_image(std::size_t index, cl_mem image, cl_mem_object_type type);
     void join_overlapping_buffers();
     std::string read(const Region& region, std::span<void* const> events) const;
@@ -51,6 +63,7 @@ private:
     cl_command_queue queue_;
     std::vector<LaunchArgument> arguments_;
     std::vector<Region> regions_;
+    std::map<std::size_t, std::uint64_t> leads_;
 };
 
 } // namespace cldoctor::trace

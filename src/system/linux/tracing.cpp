@@ -1,5 +1,6 @@
 #include "system/tracing.hpp"
 
+#include <csignal>
 #include <filesystem>
 
 #include <dlfcn.h>
@@ -10,6 +11,7 @@
 #include <sys/uio.h>
 #include <unwind.h>
 
+#include "system/files.hpp"
 #include "system/linux/descriptor.hpp"
 
 namespace cldoctor::system {
@@ -26,14 +28,15 @@ void* attach_trace_memory(const std::string& name, std::uint64_t offset, std::si
     return memory == MAP_FAILED ? nullptr : memory;
 }
 
-CallStack capture_call_stack(const void* anchor) {
+CallStack capture_call_stack(const void* anchor, std::size_t depth) {
     struct UnwindState {
         std::uintptr_t anchor;
+        std::size_t depth;
         CallStack stack;
-    } walk{reinterpret_cast<std::uintptr_t>(anchor), {}};
+    } walk{reinterpret_cast<std::uintptr_t>(anchor), depth, {}};
     _Unwind_Backtrace(
         [](_Unwind_Context* context, void* data) {
-            auto& [lowest, stack] = *static_cast<UnwindState*>(data);
+            auto& [lowest, deepest, stack] = *static_cast<UnwindState*>(data);
             const auto frame = static_cast<std::uintptr_t>(_Unwind_GetCFA(context));
             if (const std::uintptr_t address = _Unwind_GetIP(context); frame > lowest && address != 0) {
                 // On x86 a call pushes its return address just below the caller's frame.
@@ -41,7 +44,7 @@ CallStack capture_call_stack(const void* anchor) {
                 stack.places.at(stack.depth) = *place == address ? place : nullptr;
                 stack.returns.at(stack.depth++) = address;
             }
-            return stack.depth < CallStack::capacity ? _URC_NO_REASON : _URC_END_OF_STACK;
+            return stack.depth < deepest ? _URC_NO_REASON : _URC_END_OF_STACK;
         },
         &walk);
     return walk.stack;
@@ -71,6 +74,25 @@ std::string own_program() {
 }
 
 std::uint32_t this_process_id() { return static_cast<std::uint32_t>(getpid()); }
+
+Strings own_arguments() {
+    const std::string all = read_start("/proc/self/cmdline", 8192);
+    Strings arguments;
+    for (std::size_t start = 0; start < all.size(); start += arguments.back().size() + 1) {
+        arguments.emplace_back(&all[start]);
+    }
+    return arguments;
+}
+
+bool is_being_debugged() {
+    const Strings status = split(read_start("/proc/self/status"), " \t\n");
+    const auto label = std::ranges::find(status, "TracerPid:");
+    // Others trace processes too, such as strace, and SIGTRAP would then end this one.
+    const std::string tracer = label != status.end() ? read_start("/proc/" + *std::next(label) + "/comm") : "";
+    return tracer.starts_with("gdb") || tracer.starts_with("lldb");
+}
+
+void stop_in_debugger() { (void)std::raise(SIGTRAP); }
 
 void after_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 

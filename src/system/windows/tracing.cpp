@@ -12,10 +12,10 @@ void* attach_trace_memory(const std::string& name, std::uint64_t offset, std::si
     return view != nullptr ? VirtualAlloc(view, size, MEM_COMMIT, PAGE_READWRITE) : nullptr;
 }
 
-CallStack capture_call_stack(const void* /*anchor*/) {
+CallStack capture_call_stack(const void* /*anchor*/, std::size_t depth) {
     CallStack stack;
     stack.depth =
-        RtlCaptureStackBackTrace(1, CallStack::capacity, reinterpret_cast<void**>(stack.returns.data()), nullptr);
+        RtlCaptureStackBackTrace(1, static_cast<DWORD>(depth), reinterpret_cast<void**>(stack.returns.data()), nullptr);
     return stack;
 }
 
@@ -35,6 +35,12 @@ bool copy_own_memory(const void* address, std::string& copy) {
 std::string own_program() { return module_path(nullptr); }
 
 std::uint32_t this_process_id() { return GetCurrentProcessId(); }
+
+Strings own_arguments() { return {narrow(GetCommandLineW())}; }
+
+bool is_being_debugged() { return IsDebuggerPresent() != FALSE; }
+
+void stop_in_debugger() { DebugBreak(); }
 
 void after_fork(void (* /*handler*/)()) {}
 

@@ -65,6 +65,7 @@ void use_devices(void);
 void use_buffers(void);
 void use_images(void);
 void use_shared_memory(void);
+void use_unified_memory(void);
 void use_programs(void);
 void use_kernels(void);
 void use_events(void);

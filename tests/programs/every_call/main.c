@@ -125,6 +125,7 @@ int main(int argc, char** argv) {
     use_buffers();
     use_images();
     use_shared_memory();
+    use_unified_memory();
     use_programs();
     use_kernels();
     use_events();

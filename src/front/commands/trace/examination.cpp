@@ -1,5 +1,7 @@
 #include "front/commands/trace/examination.hpp"
 
+#include <fmt/core.h>
+
 #include "front/commands/trace/missing_drivers.hpp"
 #include "front/commands/trace/program_view.hpp"
 #include "front/harness/probe_run.hpp"
@@ -36,9 +38,25 @@ void run_related_probes(Harness& harness, Facts& facts, const trace::Facts& trac
     }
 }
 
+/// Prints the first line of each error or warning about the process's calls, and returns whether there is one.
+bool tell_of_faults(Facts facts, trace::Process process) {
+    facts.trace =
+        std::make_shared<trace::Facts>(trace::Facts{.run = {.exit_status = 0}, .processes = {std::move(process)}});
+    std::vector<Finding> findings = find_faults(facts, {});
+    std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::note || !finding.site; });
+    for (const Finding& finding : findings) {
+        (void)std::fputs(
+            fmt::format("cldoctor: {} {}: {}\n", name_of(finding.severity), finding.id, printable(finding.summary))
+                .c_str(),
+            stderr);
+    }
+    return !findings.empty();
+}
+
 } // namespace
 
-void trace_program(Harness& harness, Facts& facts, const trace::Request& request) {
+void trace_program(Harness& harness, Facts& facts, trace::Request request) {
+    request.on_new_note = [&](trace::Process process) { return tell_of_faults(facts, std::move(process)); };
     trace::Facts traced = trace::run_traced(request, facts.report);
     facts.report.interrupted = system::interruption() != 0;
     if (!facts.report.interrupted && !request.oclgrind) {

@@ -8,14 +8,23 @@ namespace cldoctor {
 namespace {
 
 bool may_have_lost_a_device(const Facts& facts, const trace::Facts& traced, const trace::Process& process) {
+    std::size_t gpus_offered = 0;
+    for (const Driver& driver : facts.report.drivers) {
+        gpus_offered +=
+            driver.bits == process.summary.bits ? std::ranges::count(driver.devices, "gpu", &Device::type) : 0;
+    }
+    // Distributions install drivers for GPUs that the machine does not have.
+    const bool lacks_nothing = !traced.run.failed() && gpus_offered >= facts.report.machine.gpus.size();
     const auto gave_none = [&](const Driver& driver) {
-        return driver.bits == process.summary.bits && (driver.state != State::ok || !has_driver(process, driver));
+        const bool is_idle = driver.state == State::no_device || driver.state == State::no_platform;
+        return driver.bits == process.summary.bits &&
+               (is_idle ? !lacks_nothing : driver.state != State::ok || !has_driver(process, driver));
     };
     const auto is_flawed = [](const Registration& each) { return each.flaw != Flaw::none || !each.in_effect; };
     const auto found_none = [](const trace::AskedDevices& asked) { return asked.found == 0; };
     return (!traced.used_a_device() && !process.made_context) || std::ranges::any_of(facts.report.drivers, gave_none) ||
            std::ranges::any_of(facts.report.registrations, is_flawed) ||
-           (!facts.report.machine.gpus.empty() && std::ranges::any_of(process.asked, found_none));
+           (!facts.report.machine.gpus.empty() && !lacks_nothing && std::ranges::any_of(process.asked, found_none));
 }
 
 Report examine_as(Harness& harness, const Facts& facts, const trace::Process& process) {

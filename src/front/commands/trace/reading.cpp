@@ -1,6 +1,7 @@
 #include "front/commands/trace/reading.hpp"
 
 #include <set>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -33,6 +34,10 @@ public:
                             text(record_.loader),
                             record_.through_stand_in != 0 ? "stand-in" : "layer",
                             record_.calls.calls};
+        std::istringstream arguments(text(record_.arguments));
+        for (std::string each; std::getline(arguments, each, argument_end);) {
+            process_.summary.arguments.push_back(each);
+        }
         process_.exited = exit ? exit->signal.empty() && record_.exited != 0 : record_.exited != 0;
         read_notes();
         read_waits(now);
@@ -219,8 +224,8 @@ private:
         limit(record_.span_count - std::min<std::size_t>(record_.span_count, record_.spans.size()), "call",
               "had no room in the timeline");
         if (record_.bypassed != 0) {
-            process_.blind_spots.emplace_back(
-                "The program makes objects through an extension, so use after release was not checked from then on.");
+            process_.blind_spots.emplace_back("The program fetched a function of an extension that is not traced, so "
+                                              "use after release was not checked from then on.");
         }
     }
 

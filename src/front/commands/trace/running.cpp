@@ -95,7 +95,7 @@ public:
         directory_.timings = request.on_timeline ? 1 : 0;
     }
 
-    const std::vector<const Record*>& all() {
+    const std::vector<Record*>& all() {
         while (records_.size() < std::min(directory_.claimed.load(), most_processes)) {
             records_.push_back(static_cast<Record*>(
                 attach(record_offset(static_cast<std::uint32_t>(records_.size())), sizeof(Record))));
@@ -129,8 +129,25 @@ private:
 
     system::TraceMemory memory_{record_offset(most_processes)};
     Directory& directory_;
-    std::vector<const Record*> records_;
+    std::vector<Record*> records_;
 };
+
+void answer_about_note(Record& record, const Request& request) {
+    const std::uint32_t number = record.note_in_question;
+    if (number == 0) {
+        return;
+    }
+    Process whole = read_process(record, std::nullopt, 0);
+    if (number <= whole.observations.size() && request.on_new_note) {
+        record.is_fault = request.on_new_note({.summary = whole.summary,
+                                               .places = std::move(whole.places),
+                                               .observations = {whole.observations[number - 1]},
+                                               .may_order_unseen = whole.may_order_unseen})
+                              ? 1
+                              : 0;
+    }
+    record.note_in_question = 0;
+}
 
 /// Returns once the program has ended, and so has every process that it left making calls.
 ProgramEnd await(system::TracedProcess& program, Records& records, const Request& request,
@@ -142,6 +159,7 @@ ProgramEnd await(system::TracedProcess& program, Records& records, const Request
         if (request.meanwhile) {
             request.meanwhile(records.directory());
         }
+        std::ranges::for_each(records.all(), [&](Record* record) { answer_about_note(*record, request); });
         if (const std::uint32_t now = records.progress(); std::exchange(progress, now) != now) {
             last_progress = Clock::now();
         }
@@ -198,7 +216,7 @@ void excuse_newer_calls(Process& process) {
 } // namespace
 
 Facts run_traced(const Request& request, const Report& report) {
-    Facts facts{.run = {.arguments = request.arguments, .bounds = request.bounds},
+    Facts facts{.run = {.arguments = request.arguments, .bounds = request.bounds, .folder = system::real_path(".")},
                 .linked = system::linked_libraries(request.program),
                 .variables = system::environment()};
     for (const auto& [name, path] : facts.linked) {
@@ -242,7 +260,7 @@ Facts run_traced(const Request& request, const Report& report) {
         }
     }
     const auto now = static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
-    const std::vector<const Record*> all = records.all();
+    const std::vector<const Record*> all(records.all().begin(), records.all().end());
     for (auto record = all.begin(); record != all.end(); ++record) {
         // After an exec, a process goes on in a new record.
         const auto is_same = [&](const Record* other) {

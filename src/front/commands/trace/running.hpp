@@ -16,6 +16,9 @@ struct Request {
     std::optional<std::string> capture_folder; ///< Holds a CaptureRequest, and gets the launches.
     std::optional<std::string> twin_folder;    ///< Holds a SanitizeRequest, and gets the requests for twins.
     std::function<void(Directory&)> meanwhile; ///< Is called again and again while the program runs.
+    /// Is asked about a process under a debugger, which waits meanwhile and has only one observation. Returns whether
+    /// it is to stop.
+    std::function<bool(Process)> on_new_note;
     std::optional<double> timeout;
     std::function<void(const std::string& chrome_trace)> on_timeline;
 };

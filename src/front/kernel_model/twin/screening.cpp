@@ -35,6 +35,16 @@ bool is_plain_data(const Type& type) {
            std::ranges::all_of(type.members, [](const Type::Member& member) { return is_plain_data(*member.type); });
 }
 
+bool shares_addresses(const Model& kernel) {
+    const auto moves_pointer = [](const Access& access) {
+        return access.element->space != AddressSpace::local && access.element->size != 0 &&
+               !is_plain_data(*access.element);
+    };
+    return std::ranges::any_of(kernel.functions(), [&](const Function* function) {
+        return function->reads_addresses || std::ranges::any_of(function->accesses, moves_pointer);
+    });
+}
+
 void add_kernels_for_screening(trace::TwinProgram& program, bool has_doubles, bool has_hidden_state) {
     std::string& source = program.launch.source;
     source += fmt::format("\n#define CLDR_HAS_DOUBLES {:d}\n#define CLDR_FLOATS {}\n#define CLDR_DOUBLES {}\n{}",

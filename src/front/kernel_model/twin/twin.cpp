@@ -226,7 +226,10 @@ private:
         for (std::size_t index = 0; index < model.parameters().size(); ++index) {
             described.parameters.push_back(use_of(model, index));
             described.written.push_back(content_written(model, index));
+            const TypeRef& element = model.parameters()[index].type->inner;
+            described.element_sizes.push_back(element ? element->size : 0);
         }
+        described.handles_addresses = all.looks_up || shares_addresses(model);
         described.prints = model.has_operation([](const Operation& operation) { return operation.name == "printf"; });
         for (const Function* reached : model.functions()) {
             own(*reached).is_needed |= all.obstacle.empty();

@@ -22,7 +22,7 @@ PROGRAM_RULE(
             const trace::Place& place = process.place(seen->note.site);
             const auto entry = entry_named(place.call);
             Draft& draft = add_at(
-                drafts, facts, process, seen->note.site,
+                drafts, process, seen->note.site,
                 fmt::format("{} needs OpenCL {}, and its platform has {}.", place.text(),
                             entry ? version_text(info_of(*entry).since) : "of a later version",
                             version_text(seen->note.status)),
@@ -43,7 +43,7 @@ PROGRAM_RULE("used-after-fork", Rank::cause, Severity::warning, Blame::applicati
              "it is told to spawn.") {
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::after_fork)) {
-            Draft& draft = add_at(drafts, facts, process, seen->note.site,
+            Draft& draft = add_at(drafts, process, seen->note.site,
                                   process.place(seen->note.site).text() +
                                       " is made in the child of a fork, whose parent had already used OpenCL.",
                                   "Fork before the first OpenCL call, or have the child exec a new program.");
@@ -67,7 +67,7 @@ PROGRAM_RULE("no-device-queue", Rank::cause, Severity::error, Blame::application
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::no_device_queue)) {
             Draft& draft = add_at(
-                drafts, facts, process, seen->note.site,
+                drafts, process, seen->note.site,
                 fmt::format(
                     "{} launches the kernel \"{}\", which contains enqueue_kernel, with no default device queue.",
                     process.place(seen->note.site).text(), seen->subject),

@@ -185,17 +185,25 @@ Judgement judge_crash(const Facts& facts, const Process& process, const Driver* 
 
 PROGRAM_RULE(
     "buffer-overrun", Rank::cause, Severity::error, Blame::application,
-    "A kernel read or wrote outside a buffer, an array or an image. cldoctor sanitize and cldoctor verify check each "
+    "A kernel read or wrote outside a buffer, an array or an image, or a transfer went past an allocation. cldoctor "
+    "sanitize and cldoctor verify check each "
     "access on the device, and Oclgrind does so under --oclgrind. With --bounds, guard zones show writes that miss a "
     "buffer narrowly.") {
     for (const Process& process : facts.trace->processes) {
+        for (const Observation* seen : process.of_kind(NoteKind::past_allocation)) {
+            explain_crash(add_at(drafts, process, seen->note.site,
+                                 fmt::format("{} is given {}, made by {}.", process.place(seen->note.site).text(),
+                                             seen->details, process.place(seen->note.other_site).text()),
+                                 "Correct the size, which counts bytes, or make the allocation larger."),
+                          process);
+        }
         for (const Observation* seen : process.of_kind(NoteKind::guard_overwritten)) {
             const KernelCheck* const judged = row_of_kernel(facts, seen->kernel);
             if (judged != nullptr && judged->outcome >= KernelOutcome::undetermined) {
                 continue;
             }
             Strings lines = split(seen->details + "\n ", "\n");
-            Draft& draft = add_at(drafts, facts, process, seen->note.site,
+            Draft& draft = add_at(drafts, process, seen->note.site,
                                   fmt::format("{} writes {}, {}{}.", process.place(seen->note.site).text(),
                                               seen->subject, lines.front(), times_phrase(*seen)),
                                   index_advice);
@@ -221,7 +229,7 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
         if (const auto failed = process.of_kind(NoteKind::launch_failed); !failed.empty()) {
             const Observation& first = *failed.front();
             Draft& draft =
-                add_at(drafts, facts, process, first.note.site,
+                add_at(drafts, process, first.note.site,
                        fmt::format("The kernel \"{}\" failed on the device with {}. It was launched by {}.",
                                    first.subject, error_name(first.note.status), process.place(first.note.site).text()),
                        index_advice);
@@ -243,7 +251,7 @@ PROGRAM_RULE("kernel-fault", Rank::context, Severity::error, Blame::application,
             const auto& [site, launch] = process.open_launches.back();
             const bool certain = !process.watched_launch.empty() || process.open_launches.size() == 1;
             Draft& draft = add_at(
-                drafts, facts, process, site,
+                drafts, process, site,
                 fmt::format("The program died of {} in a kernel. The {} was {}, from {}.",
                             process.crash->signal.value_or(""), certain ? "launch" : "last launch", launch,
                             process.place(site).text()),

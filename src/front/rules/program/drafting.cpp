@@ -2,8 +2,8 @@
 
 namespace cldoctor {
 
-Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
-              std::string summary, std::string advice) {
+Draft& add_at(Drafts& drafts, const trace::Process& process, trace::SiteId site, std::string summary,
+              std::string advice) {
     const trace::Place& place = process.place(site);
     // Processes that run the same code share a finding.
     Draft& draft = drafts.add(fmt::format("{} {}", process.summary.program, place.text()), std::move(summary));
@@ -14,10 +14,7 @@ Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process,
     if (!place.call.empty()) {
         draft.finding.call = place.call;
     }
-    if (facts.trace->processes.size() > 1) {
-        draft.finding.evidence.push_back(
-            fmt::format("In process {}, {}.", process.summary.id, process.summary.program));
-    }
+    draft.process = process.summary.id;
     draft.trailing_evidence =
         place.frames.empty() ? Strings() : stack_evidence({{.name = "the call", .frames = place.frames}});
     draft.remedies = {{std::move(advice)}};

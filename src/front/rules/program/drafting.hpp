@@ -14,8 +14,8 @@ using trace::Process;
 
 /// A draft about a call that the program makes at this site, with the stack as its first evidence. Each site gets
 /// one finding of a kind at most.
-Draft& add_at(Drafts& drafts, const Facts& facts, const trace::Process& process, trace::SiteId site,
-              std::string summary, std::string advice);
+Draft& add_at(Drafts& drafts, const trace::Process& process, trace::SiteId site, std::string summary,
+              std::string advice);
 
 /// Of a fault in the call that is made there.
 Identity identity_at(const trace::Place& place);

@@ -13,6 +13,11 @@ using trace::Validity;
 
 constexpr std::size_t most_failures_told = 20;
 
+/// clSVMAlloc fails with no status.
+std::string result_name(const trace::Note& note) {
+    return note.status == CL_SUCCESS ? "NULL" : error_name(note.status);
+}
+
 bool is_refused_source(std::int32_t status) {
     return status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
            status == CL_LINK_PROGRAM_FAILURE;
@@ -26,11 +31,11 @@ bool may_come_from_kernel(const trace::Note& note) {
 }
 
 bool has_other_finding(const Process& process, const Observation& failure) {
-    constexpr std::array explaining{NoteKind::over_release, NoteKind::use_after_release, NoteKind::too_new,
-                                    NoteKind::no_device_queue};
+    constexpr std::array explaining{NoteKind::over_release,    NoteKind::use_after_release, NoteKind::too_new,
+                                    NoteKind::no_device_queue, NoteKind::past_allocation,   NoteKind::freed_inside};
     return std::ranges::any_of(process.observations, [&](const Observation& other) {
         return other.note.site == failure.note.site && std::ranges::count(explaining, other.note.kind) > 0 &&
-               failure.note.validity != Validity::invalid;
+               (failure.note.validity != Validity::invalid || other.note.released == ObjectType::allocation);
     });
 }
 
@@ -77,7 +82,7 @@ std::vector<Identity> identities_in(const Process& process, FailureTree tree) {
     for (const Observation* seen : tree.consequences) {
         Identity identity = identity_at(process.place(seen->note.site));
         identity.kernel = seen->subject;
-        identity.error = error_name(seen->note.status);
+        identity.error = result_name(seen->note);
         identity.argument = seen->note.parameter != 0 ? property_name(seen->note.parameter)
                             : seen->note.argument != trace::no_argument
                                 ? fmt::format("argument {}", seen->note.argument)
@@ -110,7 +115,7 @@ FailureVerdict judge_failure(const Facts& facts, const Process& process, const t
                     ? "Run cldoctor verify on the kernels that came before it."
                     : "Trace again with --bounds, which pins a fault on its launch."};
     }
-    if (is_lack_of_resources(note.status)) {
+    if (is_lack_of_resources(note.status) || note.status == CL_SUCCESS) {
         return {Blame::undetermined, "Nearly any call may run out of resources.",
                 "Use less memory, or close other programs that use the device."};
     }
@@ -130,7 +135,7 @@ std::string failure_line(const Process& process, const Observation& seen) {
     const std::string subject = note.parameter != 0     ? " for " + property_name(note.parameter)
                                 : !seen.subject.empty() ? " for the kernel \"" + seen.subject + "\""
                                                         : "";
-    return fmt::format("{}{} returned {}{}{}.", process.place(note.site).text(), subject, error_name(note.status),
+    return fmt::format("{}{} returned {}{}{}.", process.place(note.site).text(), subject, result_name(note),
                        times_phrase(seen), note.validity == Validity::invalid ? ": " + seen.broken_rule : "");
 }
 
@@ -163,14 +168,15 @@ PROGRAM_RULE("calls-failed", Rank::symptom, Severity::warning, Blame::applicatio
             }
             const trace::Note& note = root->note;
             const FailureVerdict verdict = judge_failure(facts, process, note);
-            draft = &add_at(drafts, facts, process, note.site, failure_line(process, *root), verdict.advice);
+            draft = &add_at(drafts, process, note.site, failure_line(process, *root), verdict.advice);
             const bool is_aftermath = may_come_from_kernel(note) || !process.of_kind(NoteKind::after_fork).empty();
             const bool is_of_source = is_refused_source(note.status) || note.status == CL_INVALID_BUILD_OPTIONS;
             draft->subjects = {is_aftermath ? end_of(process) + " failures"
                                : is_of_source && facts.verified
                                    ? fmt::format("{} build {}", end_of(process), note.site)
                                    : process.summary.program + " " + draft->finding.summary};
-            draft->remedies.front().steps = {fmt::format("cldoctor explain {}", note.status)};
+            draft->remedies.front().steps.resize(note.status != CL_SUCCESS ? 1 : 0,
+                                                 fmt::format("cldoctor explain {}", note.status));
             Finding& finding = draft->finding;
             finding.blame = verdict.blame;
             finding.severity = severity;

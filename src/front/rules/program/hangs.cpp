@@ -49,7 +49,7 @@ PROGRAM_RULE("blocking-in-callback", Rank::cause, Severity::warning, Blame::appl
         for (const trace::Observation* seen : process.of_kind(NoteKind::blocks_in_callback)) {
             const auto waiter = std::ranges::find(stuck, seen->note.site, &Waiter::site);
             Draft& draft =
-                add_at(drafts, facts, process, seen->note.site,
+                add_at(drafts, process, seen->note.site,
                        waiter != stuck.end()
                            ? stuck_phrase(process, *waiter) + " inside an event's callback, where nothing may block."
                            : process.place(seen->note.site).text() +
@@ -78,7 +78,7 @@ PROGRAM_RULE(
             }
             const std::string maker = process.place(gate.site).text();
             Draft& draft = add_at(
-                drafts, facts, process, gate.site,
+                drafts, process, gate.site,
                 waiter != stuck.end()
                     ? fmt::format("{} on a user event that was never set, made by {}.", stuck_phrase(process, *waiter),
                                   maker)
@@ -105,7 +105,7 @@ PROGRAM_RULE("queue-not-flushed", Rank::context, Severity::warning, Blame::appli
         for (const Waiter& waiter : stuck_in(facts, process)) {
             if (waiter.unflushed != 0) {
                 Draft& draft =
-                    add_at(drafts, facts, process, waiter.site,
+                    add_at(drafts, process, waiter.site,
                            fmt::format("{} on {}, whose queue was never flushed.", stuck_phrase(process, waiter),
                                        process.place(waiter.unflushed).text()),
                            advice);
@@ -114,7 +114,7 @@ PROGRAM_RULE("queue-not-flushed", Rank::context, Severity::warning, Blame::appli
             }
         }
         for (const trace::Observation* seen : process.of_kind(NoteKind::not_flushed)) {
-            add_at(drafts, facts, process, seen->note.site,
+            add_at(drafts, process, seen->note.site,
                    fmt::format("{} waits on {}, whose queue was not flushed{}. This driver went on; others may hang.",
                                process.place(seen->note.site).text(), process.place(seen->note.other_site).text(),
                                times_phrase(*seen)),
@@ -135,7 +135,7 @@ PROGRAM_RULE("program-stuck", Rank::symptom, Severity::error, Blame::undetermine
         });
         for (const Waiter& waiter : stuck) {
             Draft& draft = add_at(
-                drafts, facts, process, waiter.site,
+                drafts, process, waiter.site,
                 stuck_phrase(process, waiter) + ", on nothing that the program is known to have left undone.",
                 "Give it longer, look for a loop in the kernel that cannot end, and run cldoctor to test the driver.");
             draft.subjects = {end_of(process)};

@@ -15,7 +15,7 @@ void lower_if_uncertain(Draft& draft, const Process& process) {
         draft.finding.severity = Severity::note;
         draft.finding.blame = Blame::undetermined;
         draft.finding.evidence.emplace_back(
-            "The program uses extensions, native kernels or SVM atomics, by which it may "
+            "The program uses unknown extensions, other interfaces, native kernels or SVM atomics, by which it may "
             "order its work out of the tracer's sight.");
     }
 }
@@ -40,7 +40,8 @@ struct Conflict {
           memory(fmt::format("{} of {} bytes",
                              seen.note.storage == trace::StorageKind::buffer  ? "a buffer"
                              : seen.note.storage == trace::StorageKind::image ? "an image"
-                                                                              : "an SVM allocation",
+                             : seen.note.storage == trace::StorageKind::svm   ? "an SVM allocation"
+                                                                              : "a USM allocation",
                              seen.note.storage_size)) {}
 
     std::string earlier;
@@ -62,7 +63,7 @@ void draft_conflicts(const Facts& facts, Drafts& drafts, NoteKind certain, NoteK
         for (const Observation* seen : all) {
             const Conflict conflict(process, *seen);
             const auto [summary, advice] = words(conflict, seen->note);
-            Draft& draft = add_at(drafts, facts, process, seen->note.site, summary, advice);
+            Draft& draft = add_at(drafts, process, seen->note.site, summary, advice);
             draft.identity() = identity_between(process, *seen);
             // In a loop, each of two commands is in turn the earlier.
             draft.subjects = {fmt::format("{} {} {} {}", process.summary.program, static_cast<int>(certain),
@@ -127,7 +128,7 @@ PROGRAM_RULE(
     "host's memory may hold anything. Flushing or releasing a queue does not wait. A map needs no wait "
     "if its memory is given to a command that is ordered between it and the unmap.") {
     const auto add = [&](const Process& process, trace::SiteId site, const std::string& ending) {
-        Draft& draft = add_at(drafts, facts, process, site,
+        Draft& draft = add_at(drafts, process, site,
                               fmt::format("{} does not block, and the program {}.", process.place(site).text(), ending),
                               "Make the call blocking, or wait for its event before you use the data.");
         draft.subjects.front() += " is not awaited";
@@ -155,7 +156,7 @@ PROGRAM_RULE(
     for (const Process& process : facts.trace->processes) {
         for (const Observation* seen : process.of_kind(NoteKind::host_memory_changed)) {
             Draft& draft = add_at(
-                drafts, facts, process, seen->note.site,
+                drafts, process, seen->note.site,
                 fmt::format("The program {} the {} given to {} before it knew that the write had finished{}.",
                             seen->subject, seen->details, process.place(seen->note.site).text(), times_phrase(*seen)),
                 "Make the write blocking, or wait for its event before you change or free that memory.");
@@ -174,7 +175,7 @@ PROGRAM_RULE(
         for (const Observation* seen : process.of_kind(NoteKind::arguments_shared)) {
             const std::string place = process.place(seen->note.site).text();
             Draft& draft = add_at(
-                drafts, facts, process, seen->note.site,
+                drafts, process, seen->note.site,
                 seen->note.argument == trace::no_argument
                     ? fmt::format("Two threads set arguments of the kernel \"{}\" at once, one of them with {}.",
                                   seen->subject, place)

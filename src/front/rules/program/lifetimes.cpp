@@ -7,21 +7,30 @@ namespace {
 
 using trace::UnreleasedObjects;
 
-void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const std::string& deed,
-                   const std::string& advice) {
+struct MisuseWords {
+    std::string deed;
+    std::string advice;
+};
+
+void draft_misuses(const Facts& facts, Drafts& drafts, NoteKind kind, const MisuseWords& of_object,
+                   const MisuseWords& of_allocation) {
     for (const Process& process : facts.trace->processes) {
         for (const trace::Observation* seen : process.of_kind(kind)) {
-            Draft& draft = add_at(drafts, facts, process, seen->note.site,
-                                  fmt::format("{} {} {} {} that the program had already released{}. It was made by {}.",
+            const bool is_allocation = seen->note.released == ObjectType::allocation;
+            const auto& [deed, advice] = is_allocation ? of_allocation : of_object;
+            Draft& draft = add_at(drafts, process, seen->note.site,
+                                  fmt::format("{} {} {} {} that the program had already {}{}. It was made by {}.",
                                               process.place(seen->note.site).text(), deed,
                                               seen->subject.find_first_of("aeiou") == 0 ? "an" : "a", seen->subject,
-                                              times_phrase(*seen), process.place(seen->note.other_site).text()),
+                                              is_allocation ? "freed" : "released", times_phrase(*seen),
+                                              process.place(seen->note.other_site).text()),
                                   advice);
             draft.identity().argument = seen->subject;
             draft.finding.evidence = seen->object ? history_lines(*seen->object) : Strings();
-            if (seen->note.is_of_event != 0 && !process.crash) {
-                draft.finding.evidence.emplace_back(
-                    "The trace keeps released events alive for a while. Without it this can crash.");
+            if ((seen->note.released == ObjectType::event || is_allocation) && !process.crash) {
+                draft.finding.evidence.push_back(
+                    fmt::format("The trace keeps {} alive for a while. Without it this can crash.",
+                                is_allocation ? "freed allocations" : "released events"));
             }
             explain_crash(draft, process);
         }
@@ -39,17 +48,63 @@ std::string kind_of(const UnreleasedObjects& leftover) { return leftover.example
 } // namespace
 
 PROGRAM_RULE("over-release", Rank::cause, Severity::error, Blame::application,
-             "The program released an object more often than it made and retained it. The object is freed while in "
+             "The program released an object more often than it made and retained it, or freed an allocation twice. "
+             "The object is freed while in "
              "use, and a crash may come much later, inside the driver.") {
-    draft_misuses(facts, drafts, NoteKind::over_release, "releases",
-                  "Remove this release or an earlier one, or retain the object for each owner.");
+    draft_misuses(facts, drafts, NoteKind::over_release,
+                  {"releases", "Remove this release or an earlier one, or retain the object for each owner."},
+                  {"frees", "Remove this call, or the earlier one that frees it."});
 }
 
 PROGRAM_RULE("use-after-release", Rank::cause, Severity::error, Blame::application,
              "The program passed an object to a call after releasing its last reference. The driver may have kept it "
              "alive, reused its memory or freed it, so the driver's own reference count proves nothing. A buffer must "
-             "also outlast clSetKernelArg, until the launch is enqueued.") {
-    draft_misuses(facts, drafts, NoteKind::use_after_release, "uses", "Release it only after this call.");
+             "also outlast clSetKernelArg, until the launch is enqueued. The same goes for a pointer into an "
+             "allocation of SVM or USM that was freed.") {
+    draft_misuses(facts, drafts, NoteKind::use_after_release, {"uses", "Release it only after this call."},
+                  {"uses", "Free it only after the last command that uses it has finished."});
+}
+
+PROGRAM_RULE(
+    "freed-while-in-use", Rank::cause, Severity::error, Blame::application,
+    "The program freed an allocation of SVM or USM without knowing that the commands which use it had finished. "
+    "Unlike the release of a buffer, that call does not wait. It is a warning if only a map or an unmap is left.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const trace::Observation* seen : process.of_kind(NoteKind::freed_in_use)) {
+            const trace::Note& note = seen->note;
+            Draft& draft = add_at(
+                drafts, process, note.site,
+                fmt::format("{} frees an allocation of {} that {} may still be using{}{}.",
+                            process.place(note.site).text(), counted(note.storage_size, "byte"),
+                            process.place(note.other_site).text(),
+                            seen->other_kernel.empty() ? "" : " in the kernel \"" + seen->other_kernel + "\"",
+                            times_phrase(*seen)),
+                note.storage == trace::StorageKind::usm
+                    ? "Wait for that command first, or free it with clMemBlockingFreeINTEL."
+                    : "Wait for that command first, or free it with a clEnqueueSVMFree that is ordered after it.");
+            draft.identity().kernel = seen->other_kernel;
+            draft.finding.severity = note.is_only_unmap != 0 ? Severity::warning : Severity::error;
+            draft.finding.evidence.push_back(
+                fmt::format("The memory comes from {}.", process.place(note.object_site).text()));
+            if (note.is_only_unmap == 0) {
+                explain_crash(draft, process);
+            }
+        }
+    }
+}
+
+PROGRAM_RULE("invalid-free", Rank::cause, Severity::error, Blame::application,
+             "The program freed a pointer into the middle of an allocation of SVM or USM.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const trace::Observation* seen : process.of_kind(NoteKind::freed_inside)) {
+            explain_crash(add_at(drafts, process, seen->note.site,
+                                 fmt::format("{} frees a pointer that lies {}, made by {}.",
+                                             process.place(seen->note.site).text(), seen->details,
+                                             process.place(seen->note.other_site).text()),
+                                 "Free the pointer that the allocating call returned."),
+                          process);
+        }
+    }
 }
 
 PROGRAM_RULE("object-leak", Rank::symptom, Severity::warning, Blame::application,
@@ -58,12 +113,15 @@ PROGRAM_RULE("object-leak", Rank::symptom, Severity::warning, Blame::application
     for (const Process& process : facts.trace->processes) {
         for (const UnreleasedObjects& leftover : process.leftovers) {
             if (grows_steadily(process, leftover)) {
-                Draft& draft =
-                    add_at(drafts, facts, process, leftover.site,
-                           fmt::format("{} leaks steadily: {} of the {} that it made were never released.",
-                                       process.place(leftover.site).text(), leftover.alive,
-                                       counted(leftover.made, kind_of(leftover))),
-                           "Release each when you are done with it. For an event that you do not need, pass NULL.");
+                const bool is_allocation = kind_of(leftover) == object_name(ObjectType::allocation);
+                Draft& draft = add_at(
+                    drafts, process, leftover.site,
+                    fmt::format("{} leaks steadily: {} of the {} that it made were never {}.",
+                                process.place(leftover.site).text(), leftover.alive,
+                                counted(leftover.made, kind_of(leftover)), is_allocation ? "freed" : "released"),
+                    is_allocation
+                        ? "Free each when you are done with it."
+                        : "Release each when you are done with it. For an event that you do not need, pass NULL.");
                 draft.subjects.front() += " leaks";
                 append(draft.finding.evidence, leftover.example ? history_lines(*leftover.example) : Strings());
             }
@@ -82,8 +140,8 @@ PROGRAM_RULE("objects-left", Rank::symptom, Severity::note, Blame::application,
         if (few.empty()) {
             continue;
         }
-        Draft& draft = add_at(drafts, facts, process, few.front().site, "",
-                              "Release them before exit, if you want a clean trace.");
+        Draft& draft =
+            add_at(drafts, process, few.front().site, "", "Release them before exit, if you want a clean trace.");
         draft.subjects = {process.summary.program + " leaves objects"};
         std::size_t total = 0;
         for (const UnreleasedObjects& leftover : few) {

@@ -17,8 +17,8 @@ void draft_waste(const Facts& facts, Drafts& drafts, const std::string& advice,
             const trace::Place& place = process.place(each.site);
             const auto entry = entry_named(place.call);
             if (const std::string text = entry ? words(process, each, info_of(*entry)) : ""; !text.empty()) {
-                add_at(drafts, facts, process, each.site,
-                       fmt::format("{} {} {:.3g} s.", place.text(), text, each.seconds), advice)
+                add_at(drafts, process, each.site, fmt::format("{} {} {:.3g} s.", place.text(), text, each.seconds),
+                       advice)
                     .subjects.front() += " wastes";
             }
         }
