@@ -25,7 +25,8 @@ file(CONFIGURE OUTPUT ${stand_in_exports} CONTENT "${script}")
 # cldoctor_layer(BITS LEDGER [FLAG...])
 function(cldoctor_layer bits ledger)
   set(target layer${bits})
-  cldoctor_sources(sources src/layer/*.cpp src/layer/sanitize/*.cpp src/layer/verify/*.cpp src/layer/${system}/*.cpp src/opencl/call_record.cpp)
+  cldoctor_sources(sources src/layer/*.cpp src/layer/sanitize/*.cpp src/layer/verify/*.cpp
+    src/layer/showing/*.cpp src/layer/${system}/*.cpp src/opencl/call_record.cpp)
   add_library(${target} SHARED ${sources})
   if(bits EQUAL own_bits)
     # It is on the path of every call.

@@ -142,6 +142,14 @@ bool cldr_access(CLDR_STATE s, cldr_object object, uint space, size_t address, s
             return false;
         }
     }
+#if CLDR_LOGS_ADDRESSES
+    // Those in the middle of the launch, since the ones at its edge often take another way.
+    const size_t neighbour = get_global_id(0) - get_global_offset(0) - get_global_size(0) / 4 * 2;
+    if (object.space == CLDR_GLOBAL && neighbour < 2 && get_global_id(1) - get_global_offset(1) == get_global_size(1) / 2 &&
+        get_global_id(2) - get_global_offset(2) == get_global_size(2) / 2) {
+        cldr_record(s, CLDR_ADDRESS, site, (uint)neighbour, object.number, offset, size, object.size);
+    }
+#endif
     if (space != CLDR_CONSTANT && (object.flags & (CLDR_HAS_SLOTS | CLDR_HAS_BITS))) {
         cldr_shadow(s, object, (space == CLDR_UNNAMED ? object.space : space) == CLDR_LOCAL, offset, size,
                     lead % 4 == 0 ? alignment : 1, how, site, slot_site, hash);

@@ -7,6 +7,7 @@
 #include "compare/differences.hpp"
 #include "compare/findings.hpp"
 #include "compare/identities.hpp"
+#include "compare/watched.hpp"
 #include "render/coverage.hpp"
 
 namespace cldoctor {
@@ -102,6 +103,7 @@ Comparison compare_reports(const Strings& files, const std::function<Report(cons
     comparison.groups.front().description = description_of(usual);
     std::size_t interrupted = usual.interrupted ? comparison.groups.front().files.size() : 0;
     Strings left_out;
+    std::string of_launches;
     for (Group& group : std::span(comparison.groups).subspan(1)) {
         const Report report = read(group.files.front());
         group.description = description_of(report);
@@ -111,6 +113,7 @@ Comparison compare_reports(const Strings& files, const std::function<Report(cons
             std::erase_if(group.differences, [](const Difference& each) { return each.aspect == Aspect::property; });
         } else {
             left_out = not_repeated(usual, report);
+            of_launches = usual.watch && report.watch ? where_runs_part(*usual.watch, *report.watch) : "";
         }
     }
     const std::size_t largest = comparison.groups.front().files.size();
@@ -121,6 +124,10 @@ Comparison compare_reports(const Strings& files, const std::function<Report(cons
             : fmt::format("{} reports in {} groups: the largest has {}, and {} from it.", files.size(),
                           comparison.groups.size(), largest,
                           files.size() - largest == 1 ? "1 differs" : fmt::format("{} differ", files.size() - largest));
+    if (!of_launches.empty()) {
+        comparison.verdict =
+            of_launches + (comparison.groups.back().differences.empty() ? "" : " Besides that, " + comparison.verdict);
+    }
     if (interrupted > 0) {
         comparison.verdict = fmt::format("{} of the runs {} interrupted. {}", interrupted,
                                          interrupted == 1 ? "was" : "were", comparison.verdict);

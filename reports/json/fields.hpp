@@ -70,6 +70,15 @@ BOOST_DESCRIBE_STRUCT(Verification, (), (bundle, limits, kernels, saved_launches
 BOOST_DESCRIBE_STRUCT(SourcePlace, (), (kernel, file, line, column, launch, work_item))
 BOOST_DESCRIBE_STRUCT(SanitizedKernel, (), (name, launches, checked, reason, in_part))
 BOOST_DESCRIBE_STRUCT(Sanitization, (), (checks, kernels))
+BOOST_DESCRIBE_STRUCT(MemorySummary, (), (least, greatest, nans, infinities, digest, signed_sum, sum_of_sizes))
+BOOST_DESCRIBE_STRUCT(WatchedArgument, (),
+                      (name, type, value, number, count, before, after, first_changed, last_changed))
+BOOST_DESCRIBE_STRUCT(WatchedLaunch, (), (kernel, number, global_size, local_size, arguments, history, process, arrays))
+BOOST_DESCRIBE_STRUCT(WatchedKernel, (), (name, launches, summarised, reason))
+BOOST_DESCRIBE_STRUCT(Watch, (), (kernels, launches))
+BOOST_DESCRIBE_STRUCT(TimeShare, (), (use, seconds, name, count, bytes))
+BOOST_DESCRIBE_STRUCT(DeviceRates, (), (device, within_device, to_host))
+BOOST_DESCRIBE_STRUCT(Profile, (), (seconds, split, items, rates, untried))
 BOOST_DESCRIBE_STRUCT(ProbeInfo, (),
                       (id, claim, since, call, rule, affects, avoid, severity, tier, phase, proves, open, spoils,
                        composite, other_join, doubt))
@@ -85,13 +94,13 @@ BOOST_DESCRIBE_STRUCT(Fix, (), (text, commands, verified))
 BOOST_DESCRIBE_STRUCT(Identity, (), (id, kernel, call, function, argument, error, place, is_folded))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (id, severity, blame, summary, probe, library, call, driver, registration, bits, site, probes,
-                       evidence, fix, identities, source))
+                       evidence, fix, identities, source, seconds_lost))
 BOOST_DESCRIBE_STRUCT(Suppressions, (), (file, findings, unused))
 BOOST_DESCRIBE_STRUCT(Reproducer, (), (probe, device, bits, source, remark, fails_here, output, kernel, number))
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (schema, version, command, started, seconds, interrupted, redacted, fail_on, verdict, machine,
                        loaders, registrations, layers, drivers, results, findings, reproducers, baseline, program,
-                       verification, process, probes_left_out, unexamined, sanitization, suppressions))
+                       verification, process, probes_left_out, unexamined, sanitization, suppressions, watch, profile))
 BOOST_DESCRIBE_STRUCT(Topic, (), (id, kind, paragraphs))
 
 } // namespace cldoctor

@@ -4,10 +4,12 @@
 
 #include "model/comparison.hpp"
 #include "model/installation.hpp"
+#include "model/profile.hpp"
 #include "model/result.hpp"
 #include "model/sanitization.hpp"
 #include "model/traced_run.hpp"
 #include "model/verification.hpp"
+#include "model/watch.hpp"
 
 namespace cldoctor {
 
@@ -58,6 +60,7 @@ struct Finding {
     std::vector<Identity>
         identities; ///< One for each fault that it stands for, its own first. Older reports have none.
     std::optional<SourcePlace> source;
+    std::optional<double> seconds_lost; ///< Under `profile`.
 };
 
 /// What --suppress did.
@@ -105,6 +108,8 @@ struct Report {
     Strings unexamined;              ///< As the verdict lists it. Older reports lack it.
     std::optional<Sanitization> sanitization;
     std::optional<Suppressions> suppressions;
+    std::optional<Watch> watch;
+    std::optional<Profile> profile;
 
     [[nodiscard]] std::span<const Finding> suppressed() const {
         return suppressions ? std::span(suppressions->findings) : std::span<const Finding>();

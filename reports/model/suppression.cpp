@@ -12,8 +12,8 @@ namespace {
 
 /// These say that something was not examined.
 bool can_be_suppressed(const std::string& id) {
-    return !includes({"no-device-matches", "nothing-sanitized", "nothing-verified", "not-traced", "trace-incomplete",
-                      too_many_faults_finding},
+    return !includes({"no-device-matches", "nothing-sanitized", "nothing-verified", "nothing-watched", "not-traced",
+                      "trace-incomplete", too_many_faults_finding},
                      id);
 }
 

@@ -18,11 +18,13 @@ struct TextField {
 
     /// Words of cldoctor's own, which scripts rely on. The source of its kernels and reproducers holds no path.
     [[nodiscard]] bool is_fixed() const {
-        static const Strings fixed{"probe",  "probes",  "call", "awaited", "command",      "what",
-                                   "family", "sandbox", "type", "route",   "distribution", "container"};
+        static const Strings fixed{"probe",        "probes",    "call",    "awaited", "command",
+                                   "what",         "family",    "sandbox", "type",    "route",
+                                   "distribution", "container", "digest",  "history", "number"};
         static const Strings own_code{"source", "kernel", "statements", "construct", "place", "options"};
         const bool holds_code = owner == typeid(Reproducer) || owner == typeid(KernelFailure);
-        return includes(fixed, name) || is<Finding>("id") || (holds_code && includes(own_code, name));
+        return includes(fixed, name) || is<Finding>("id") || is<WatchedArgument>("value") ||
+               (holds_code && includes(own_code, name));
     }
 };
 

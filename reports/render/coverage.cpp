@@ -182,6 +182,16 @@ Strings unexamined_in(const Report& report) {
     if (report.sanitization) {
         add_gaps_in_launches(*report.sanitization, !report.verification, gaps);
     }
+    std::uint64_t unwatched = 0;
+    for (const WatchedKernel& kernel : report.watch ? report.watch->kernels : std::vector<WatchedKernel>()) {
+        unwatched += kernel.launches - std::min(kernel.summarised, kernel.launches);
+    }
+    if (unwatched > 0) {
+        gaps.push_back(fmt::format("the data of {} {}", unwatched, unwatched == 1 ? "launch" : "launches"));
+    }
+    if (report.profile && !report.profile->untried.empty()) {
+        gaps.push_back("cures for " + counted(report.profile->untried.size(), "kernel"));
+    }
     if (!report.program && !report.verification) {
         add_gaps_in_machine(report, gaps);
     }

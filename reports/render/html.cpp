@@ -5,6 +5,7 @@
 #include "render/coverage.hpp"
 #include "render/overview.hpp"
 #include "render/render.hpp"
+#include "render/showing.hpp"
 #include "text/embedded.hpp"
 
 namespace cldoctor {
@@ -166,6 +167,24 @@ std::string baseline_tables(const Report& report) {
     return tables;
 }
 
+std::string what_it_did(const Report& report) {
+    constexpr std::size_t most_rows = 40;
+    std::string markup =
+        (report.profile ? split_picture(*report.profile) : "") + (report.watch ? range_plots(*report.watch) : "");
+    const auto row_of = [](const char* tag, const Strings& cells) {
+        std::string row;
+        std::ranges::for_each(cells, [&](const std::string& cell) { row += element(tag, html_text(cell)); });
+        return cells.empty() ? "" : element("tr", row) + "\n";
+    };
+    for (const ShownTable& table : shown_tables(report, most_rows)) {
+        std::string rows = row_of("th", table.headings);
+        std::ranges::for_each(table.rows, [&](const Strings& cells) { rows += row_of("td", cells); });
+        markup += (table.title.empty() ? "" : element("h3", html_text(table.title))) +
+                  element("div", element("table", rows), R"(class="wide")");
+    }
+    return markup;
+}
+
 } // namespace
 
 std::string html_text(std::string_view text) {
@@ -200,6 +219,7 @@ std::string render_html(const Report& report, const Style& /*style*/) {
                    fmt::format("class=\"{}\"", tone)) +
            "\n" + (headline.empty() ? "" : element("p", html_text(verdict + " " + all_clear))) +
            element("p", html_text(identity_of(report))) + section("findings", "Findings", finding_cards(report)) +
+           section("shown", report.profile ? "Time" : "Watched kernels", what_it_did(report)) +
            section("baseline", "Against the baseline", baseline_tables(report)) +
            section("chains", "From loader to device", chain_picture(report)) +
            section("events", "Events", timelines(report)) +

@@ -22,4 +22,9 @@ std::string chain_picture(const Report& report);
 /// A bar for each event from its creation to its end, and a line to its last release.
 std::string timeline_picture(const std::vector<History>& histories);
 
+/// For each watched buffer, the range of its values over the launches.
+std::string range_plots(const Watch& watch);
+
+std::string split_picture(const Profile& profile);
+
 } // namespace cldoctor

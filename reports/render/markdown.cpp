@@ -4,6 +4,7 @@
 #include "render/markdown_page.hpp"
 #include "render/overview.hpp"
 #include "render/render.hpp"
+#include "render/showing.hpp"
 
 namespace cldoctor {
 namespace {
@@ -82,6 +83,13 @@ std::string render_markdown(const Report& report, const Style& /*style*/) {
         }
         for (const Reproducer& reproducer : page.first_of(report.reproducers, most_items, "reproducer")) {
             page.paragraph("", reproducer_remark(reproducer));
+        }
+        const std::vector<ShownTable> tables = shown_tables(report, 12);
+        for (const ShownTable& table : page.first_of(tables, most_items, "table")) {
+            page.paragraph(table.title, "");
+            page.table(table.headings.empty() && !table.rows.empty() ? Strings(table.rows.front().size())
+                                                                     : table.headings,
+                       table.rows);
         }
         if (report.baseline) {
             page.heading(3, "Against the baseline " + report.baseline->file);

@@ -9,6 +9,7 @@
 #include "render/evidence_block.hpp"
 #include "render/overview.hpp"
 #include "render/page.hpp"
+#include "render/showing.hpp"
 
 namespace cldoctor {
 namespace {
@@ -106,6 +107,26 @@ void write_labelled(const LabelledLines& lines, Page& page) {
         rows.push_back({{name, Tone::faint}, {value}});
     }
     page.table(rows, 1);
+}
+
+void write_shown(const Report& report, Page& page) {
+    for (const ShownTable& table : shown_tables(report, page.style().verbose ? 1000 : 8)) {
+        std::vector<Page::Row> rows;
+        const auto add = [&](const Strings& cells, Tone tone) {
+            std::ranges::transform(cells, std::back_inserter(rows.emplace_back()), [&](const std::string& cell) {
+                return Page::Cell{cell, tone};
+            });
+        };
+        if (!table.headings.empty()) {
+            add(table.headings, Tone::faint);
+        }
+        std::ranges::for_each(table.rows, [&](const Strings& cells) { add(cells, Tone::plain); });
+        if (!table.title.empty()) {
+            page.line({{" " + table.title, Tone::strong}});
+        }
+        page.table(rows, 3);
+        page.gap();
+    }
 }
 
 void write_process(const ExaminedProcess& process, Page& page) {
@@ -209,7 +230,8 @@ std::string render_text(const Report& report, const Style& style) {
     }
     const bool listing = report.command == "list";
     for (const Finding& finding : report.findings) {
-        if (style.verbose || (finding.severity != Severity::note && !listing && !is_folded(report, finding, style))) {
+        if (style.verbose || ((finding.severity != Severity::note || finding.seconds_lost) && !listing &&
+                              !is_folded(report, finding, style))) {
             write_finding(report, finding, page);
         }
     }
@@ -218,7 +240,8 @@ std::string render_text(const Report& report, const Style& style) {
     }
     page.gap();
     for (const Finding& finding : report.findings) {
-        if (!style.verbose && (finding.severity == Severity::note) != listing && !is_folded(report, finding, style)) {
+        if (!style.verbose && (finding.severity == Severity::note) != listing && !finding.seconds_lost &&
+            !is_folded(report, finding, style)) {
             if (finding.id == "no-32-bit-opencl") {
                 // It is true of nearly every machine, so it gets one line.
                 page.line({{"note  " + finding.id + "  32-bit programs have no OpenCL.", Tone::faint}});
@@ -229,6 +252,7 @@ std::string render_text(const Report& report, const Style& style) {
         }
     }
     page.gap();
+    write_shown(report, page);
     if (listing) {
         write_tree(report, page);
     } else if (report.program || report.verification) {

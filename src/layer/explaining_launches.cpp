@@ -9,30 +9,6 @@
 namespace cldoctor::trace {
 namespace {
 
-/// From the source if it is plain enough, since most drivers keep this only under -cl-kernel-arg-info.
-std::vector<DeclaredParameter> parameters_of(cl_kernel kernel, int version) {
-    const auto count = ask<cl_uint>(next.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
-    auto* const program = ask<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
-    std::vector<DeclaredParameter> parameters = declared_parameters(
-        program != nullptr ? ask_text(next.clGetProgramInfo, program, cl_uint{CL_PROGRAM_SOURCE}) : "",
-        ask_text(next.clGetKernelInfo, kernel, cl_uint{CL_KERNEL_FUNCTION_NAME}));
-    if (parameters.size() == count) {
-        return parameters;
-    }
-    parameters.assign(count, {});
-    for (cl_uint index = 0; index < count && version >= 12; ++index) {
-        cl_kernel_arg_address_qualifier space = 0;
-        if (next.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space), &space, nullptr) !=
-            CL_SUCCESS) {
-            break;
-        }
-        parameters[index] = {ask_text(next.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_TYPE_NAME}),
-                             ask_text(next.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_NAME}),
-                             space == CL_KERNEL_ARG_ADDRESS_LOCAL};
-    }
-    return parameters;
-}
-
 /// 0 for a type that is not built in.
 std::size_t size_of_type(std::string type) {
     if (type.starts_with("unsigned")) {

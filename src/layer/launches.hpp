@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layer/kernel_text.hpp"
 #include "layer/objects.hpp"
 
 namespace cldoctor::trace {
@@ -29,6 +30,9 @@ private:
     Recorder& recorder_;
     Objects& objects_;
 };
+
+/// From the source if it is plain enough, since most drivers keep this only under -cl-kernel-arg-info.
+std::vector<DeclaredParameter> parameters_of(cl_kernel kernel, int version);
 
 struct WorkSizes {
     std::span<const std::size_t> offset;

@@ -1,5 +1,7 @@
 #include "layer/timings.hpp"
 
+#include "layer/launches.hpp"
+
 namespace cldoctor::trace {
 namespace {
 
@@ -83,12 +85,36 @@ void Timings::collect(bool all) {
     }
 }
 
+std::uint64_t Timings::bytes_moved_by(const Call& call) {
+    std::array<const MemoryState*, 2> memory{};
+    std::size_t count = 0;
+    std::uint64_t bytes = 0;
+    for (ParameterIndex index = 0; index < call.info.parameter_count; ++index) {
+        const Parameter& parameter = call.info.all_parameters[index];
+        if (parameter.kind == Kind::svm && parameter.access != Access::none) {
+            bytes = call.length_of(index);
+        } else if (parameter.kind == Kind::handle && parameter.object == ObjectType::memory) {
+            const Object* const object = objects_.find_live(call.get<void*>(index));
+            memory.at(count++) = object != nullptr ? object->memory.get() : nullptr;
+        }
+    }
+    const TransferPart part = parts_of_transfer(call, memory).front();
+    return part.memory != nullptr ? part.extent.width * part.extent.rows * part.extent.slices : bytes;
+}
+
 void Timings::after(TracedCall& call) {
     Span span{call.started, nanoseconds_now(), call.thread, 0, static_cast<std::uint32_t>(call.own_entry())};
+    constexpr std::uint64_t brief_nanoseconds = 200'000;
+    const bool is_timed = call.blocks() || call.info.action == Action::build;
+    span.site = is_timed || call.info.enqueues() ? recorder_.site_of(call) : 0;
+    span.blocks = call.blocks() ? 1 : 0;
     std::unique_lock lock(objects_.mutex);
+    span.bytes = call.info.action == Action::command && call.status == CL_SUCCESS ? bytes_moved_by(call) : 0;
     QueueState* const queue = objects_.queue_of(call);
     if (const KernelState* const kernel = call.info.action == Action::launch ? objects_.kernel_of(call) : nullptr) {
         span.kernel = kernel->name_id;
+        span.global = sides_of_span(work_sizes_of(call).global);
+        span.local = sides_of_span(work_sizes_of(call).local);
     }
     if (const Object* const made = call.info.makes == ObjectType::queue ? objects_.find_live(call.result) : nullptr) {
         made->queue->profiled_for_tracer = profiling_added;
@@ -100,7 +126,9 @@ void Timings::after(TracedCall& call) {
     }
     const std::uint32_t queue_id = queue != nullptr ? queue->id : 0;
     lock.unlock();
-    add(span);
+    if (keeps_every_call_ || is_timed || span.end - span.start > brief_nanoseconds) {
+        add(span);
+    }
     if (cl_event event = call.event(); event != nullptr && queue_id != 0) {
         next.clRetainEvent(event);
         span.queue = queue_id;

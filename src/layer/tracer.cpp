@@ -68,7 +68,8 @@ Tracer* Tracer::attach() {
 }
 
 Tracer::Tracer(Record& record, Directory& directory, bool forked)
-    : recorder_(record), hazards_(recorder_, objects_, directory.bounds != 0), forked_(forked) {
+    : recorder_(record), hazards_(recorder_, objects_, directory.bounds != 0 && directory.purpose != Purpose::profile),
+      forked_(forked) {
     record.bits = sizeof(void*) * 8;
     record.through_stand_in = announced_stand_in ? 1 : 0;
     record.program = recorder_.text(system::own_program());
@@ -79,13 +80,18 @@ Tracer::Tracer(Record& record, Directory& directory, bool forked)
     if (directory.bounds != 0) {
         bounds_.emplace(recorder_, objects_, waits_, launches_);
     }
-    if (directory.timings != 0) {
-        timings_.emplace(recorder_, objects_);
+    if (directory.timings != 0 || directory.purpose == Purpose::profile) {
+        timings_.emplace(recorder_, objects_, directory.timings != 0);
     }
     if (const auto twins = system::variable(sanitize_variable); twins && bounds_) {
         const Tracking tracking{recorder_, objects_, waits_, launches_, *bounds_, programs_, directory};
         sanitizer_.emplace(tracking, *twins);
-        if (const auto captures = system::variable(capture_variable)) {
+        const auto captures = system::variable(capture_variable);
+        if (captures && directory.purpose == Purpose::watch) {
+            watching_.emplace(tracking, *sanitizer_, *captures);
+        } else if (captures && directory.purpose == Purpose::profile) {
+            profiling_.emplace(tracking, *sanitizer_, *captures);
+        } else if (captures) {
             screening_.emplace(tracking, *sanitizer_, *captures);
         }
     }
@@ -185,7 +191,10 @@ void Tracer::pass_on(TracedCall& call) {
     if (sanitizer_) {
         programs_.before(call);
         const SharedRecipe recipe = call.info.action == Action::build ? programs_.recipe_for(call) : nullptr;
-        screening_ ? screening_->pass_on(call, recipe) : sanitizer_->pass_on(call);
+        screening_   ? screening_->pass_on(call, recipe)
+        : watching_  ? watching_->pass_on(call)
+        : profiling_ ? profiling_->pass_on(call)
+                     : sanitizer_->pass_on(call);
         programs_.after(call, recipe);
     } else if (bounds_) {
         bounds_->pass_on(call);

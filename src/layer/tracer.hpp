@@ -5,6 +5,8 @@
 #include "layer/bounds.hpp"
 #include "layer/debugger.hpp"
 #include "layer/hazards.hpp"
+#include "layer/showing/profiling.hpp"
+#include "layer/showing/watching.hpp"
 #include "layer/timings.hpp"
 #include "layer/verify/screening.hpp"
 
@@ -47,6 +49,8 @@ private:
     Programs programs_{recorder_};
     std::optional<Sanitizer> sanitizer_;
     std::optional<Screening> screening_;
+    std::optional<Watching> watching_;
+    std::optional<Profiling> profiling_;
     std::optional<Timings> timings_;
     std::atomic<bool> forked_;
     std::atomic<bool> knows_surroundings_{false};

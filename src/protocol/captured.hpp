@@ -24,6 +24,7 @@ struct CaptureRequest {
     std::uint64_t disk_mebibytes = 0;
     bool has_witness = false;
     bool guards_others = false; ///< Launches that are left out get guard zones.
+    bool saves_arrays = false;  ///< For --watch.
 
     [[nodiscard]] bool chooses(const std::string& kernel) const { return is_chosen(kernel, kernel_globs); }
 };

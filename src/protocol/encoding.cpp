@@ -11,7 +11,7 @@ BOOST_DESCRIBE_STRUCT(DriverDelays, (), (command, callback))
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (task, library, is_loader, bind_now, program_libraries, drivers_first, with_properties, platform,
                        device, probes, broken, avoided_calls, patience, timeout, pace, log_ledger, transcribe, seed,
-                       seconds, graphs, launches, launch_file, guards_buffers, goes_on))
+                       seconds, graphs, launches, launch_file, guards_buffers, times_launches, goes_on))
 BOOST_DESCRIBE_STRUCT(SourceLine, (),
                       (text, optional, fills, reads, declarations, arrays, ending, obstacle, object, retains,
                        only_checks))

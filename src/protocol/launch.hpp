@@ -137,6 +137,10 @@ struct LaunchOutcome {
     double kernel_seconds = 0;
     std::vector<KernelParameter> parameters; ///< If the driver tells them.
     std::vector<GuardHit> guard_hits;
+    // Of a timed launch.
+    double read_seconds = 0; ///< For its first argument, if that is a buffer of zeros.
+    std::uint64_t private_bytes = 0;
+    std::uint64_t spilled_bytes = 0;
 };
 
 /// Goes after the name of a launch's file, to give the name of its outcome's.

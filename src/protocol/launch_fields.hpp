@@ -23,6 +23,7 @@ BOOST_DESCRIBE_STRUCT(Launch, (),
 BOOST_DESCRIBE_STRUCT(KernelParameter, (), (name, type))
 BOOST_DESCRIBE_STRUCT(GuardHit, (), (argument, offset))
 BOOST_DESCRIBE_STRUCT(LaunchOutcome, (),
-                      (failed_call, status, log, obstacle, outputs, seconds, kernel_seconds, parameters, guard_hits))
+                      (failed_call, status, log, obstacle, outputs, seconds, kernel_seconds, parameters, guard_hits,
+                       read_seconds, private_bytes, spilled_bytes))
 
 } // namespace cldoctor

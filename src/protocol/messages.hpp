@@ -81,6 +81,7 @@ struct Job {
     /// them.
     std::string launch_file;
     bool guards_buffers = false;
+    bool times_launches = false; ///< By the device's own clock.
 };
 
 /// A line of a reproducer.

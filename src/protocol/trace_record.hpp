@@ -19,6 +19,9 @@ constexpr const char* loader_variable = "CLDOCTOR_TRACE_LOADER_";
 /// The loader for a program that opens the stand-in as libOpenCL.so, where that name leads to another.
 constexpr const char* unversioned_loader_variable = "CLDOCTOR_TRACE_UNVERSIONED_";
 
+/// What the folder of captures is for.
+enum class Purpose : std::uint32_t { verify, watch, profile };
+
 /// The start of the shared memory. One Record for each process follows.
 struct alignas(8) Directory {
     std::atomic<std::uint32_t> claimed;
@@ -31,6 +34,8 @@ struct alignas(8) Directory {
     std::atomic<std::int32_t> samples;
     std::atomic<std::int32_t> sample_kibibytes;
     std::atomic<std::uint32_t> thinning; ///< As for is_sampled().
+    Purpose purpose;
+    std::atomic<std::uint32_t> watched_arguments;
 };
 
 constexpr std::uint32_t most_processes = 1024;
@@ -40,6 +45,13 @@ using TextId = std::uint32_t;
 constexpr char argument_end = '\x1f';
 /// An index into a record's `sites`. 0 is an unknown place.
 using SiteId = std::uint32_t;
+
+/// Under `profile`, some uploads are compared with what the buffer holds already.
+struct UploadSamples {
+    std::uint32_t compared;
+    std::uint32_t unchanged;
+    std::uint32_t read_back; ///< Of those, the ones from where the buffer was last read to.
+};
 
 /// A place in the program that makes a call.
 struct alignas(8) Site {
@@ -59,6 +71,7 @@ struct alignas(8) Site {
     std::uint32_t has_capture;
     TextId script;           ///< "FILE\nLINE\nFUNCTION" in a Python program.
     std::uint32_t unawaited; ///< Not 0 while the program does not know that its reads or maps here have finished.
+    UploadSamples uploads;
     /// Of a build, how often it repeated an earlier one. Of a wait, how often it stood between two launches. Of a call
     /// that makes a context or memory, how often it was made.
     alignas(8) std::uint64_t repeats;
@@ -176,7 +189,7 @@ struct alignas(8) KernelTally {
     std::uint32_t program; ///< The number of the request for its twin.
     Checks skipped;        ///< On any of those launches.
     // Under `verify`.
-    std::uint64_t screened; ///< Launches that were compared with their twin's.
+    std::uint64_t screened; ///< Launches that were compared with their twin's, or that --watch summed up.
     std::uint64_t differing;
     TextId unscreened; ///< Why some were not.
     TextId uncaptured;
@@ -240,7 +253,21 @@ struct alignas(8) Span {
     std::uint32_t queue;
     std::uint32_t entry;
     TextId kernel;
+    std::uint64_t bytes; ///< That it moves.
+    std::array<std::uint32_t, 3> global;
+    std::array<std::uint32_t, 3> local;
+    SiteId site;
+    std::uint32_t blocks;
 };
+
+/// With 0 for each dimension that it lacks.
+inline std::array<std::uint32_t, 3> sides_of_span(std::span<const std::size_t> sizes) {
+    std::array<std::uint32_t, 3> sides{};
+    std::ranges::transform(sizes.first(std::min(sizes.size(), sides.size())), sides.begin(), [](std::size_t size) {
+        return static_cast<std::uint32_t>(std::min<std::size_t>(size, UINT32_MAX));
+    });
+    return sides;
+}
 
 struct alignas(8) Record {
     system::CrashRecord crash_record;
@@ -273,6 +300,7 @@ struct alignas(8) Record {
     std::uint32_t lost_twin_faults;
     std::uint32_t runs_twin;                ///< Under `verify`, one is being built or waited for.
     alignas(8) std::uint64_t latest_kernel; ///< The identity in the tally of the latest launch.
+    std::uint64_t own_nanoseconds;          ///< That `profile` has spent on work of its own.
     /// Under a debugger, a note's index plus 1. The front says whether that is a fault, and then clears it.
     std::atomic<std::uint32_t> note_in_question;
     std::atomic<std::uint32_t> is_fault;

@@ -20,7 +20,9 @@ constexpr Checks all_checks = (bit_of(Check::arithmetic) << 1) - 1;
 struct SanitizeRequest {
     Strings kernel_globs;
     Checks checks = all_checks;
-    bool runs_beside = false; ///< Twins run beside their kernels, as under `verify`, and not in their place.
+    bool runs_beside = false;    ///< Twins run beside their kernels, as under `verify`, and not in their place.
+    bool only_describes = false; ///< None is to be built.
+    bool logs_addresses = false; ///< Two neighbouring work-items record each global address that they use.
 };
 
 /// The layer writes this to a numbered file, and the front answers with a TwinProgram beside it.
@@ -41,6 +43,13 @@ enum class ParameterUse { value, read_buffer, written_buffer, constant_buffer, l
 /// What a kernel may write through a parameter.
 NAMED_ENUM(Content, nothing, words, floats, doubles)
 
+struct ParameterType {
+    std::string name;
+    std::string text;
+    std::string number; ///< The one scalar type that it, or what it points to, is made of. Empty if there are several.
+    std::uint64_t element_size = 0;
+};
+
 /// After its own arguments it takes the fault table, the shadows of buffers, those of local memory and a ulong2 about
 /// the launch. Then come a ulong2 for each pointer, and after that of a global one its bitmap of written bytes.
 struct TwinKernel {
@@ -50,8 +59,8 @@ struct TwinKernel {
     std::uint64_t local_bytes = 0; ///< Of its variables.
     std::vector<Content> written;
     bool prints = false;
-    bool handles_addresses = false;           ///< It loads or stores a pointer, or makes an integer of one.
-    std::vector<std::uint64_t> element_sizes; ///< Of what each parameter points to.
+    bool handles_addresses = false; ///< It loads or stores a pointer, or makes an integer of one.
+    std::vector<ParameterType> types;
 };
 
 struct TwinProgram {
@@ -84,7 +93,7 @@ constexpr unsigned most_item_bits = 36;
 
 NAMED_ENUM(TwinFaultKind, outside, misaligned, forbidden, image_outside, image_type, unset, race_across_groups,
            race_in_group, wrong_fence, race_in_step, same_value, unknown_values, read_beside_atomic, divergence,
-           barrier_after_split, overflow, non_finite, too_many_barriers)
+           barrier_after_split, overflow, non_finite, too_many_barriers, address)
 
 /// Whether the original kernel might crash or hang with it.
 constexpr bool is_harmful(TwinFaultKind kind) {

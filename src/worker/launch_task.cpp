@@ -74,7 +74,8 @@ private:
         context_ = clCreateContext(properties.data(), 1, &opened_.device, nullptr, nullptr, &status_);
         check_call("clCreateContext", status_);
         system::reclaim_fault_handlers();
-        queue_ = clCreateCommandQueue(context_(), opened_.device, 0, &status_);
+        queue_ = clCreateCommandQueue(context_(), opened_.device, job_.times_launches ? CL_QUEUE_PROFILING_ENABLE : 0,
+                                      &status_);
         check_call("clCreateCommandQueue", status_);
     }
 
@@ -187,6 +188,31 @@ private:
                    : "";
     }
 
+    static double seconds_of(const cl::Event& event) {
+        cl_ulong start = 0;
+        cl_ulong end = 0;
+        clGetEventProfilingInfo(event(), CL_PROFILING_COMMAND_START, sizeof(start), &start, nullptr);
+        clGetEventProfilingInfo(event(), CL_PROFILING_COMMAND_END, sizeof(end), &end, nullptr);
+        return static_cast<double>(end - std::min(start, end)) / 1e9;
+    }
+
+    void measure(const Launch& launch, const cl::Kernel& kernel, const cl::Event& event) {
+        outcome_.kernel_seconds = seconds_of(event);
+        for (const auto& [name, bytes] :
+             {std::pair<cl_uint, std::uint64_t*>(CL_KERNEL_PRIVATE_MEM_SIZE, &outcome_.private_bytes),
+              {CL_KERNEL_SPILL_MEM_SIZE_INTEL, &outcome_.spilled_bytes}}) {
+            clGetKernelWorkGroupInfo(kernel(), opened_.device, name, sizeof(*bytes), bytes, nullptr);
+        }
+        if (!launch.arguments.empty() && launch.arguments[0].kind == ArgumentKind::buffer &&
+            launch.arguments[0].local_size != 0) {
+            std::string bytes(launch.arguments[0].local_size, '\0');
+            cl::Event read;
+            check_call("clEnqueueReadBuffer", clEnqueueReadBuffer(queue_(), memory_->handle(0), CL_TRUE, 0,
+                                                                  bytes.size(), bytes.data(), 0, nullptr, &read()));
+            outcome_.read_seconds = seconds_of(read);
+        }
+    }
+
     void run_kernel(const Launch& launch) {
         if (launch.sets_variables()) {
             const cl::Kernel setter(clCreateKernel(program_(), setting_kernel, &status_));
@@ -205,15 +231,19 @@ private:
             return sizes.empty() ? nullptr : sizes.data();
         };
         const auto start = Clock::now();
+        cl::Event event;
         status_ = clEnqueueNDRangeKernel(queue_(), kernel(), static_cast<cl_uint>(launch.global_size.size()),
                                          or_null(launch.offset), launch.global_size.data(), or_null(launch.local_size),
-                                         0, nullptr, nullptr);
+                                         0, nullptr, job_.times_launches ? &event() : nullptr);
         if (status_ != CL_SUCCESS) {
             outcome_.obstacle = size_obstacle(kernel, launch);
         }
         check_call("clEnqueueNDRangeKernel", status_);
         check_call("clFinish", clFinish(queue_()));
         outcome_.kernel_seconds = seconds_since(start);
+        if (job_.times_launches) {
+            measure(launch, kernel, event);
+        }
         memory_->read_into(outcome_);
     }
 

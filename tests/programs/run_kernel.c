@@ -13,7 +13,8 @@
 //   host        `out` uses the host's memory, and is `in` too
 //   all         runs every kernel of the file, each on fresh buffers, and prints its name too
 //   gated       a user event holds the launch back
-//   il=FILE     runs from this SPIR-V
+//   upload=in|out|back  before each launch, writes the first contents of that buffer again, or reads `out` and writes
+//   it back il=FILE     runs from this SPIR-V
 #define CL_TARGET_OPENCL_VERSION 210
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -124,6 +125,13 @@ static cl_mem part_of(cl_mem whole, size_t origin, size_t size) {
     return clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){origin, size}, NULL);
 }
 
+static void upload(cl_command_queue queue, cl_mem buffer, size_t size, void* contents) {
+    if (strcmp(setting("upload"), "back") == 0) {
+        clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, contents, 0, NULL, NULL);
+    }
+    clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, size, contents, 0, NULL, NULL);
+}
+
 static void run(cl_command_queue queue, cl_kernel kernel) {
     const size_t items = number("items", 128), group = number("group", 64), size = items * sizeof(cl_int);
     cl_uint* words = malloc(8 * size);
@@ -150,6 +158,11 @@ static void run(cl_command_queue queue, cl_kernel kernel) {
     check(clSetKernelArg(kernel, 1, sizeof(cl_mem), &in), "argument");
     cl_event gate = setting("gated") ? clCreateUserEvent(context, NULL) : NULL;
     for (cl_uint launch = 1; launch <= number("launches", 1); ++launch) {
+        if (setting("upload")) {
+            const int is_in = strcmp(setting("upload"), "in") == 0;
+            // The numbers of `in` repeat after 101.
+            upload(queue, is_in ? in : out, size, words + (is_in ? (2 * items + 100) / 101 * 101 : 0));
+        }
         if (setting("counted")) {
             clSetKernelArg(kernel, 2, sizeof(launch), &launch);
         }

@@ -3,6 +3,7 @@
 #include "front/cli/options.hpp"
 #include "front/commands/check/examination.hpp"
 #include "front/commands/trace/running.hpp"
+#include "protocol/captured.hpp"
 
 namespace cldoctor {
 
@@ -27,6 +28,8 @@ Scope scope_of(const Options& options);
 
 /// Throws UsageError if there is no such program.
 trace::Request trace_request_of(const Options& options);
+/// With the range of --launches.
+trace::CaptureRequest launches_asked_for(const Options& options);
 
 /// Every probe, in running order.
 std::vector<ProbeInfo> all_probes();

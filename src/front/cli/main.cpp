@@ -19,7 +19,7 @@ int run_command(int argc, const char* const* argv) {
     const std::map<std::string, int (*)(const Options&)> others{
         {"probes", probes_command}, {"explain", explain_command}, {"repro", repro_command},
         {"trace", trace_command},   {"render", render_command},   {"compare", compare_command},
-        {"verify", verify_command}, {"sanitize", trace_command}};
+        {"verify", verify_command}, {"sanitize", trace_command},  {"profile", trace_command}};
     return others.contains(options->command) ? others.at(options->command)(*options) : examine_command(*options);
 }
 

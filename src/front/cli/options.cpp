@@ -62,7 +62,7 @@ void add_scope_options(CLI::App& app, Options& options) {
                    "Seed of the first random graph or kernel (default for stress: a random one)");
     app.add_option("--seconds", options.seconds,
                    "How long to run random graphs or kernels on each device (default for stress: 10), or to replay "
-                   "launches (default for verify: 90)")
+                   "launches (default for verify and profile: 90)")
         ->type_name("SECONDS");
     app.add_option("--jobs", options.jobs, "Workers to run at once")->check(CLI::Range(1, 256));
 }
@@ -71,6 +71,9 @@ void add_trace_options(CLI::App& app, Options& options) {
     const std::string group = "Options of trace";
     app.add_flag("--bounds", options.bounds, "Wait for each launch, and put guard zones around buffers")->group(group);
     app.add_flag("--oclgrind", options.oclgrind, "Run the program on Oclgrind, which checks every access")
+        ->group(group);
+    add_repeatable(app, "--watch", options.watch_globs, "GLOB",
+                   "Record the arguments and a summary of the data of these kernels' launches")
         ->group(group);
     app.add_option("--timeline", options.timeline, "Write calls and device timings as a Chrome trace")
         ->type_name("FILE")
@@ -90,7 +93,7 @@ void add_verify_options(CLI::App& app, Options& options) {
         ->group("Options of sanitize and verify");
     add_repeatable(app, "--against", options.against, "LIBRARY", "Also replay on this driver, registered or not")
         ->group(group);
-    app.add_option("--launches", options.launches, "Check only these launches of each kernel")
+    app.add_option("--launches", options.launches, "Check or watch only these launches of each kernel")
         ->type_name("FIRST[-LAST]")
         ->group(group);
     app.add_option("--launch-memory", options.launch_memory, "Check only launches that use no more memory than this")
@@ -111,7 +114,17 @@ void check_program_options(const CLI::App& app, bool has_dashes, Options& option
                                             "cldoctor verify REPORT.zip");
     }
     const bool sanitizes = options.command == "sanitize";
-    if (!verifies && (!options.against.empty() || options.launches || options.launch_memory)) {
+    const bool profiles = options.command == "profile";
+    if (!options.watch_globs.empty() && (options.command != "trace" || options.oclgrind)) {
+        throw UsageError("--watch belongs to trace, without --oclgrind");
+    }
+    if (profiles && (options.inputs.empty() || options.oclgrind || options.bounds)) {
+        throw UsageError(options.inputs.empty()
+                             ? "profile needs a program: cldoctor profile [OPTIONS] -- PROGRAM ARGS"
+                             : "profile takes no --bounds or --oclgrind, which would change the times");
+    }
+    if (!verifies &&
+        (!options.against.empty() || (options.launches && options.watch_globs.empty()) || options.launch_memory)) {
         throw UsageError("--against, --launches and --launch-memory belong to verify");
     }
     if (!sanitizes && (options.checks || (!verifies && !options.kernel_globs.empty()))) {
@@ -122,7 +135,7 @@ void check_program_options(const CLI::App& app, bool has_dashes, Options& option
                              ? "sanitize needs a program: cldoctor sanitize [OPTIONS] -- PROGRAM ARGS"
                              : "sanitize checks bounds by itself, so it takes no --bounds or --oclgrind");
     }
-    const bool traces = options.command == "trace" || sanitizes || (verifies && !options.verifies_bundle);
+    const bool traces = options.command == "trace" || sanitizes || profiles || (verifies && !options.verifies_bundle);
     if (traces ? options.inputs.empty()
                : options.bounds || options.oclgrind || options.timeline || app.count("--via") > 0) {
         throw UsageError("tracing needs a program: cldoctor trace [OPTIONS] -- PROGRAM ARGS");
@@ -158,6 +171,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("sanitize", "Check every work-item of every launch on its device: sanitize -- PROGRAM ARGS")
         ->add_option("PROGRAM", options.inputs);
+    app.add_subcommand("profile", "Say where a program's time goes, and try cures: profile -- PROGRAM ARGS")
+        ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("verify", "Say whose fault a wrong result is: verify -- PROGRAM ARGS, or verify REPORT.zip")
         ->add_option("PROGRAM", options.inputs);
     app.add_subcommand("render", "Render a saved report, as JSON or zip, in another format: render REPORT -o FILE")
@@ -170,8 +185,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->required();
     // All that follows "--" is a traced program's own.
     const Strings words(argv, argv + argc);
-    const auto dashes =
-        std::find(std::ranges::find_first_of(words, Strings{"trace", "sanitize", "verify"}), words.end(), "--");
+    const auto dashes = std::find(std::ranges::find_first_of(words, Strings{"trace", "sanitize", "verify", "profile"}),
+                                  words.end(), "--");
     try {
         app.parse(static_cast<int>(dashes - words.begin()), argv);
     } catch (const CLI::CallForHelp&) {
@@ -208,7 +223,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         throw UsageError("--pid does not apply to " + options.command);
     }
     if ((options.baseline || options.suppress) &&
-        !includes({"check", "list", "stress", "trace", "sanitize", "verify"}, options.command)) {
+        !includes({"check", "list", "stress", "trace", "sanitize", "verify", "profile"}, options.command)) {
         throw UsageError((options.baseline ? "--baseline" : "--suppress") + (" does not apply to " + options.command));
     }
     if (!includes({"text", "json"}, options.format) && includes({"probes", "explain"}, options.command)) {

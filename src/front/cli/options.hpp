@@ -39,6 +39,7 @@ struct Options {
     bool oclgrind = false;
     std::string route = "auto";
     std::optional<std::string> timeline;
+    Strings watch_globs;
     bool verifies_bundle = false;
     Strings kernel_globs;
     std::optional<std::string> checks;

@@ -5,25 +5,16 @@
 #include "front/commands/verify/verification.hpp"
 #include "system/archive.hpp"
 #include "system/terminal.hpp"
-#include "text/pattern.hpp"
 
 namespace cldoctor {
 namespace {
 
 verify::Settings settings_of(const Options& options) {
     verify::Settings settings{.risky = options.risky, .makes_bundle = wants_bundle(options)};
-    trace::CaptureRequest& capture = settings.capture;
+    trace::CaptureRequest& capture = settings.capture = launches_asked_for(options);
     settings.seconds = options.seconds.value_or(settings.seconds);
     capture.kernel_globs = options.kernel_globs;
     capture.screened_mebibytes = options.launch_memory.value_or(capture.screened_mebibytes);
-    if (options.launches) {
-        const Strings range = Pattern(R"(([1-9]\d{0,17})(?:-([1-9]\d{0,17}))?)").match(*options.launches);
-        capture.first_launch = range.empty() ? 1 : std::stoull(range[1]);
-        capture.last_launch = range.empty() ? 0 : std::stoull(range[range[2].empty() ? 1 : 2]);
-        if (capture.last_launch < capture.first_launch) {
-            throw UsageError("--launches takes a number or a range that counts from 1, such as 500 or 500-502");
-        }
-    }
     return settings;
 }
 

@@ -14,6 +14,7 @@ namespace cldoctor {
 namespace trace {
 struct DeviceFaults;
 struct Facts;
+struct Profiled;
 } // namespace trace
 namespace verify {
 struct Results;
@@ -70,6 +71,7 @@ struct Facts {
     std::optional<std::string> device_filter;
     std::shared_ptr<const trace::Facts> trace; ///< Only after a program was traced. A bundle gets an empty one.
     std::shared_ptr<const verify::Results> verified;
+    std::shared_ptr<const trace::Profiled> profiled;
     std::shared_ptr<const trace::DeviceFaults> device_faults; ///< Under `sanitize` and `verify`.
     bool is_bundle_empty = false;                             ///< `verify` was given a bundle that holds no launch.
     /// The machine as a traced program saw it, with only the findings that cost a device.

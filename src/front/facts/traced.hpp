@@ -120,6 +120,11 @@ struct Process {
     std::vector<TwinFault> twin_faults;
     bool ended_in_twin = false; ///< Under `verify`.
 
+    std::vector<Span> spans;                    ///< Under `profile` and --timeline.
+    std::map<TextId, std::string> kernel_names; ///< Of those.
+    std::map<SiteId, UploadSamples> uploads;
+    std::uint64_t own_nanoseconds = 0;
+
     bool made_images = false;
     bool listed_platforms = false;
     bool made_context = false;

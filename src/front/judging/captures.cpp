@@ -4,6 +4,7 @@
 #include "front/inventory/machine.hpp"
 #include "front/judging/variants.hpp"
 #include "protocol/packing.hpp"
+#include "system/limits.hpp"
 
 namespace cldoctor::verify {
 namespace {
@@ -40,13 +41,45 @@ void add_twins_findings(const trace::Captured& origin, const trace::DeviceFaults
 
 } // namespace
 
-std::vector<std::pair<std::string, trace::Captured>> captures_in(const std::string& folder) {
+void set_limits(const Machine& machine, const Path& folder, trace::CaptureRequest& capture) {
+    constexpr std::uint64_t most_disk_mebibytes = 16 << 10;
+    std::uint64_t memory = system::physical_memory();
+    for (const Limit& limit : machine.limits) {
+        memory = limit.bytes != 0 && (limit.name == "memory" || limit.name == "address space")
+                     ? std::min(memory, limit.bytes)
+                     : memory;
+    }
+    std::error_code unknown;
+    const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
+    capture.disk_mebibytes = std::clamp<std::uint64_t>((space.capacity > 0 ? space.available : UINT64_MAX) / 3 >> 20, 1,
+                                                       most_disk_mebibytes);
+    capture.captured_mebibytes = std::max<std::uint64_t>(std::min(memory / 16 >> 20, capture.disk_mebibytes / 4), 1);
+}
+
+std::string prepare_for_captures(const system::GuardedFolder& folder, const trace::CaptureRequest& request) {
+    if (folder.path().empty() || !write_packed(folder.path() / trace::capture_request_file, request)) {
+        throw std::runtime_error("there is no writable temporary folder with free space; set TMPDIR to one");
+    }
+    return folder.path().string();
+}
+
+std::set<std::uint32_t> numbers_in(const std::string& folder) {
     std::set<std::uint32_t> numbers;
     for (const std::string& entry : system::entries_of(folder)) {
         numbers.insert(static_cast<std::uint32_t>(std::strtoul(file_name(entry).c_str(), nullptr, 10)));
     }
+    return numbers;
+}
+
+bool is_device_of(const trace::Captured& origin, const Driver& driver, const Device& device) {
+    const Platform& platform = driver.platform_of(device);
+    return driver.bits == origin.bits && device.index == origin.device && platform.name == origin.platform &&
+           (platform.library == origin.driver || driver.reached_through);
+}
+
+std::vector<std::pair<std::string, trace::Captured>> captures_in(const std::string& folder) {
     std::vector<std::pair<std::string, trace::Captured>> captures;
-    for (const std::uint32_t number : numbers) {
+    for (const std::uint32_t number : numbers_in(folder)) {
         if (auto origin = read_packed<trace::Captured>(trace::captured_file(folder, number))) {
             captures.emplace_back(trace::captured_file(folder, number), std::move(*origin));
         }

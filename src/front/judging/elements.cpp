@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "front/judging/comparison.hpp"
+#include "opencl/number_types.hpp"
 #include "text/pattern.hpp"
 
 namespace cldoctor::verify {
@@ -63,12 +64,10 @@ Elements modelled_elements(const Launch& launch, const kernel_model::Model& mode
 } // namespace
 
 Scalar channel_scalar(std::uint32_t channel_type) {
-    using enum Scalar;
-    static const std::map<std::uint32_t, Scalar> scalars{
-        {CL_SNORM_INT8, i8},   {CL_SIGNED_INT8, i8},     {CL_SNORM_INT16, i16},  {CL_SIGNED_INT16, i16},
-        {CL_UNORM_INT16, u16}, {CL_UNSIGNED_INT16, u16}, {CL_SIGNED_INT32, i32}, {CL_UNSIGNED_INT32, u32},
-        {CL_HALF_FLOAT, f16},  {CL_FLOAT, f32}};
-    return scalars.contains(channel_type) ? scalars.at(channel_type) : u8;
+    const NumberType& type = *number_type_named(number_of_channels(channel_type));
+    return type.kind != 'f' ? compiler::integer_type(type.size, type.kind == 'i')
+           : type.size == 2 ? Scalar::f16
+                            : Scalar::f32;
 }
 
 std::string argument_phrase(const Parameters& parameters, std::size_t argument) {

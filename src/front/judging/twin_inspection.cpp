@@ -106,13 +106,14 @@ bool TwinInspection::clears() const {
 }
 
 std::optional<TwinInspection> inspect_twin(Runner& runner, Models& models, const Launch& launch,
-                                           const Implementation& own, const Implementation& on, double seconds) {
+                                           const Implementation& own, const Implementation& on, double seconds,
+                                           const trace::SanitizeRequest& wanted, const trace::FileFinder& file_of) {
     trace::RewrittenProgram rewritten{without_arguments(launch)};
     try {
         rewritten.twin = kernel_model::twin::make_twin({rewritten.given, models.macros_for(launch, own),
                                                         own.claims.language, on.claims.address_bits, own.claims.doubles,
                                                         on.claims.has("cl_khr_int64_base_atomics"), !on.is_safe()},
-                                                       {});
+                                                       wanted);
     } catch (const kernel_model::NoModel&) {
         return std::nullopt;
     }
@@ -144,7 +145,7 @@ std::optional<TwinInspection> inspect_twin(Runner& runner, Models& models, const
     }
     Strings& outputs = inspection.answer.outcome.outputs;
     inspection.faults = rewritten.faults_in(launch.kernel, records_in(outputs.back(), launch, inspection.in_part),
-                                            trace::all_checks, nullptr, inspection.in_part);
+                                            trace::all_checks, file_of, inspection.in_part);
     outputs.pop_back();
     return inspection;
 }

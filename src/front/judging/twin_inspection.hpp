@@ -22,6 +22,8 @@ struct TwinInspection {
 /// Checks the code that `own` compiles, on the device `on`. Nothing if there is no twin, or it did not run.
 std::optional<TwinInspection> inspect_twin(Runner& runner, Models& models, const Launch& launch,
                                            const Implementation& own, const Implementation& on,
-                                           double seconds = longest_witness_call);
+                                           double seconds = longest_witness_call,
+                                           const trace::SanitizeRequest& wanted = {},
+                                           const trace::FileFinder& file_of = nullptr);
 
 } // namespace cldoctor::verify

@@ -75,9 +75,7 @@ void Verifier::add_drivers(const std::vector<const Driver*>& drivers) {
 const Implementation* Verifier::implementation_of(const trace::Captured& origin, const trace::Process* process) {
     for (const Driver* driver : drivers_) {
         for (const Device& device : driver->devices) {
-            const Platform& platform = driver->platform_of(device);
-            if (driver->bits == origin.bits && device.index == origin.device && platform.name == origin.platform &&
-                (platform.library == origin.driver || driver->reached_through)) {
+            if (is_device_of(origin, *driver, device)) {
                 Implementation& own = implementations_.emplace_back(*driver, device);
                 own.variables = process != nullptr ? driver_variables(*process) : system::VariableChanges();
                 return &own;

@@ -104,6 +104,7 @@ WorkerSetup Runner::setup_of(const Implementation& implementation, const RunSett
     }
     setup.fresh_folders = settings.cold_cache || !scratch_ ? driver_cache_variables() : Strings();
     if (scratch_ && !scratch_->path().empty()) {
+        setup.job.times_launches = settings.is_timed;
         setup.job.guards_buffers = !implementation.is_oclgrind();
         setup.output_limit = implementation.is_oclgrind() ? std::size_t{1} << 16 : setup.output_limit;
         // Replays share a cache of their own, since the user's may hold a stale kernel and must not gain any.

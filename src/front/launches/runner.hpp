@@ -22,6 +22,7 @@ struct RunSettings {
     bool cold_cache = false;
     double seconds = 0; ///< The longest that one call may take. With 0, a call that is still busy gets generous time.
     std::uint64_t stack_size = 0;
+    bool is_timed = false;
 };
 
 /// Runs launches in workers. Any thread may call it.

@@ -216,7 +216,7 @@ std::vector<Finding> find_faults(const Facts& facts, const Experimenter& experim
         order_by_launch(findings, launches);
     }
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
-        return std::pair(finding.severity, finding.id == wrong_result_finding);
+        return std::tuple(finding.severity, finding.id == wrong_result_finding, finding.seconds_lost.value_or(0));
     });
     return findings;
 }

@@ -22,4 +22,10 @@ inline Held<cl_mem> buffer_holding(cl_context context, std::string bytes) {
     return Held<cl_mem>(next.clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data(), nullptr));
 }
 
+/// From the one with this index on.
+template <class... Values> bool set_arguments(cl_kernel kernel, cl_uint index, const Values&... values) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
+    return ((next.clSetKernelArg(kernel, index++, sizeof(values), &values) == CL_SUCCESS) && ...);
+}
+
 } // namespace cldoctor::trace

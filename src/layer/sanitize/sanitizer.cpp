@@ -25,7 +25,7 @@ bool tells_of_finished_work(const Call& call) {
 Sanitizer::Sanitizer(const Tracking& tracking, const std::string& folder)
     : tracking_(tracking),
       request_(read_packed<SanitizeRequest>(folder + "/" + sanitize_request_file).value_or(SanitizeRequest())),
-      twins_(tracking.recorder.record, tracking.directory, folder) {}
+      twins_(tracking.recorder.record, tracking.directory, folder, !request_.only_describes) {}
 
 void Sanitizer::pass_on(TracedCall& call) {
     written_.before(call);
@@ -111,6 +111,17 @@ std::shared_ptr<BuiltTwin> Sanitizer::twin_with_variables(const CountedLaunch& l
                               ? twins_.twin_of(program, launch.queue->context, launch.queue->device)
                               : nullptr;
         return twin != nullptr && twin->described->has_variables ? twin : nullptr;
+    } catch (const NoTwin&) {
+        return nullptr;
+    }
+}
+
+std::shared_ptr<const TwinKernel> Sanitizer::description_of(const CountedLaunch& launch) {
+    try {
+        const auto program =
+            twins_.twin_of(launch.origin.program, launch.queue->context, launch.queue->device)->described;
+        const auto found = std::ranges::find(program->kernels, launch.kernel.name, &TwinKernel::name);
+        return found != program->kernels.end() ? std::shared_ptr<const TwinKernel>(program, &*found) : nullptr;
     } catch (const NoTwin&) {
         return nullptr;
     }

@@ -25,10 +25,12 @@ public:
     /// Makes any call that is not answered already.
     void pass_on(TracedCall& call);
 
-    // The steps of a launch, for `verify` too.
+    // The steps of a launch, for `verify`, `--watch` and `profile` too.
     CountedLaunch count(const Call& call);
     /// Throws NoTwin.
     std::shared_ptr<BuiltTwin> twin_for(const CountedLaunch& launch);
+    /// Null if Clang has not read the kernel.
+    std::shared_ptr<const TwinKernel> description_of(const CountedLaunch& launch);
     /// Null unless the kernel's program has variables. They are either those of its twins or those of its originals.
     std::shared_ptr<BuiltTwin> twin_with_variables(const CountedLaunch& launch);
     /// These two throw NoTwin, and then the call has not been made. The first is for a caller that has the turn.

@@ -22,34 +22,6 @@ std::string first_error_in(cl_program program, cl_device_id device) {
                : ": " + log.substr(start, std::min<std::size_t>(log.find('\n', start) - start, 200));
 }
 
-Held<cl_program> build_program(const Launch& launch, cl_context context, cl_device_id device) {
-    std::vector<Held<cl_program>> units;
-    std::vector<cl_program> handles;
-    const auto check = [&](cl_int status, cl_program program) {
-        if (status != CL_SUCCESS) {
-            throw NoTwin{"the driver does not build the rewritten source" + first_error_in(program, device)};
-        }
-    };
-    Launch::for_each_unit(launch, [&](const std::string& source, const std::string& options) {
-        const char* text = source.c_str();
-        cl_program unit = handles.emplace_back(
-            units.emplace_back(next.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr)).get());
-        check(launch.link_options
-                  ? next.clCompileProgram(unit, 1, &device, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr)
-                  : next.clBuildProgram(unit, 1, &device, options.c_str(), nullptr, nullptr),
-              unit);
-    });
-    if (!launch.link_options) {
-        return std::move(units.front());
-    }
-    cl_int status = CL_SUCCESS;
-    Held<cl_program> linked(next.clLinkProgram(context, 1, &device, launch.link_options->c_str(),
-                                               static_cast<cl_uint>(handles.size()), handles.data(), nullptr, nullptr,
-                                               &status));
-    check(status, linked.get());
-    return linked;
-}
-
 std::string answer_to(const Launch& question, cl_context context, cl_device_id device) {
     std::string bytes = question.arguments.front().bytes;
     const Held<cl_kernel> kernel(
@@ -65,10 +37,6 @@ std::string answer_to(const Launch& question, cl_context context, cl_device_id d
         throw NoTwin{"the device did not say which macros it defines"};
     }
     return bytes;
-}
-
-bool is_gpu(cl_device_id device) {
-    return (ask<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
 }
 
 template <class T> T kernel_limit(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name) {
@@ -105,6 +73,38 @@ void build_kernels(cl_context context, cl_device_id device, BuiltTwin& twin) {
 }
 
 } // namespace
+
+Held<cl_program> build_program(const Launch& launch, cl_context context, cl_device_id device) {
+    std::vector<Held<cl_program>> units;
+    std::vector<cl_program> handles;
+    const auto check = [&](cl_int status, cl_program program) {
+        if (status != CL_SUCCESS) {
+            throw NoTwin{"the driver does not build the rewritten source" + first_error_in(program, device)};
+        }
+    };
+    Launch::for_each_unit(launch, [&](const std::string& source, const std::string& options) {
+        const char* text = source.c_str();
+        cl_program unit = handles.emplace_back(
+            units.emplace_back(next.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr)).get());
+        check(launch.link_options
+                  ? next.clCompileProgram(unit, 1, &device, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr)
+                  : next.clBuildProgram(unit, 1, &device, options.c_str(), nullptr, nullptr),
+              unit);
+    });
+    if (!launch.link_options) {
+        return std::move(units.front());
+    }
+    cl_int status = CL_SUCCESS;
+    Held<cl_program> linked(next.clLinkProgram(context, 1, &device, launch.link_options->c_str(),
+                                               static_cast<cl_uint>(handles.size()), handles.data(), nullptr, nullptr,
+                                               &status));
+    check(status, linked.get());
+    return linked;
+}
+
+bool is_gpu(cl_device_id device) {
+    return (ask<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+}
 
 DeviceMacros Twins::macros_for(const Launch& program, cl_context context, cl_device_id device) {
     const Strings names = names_to_ask(program);
@@ -178,7 +178,7 @@ std::shared_ptr<BuiltTwin> Twins::twin_of(const SharedRecipe& program, cl_contex
     std::call_once(entry->once, [&] {
         try {
             ask_front(*program, context, device, entry->twin);
-            if (entry->twin.obstacle = entry->twin.described->obstacle; entry->twin.obstacle.empty()) {
+            if (entry->twin.obstacle = entry->twin.described->obstacle; entry->twin.obstacle.empty() && builds_) {
                 build_kernels(context, device, entry->twin);
             }
         } catch (const NoTwin& none) {

@@ -28,11 +28,15 @@ struct BuiltTwin {
     std::atomic<bool> is_behind{false}; ///< An original has run without it, so their variables may differ.
 };
 
+/// Throws NoTwin.
+Held<cl_program> build_program(const Launch& launch, cl_context context, cl_device_id device);
+bool is_gpu(cl_device_id device);
+
 /// Gets each program's twin from the front, and builds it, when one of its kernels is first launched.
 class Twins {
 public:
-    Twins(Record& record, Directory& directory, std::string folder)
-        : record_(record), directory_(directory), folder_(std::move(folder)) {}
+    Twins(Record& record, Directory& directory, std::string folder, bool builds)
+        : record_(record), directory_(directory), folder_(std::move(folder)), builds_(builds) {}
 
     /// Throws NoTwin.
     std::shared_ptr<BuiltTwin> twin_of(const SharedRecipe& program, cl_context context, cl_device_id device);
@@ -53,6 +57,7 @@ private:
     Record& record_;
     Directory& directory_;
     std::string folder_;
+    bool builds_;
     std::mutex mutex_;
     std::map<std::pair<const ProgramOrigin*, cl_device_id>, std::shared_ptr<Entry>> entries_;
     /// By the program's hash.

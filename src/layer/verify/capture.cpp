@@ -83,9 +83,36 @@ std::string setting_source(const TwinProgram& twin, const std::string& contents)
 
 } // namespace
 
+CaptureRequest capture_request_in(const std::string& folder) {
+    return read_packed<CaptureRequest>(folder + "/" + capture_request_file).value_or(CaptureRequest());
+}
+
+Snapshot snapshot_of(const Tracking& tracking, const TracedCall& call, const CountedLaunch& launch) {
+    const SharedRecipe& program = launch.origin.program;
+    if (program == nullptr || !program->obstacle.empty()) {
+        throw Uncapturable{program != nullptr ? program->obstacle
+                                              : "its program was made by a call that is not traced"};
+    }
+    if (launch.kernel.enqueues_children) {
+        throw Uncapturable{"it enqueues other kernels"};
+    }
+    Objects& objects = tracking.objects;
+    std::unique_lock lock(objects.mutex);
+    const bool is_sound =
+        std::ranges::all_of(call.wait_list(), [&](const void* event) { return objects.find_live(event) != nullptr; });
+    lock.unlock();
+    if (!is_sound || follows_failed_command(call)) {
+        throw Uncapturable{"it waits for an event that is not known, was released or has failed"};
+    }
+    if (!tracking.waits.may_wait_for(call)) {
+        throw Uncapturable{"it was held by a user event or made in a callback"};
+    }
+    return {call, launch.kernel, launch.origin, objects, tracking.recorder.record.bypassed != 0};
+}
+
 Capture::Capture(const Tracking& tracking, std::string folder)
-    : request(read_packed<CaptureRequest>(folder + "/" + capture_request_file).value_or(CaptureRequest())),
-      unwritten(tracking.recorder), tracking_(tracking), folder_(std::move(folder)) {}
+    : request(capture_request_in(folder)), unwritten(tracking.recorder), tracking_(tracking),
+      folder_(std::move(folder)) {}
 
 std::string Capture::save(TracedCall& call, cl_device_id device, Captured& captured, const Launch* launch) {
     auto* const platform = ask<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);

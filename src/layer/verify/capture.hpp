@@ -15,6 +15,11 @@ struct CapturedLaunch {
     std::string file; ///< Empty unless it has been saved.
 };
 
+CaptureRequest capture_request_in(const std::string& folder);
+
+/// Throws Uncapturable unless the launch can be waited for, and its memory read.
+Snapshot snapshot_of(const Tracking& tracking, const TracedCall& call, const CountedLaunch& launch);
+
 /// Saves launches, and builds that fail, for the front to replay.
 class Capture {
 public:

@@ -8,11 +8,6 @@ namespace {
 /// The exponent of the largest share of a buffer's largest value that rounding may account for.
 int rounding_of(Content content) { return content == Content::doubles ? -42 : content == Content::floats ? -13 : -1; }
 
-template <class... Values> bool set_arguments(cl_kernel kernel, cl_uint index, const Values&... values) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
-    return ((next.clSetKernelArg(kernel, index++, sizeof(values), &values) == CL_SUCCESS) && ...);
-}
-
 } // namespace
 
 OutputCopies::OutputCopies(cl_command_queue queue, const CountedLaunch& launch, const BuiltTwin& twin,
@@ -133,11 +128,9 @@ bool OutputCopies::restore_twins_outputs() {
 
 bool OutputCopies::run_comparer(const Output& output, Content content) {
     const Snapshot::Region& region = *output.region;
-    const bool is_gpu =
-        (ask<cl_device_type>(next.clGetDeviceInfo, checks_.device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
     // A CPU's driver may compile the kernel again for each size.
     const std::size_t items =
-        is_gpu ? std::clamp<std::size_t>(std::bit_floor(region.range.size / 16), 256, 1 << 18) : 256;
+        is_gpu(checks_.device) ? std::clamp<std::size_t>(std::bit_floor(region.range.size / 16), 256, 1 << 18) : 256;
     const bool has_copy = output.of_original != nullptr;
     const bool has_memory =
         region.allocation == nullptr

@@ -57,26 +57,7 @@ std::uint64_t Screening::follow_results(const CountedLaunch& launch) {
 }
 
 void Screening::take_snapshot(const TracedCall& call, ScreenedLaunch& launch) {
-    const SharedRecipe& program = launch.origin.program;
-    if (program == nullptr || !program->obstacle.empty()) {
-        throw Uncapturable{program != nullptr ? program->obstacle
-                                              : "its program was made by a call that is not traced"};
-    }
-    if (launch.kernel.enqueues_children) {
-        throw Uncapturable{"it enqueues other kernels"};
-    }
-    Objects& objects = tracking_.objects;
-    std::unique_lock lock(objects.mutex);
-    const bool is_sound =
-        std::ranges::all_of(call.wait_list(), [&](const void* event) { return objects.find_live(event) != nullptr; });
-    lock.unlock();
-    if (!is_sound || follows_failed_command(call)) {
-        throw Uncapturable{"it waits for an event that is not known, was released or has failed"};
-    }
-    if (!tracking_.waits.may_wait_for(call)) {
-        throw Uncapturable{"it was held by a user event or made in a callback"};
-    }
-    Snapshot snapshot(call, launch.kernel, launch.origin, objects, tracking_.recorder.record.bypassed != 0);
+    Snapshot snapshot = snapshot_of(tracking_, call, launch);
     if (snapshot.has_allocations() || !launch.origin.exec_info.empty()) {
         launch.captured.source = source_for_pointers(launch, snapshot);
     }
@@ -97,8 +78,8 @@ std::string Screening::source_for_pointers(const ScreenedLaunch& launch, const S
     }
     std::vector<PointerMove> moves;
     for (const auto& [index, bytes] : snapshot.leads()) {
-        moves.push_back(
-            {index, bytes, kernel.element_sizes.at(index), kernel.parameters[index] == ParameterUse::constant_buffer});
+        moves.push_back({index, bytes, kernel.types.at(index).element_size,
+                         kernel.parameters[index] == ParameterUse::constant_buffer});
     }
     std::string source =
         with_moved_pointers(launch.origin.program->launch.source, launch.kernel.name, kernel.parameters.size(), moves);

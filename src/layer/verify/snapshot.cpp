@@ -174,6 +174,31 @@ std::uint64_t Snapshot::memory_size() const {
     return size;
 }
 
+Held<cl_mem> Snapshot::copy_of(const Region& region, std::span<void* const> events) const {
+    auto* const context = ask<cl_context>(next.clGetCommandQueueInfo, queue_, CL_QUEUE_CONTEXT);
+    const std::size_t size = region.range.size;
+    Held<cl_mem> copy = region.allocation != nullptr
+                            ? buffer_holding(context, read(region, events))
+                            : Held<cl_mem>(next.clCreateBuffer(context, CL_MEM_READ_WRITE, size, nullptr, nullptr));
+    cl_int status = copy ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (copy && region.allocation == nullptr) {
+        const std::array<std::size_t, 3> origin{};
+        const auto count = static_cast<cl_uint>(events.size());
+        const auto* const list = count > 0 ? reinterpret_cast<const cl_event*>(events.data()) : nullptr;
+        cl_event copied = nullptr;
+        status = region.sides ? next.clEnqueueCopyImageToBuffer(queue_, region.memory, copy.get(), origin.data(),
+                                                                region.sides->data(), 0, count, list, &copied)
+                              : next.clEnqueueCopyBuffer(queue_, region.memory, copy.get(), region.offset, 0, size,
+                                                         count, list, &copied);
+        const Held<cl_event> event(copied);
+        status = status == CL_SUCCESS ? next.clWaitForEvents(1, &copied) : status;
+    }
+    if (status != CL_SUCCESS) {
+        throw Uncapturable{fmt::format("copying argument {} failed with error {}", region.argument, status)};
+    }
+    return copy;
+}
+
 std::string Snapshot::read(const Region& region, std::span<void* const> events) const {
     const bool is_image = region.sides.has_value();
     const std::array<std::size_t, 3> origin{};
@@ -191,18 +216,9 @@ std::string Snapshot::read(const Region& region, std::span<void* const> events) 
                                                     bytes.data(), count, list, nullptr)
                           : next.clEnqueueReadBuffer(queue_, region.memory, CL_TRUE, region.offset, size, bytes.data(),
                                                      count, list, nullptr);
-    } else if (cl_mem copy = next.clCreateBuffer(memory_info<cl_context>(region.memory, CL_MEM_CONTEXT),
-                                                 CL_MEM_READ_WRITE, size, nullptr, &status)) {
-        cl_event copied = nullptr;
-        status = is_image ? next.clEnqueueCopyImageToBuffer(queue_, region.memory, copy, origin.data(), sides.data(), 0,
-                                                            count, list, &copied)
-                          : next.clEnqueueCopyBuffer(queue_, region.memory, copy, region.offset, 0, size, count, list,
-                                                     &copied);
-        if (status == CL_SUCCESS) {
-            status = next.clEnqueueReadBuffer(queue_, copy, CL_TRUE, 0, size, bytes.data(), 1, &copied, nullptr);
-            next.clReleaseEvent(copied);
-        }
-        next.clReleaseMemObject(copy);
+    } else {
+        status = next.clEnqueueReadBuffer(queue_, copy_of(region, events).get(), CL_TRUE, 0, size, bytes.data(), 0,
+                                          nullptr, nullptr);
     }
     if (status != CL_SUCCESS) {
         throw Uncapturable{fmt::format("reading argument {} failed with error {}", region.argument, status)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layer/programs.hpp"
+#include "layer/sanitize/held.hpp"
 #include "layer/unwritten.hpp"
 
 namespace cldoctor::trace {
@@ -47,6 +48,12 @@ public:
     }
     /// For each argument that points into the middle of an allocation, how many bytes in.
     [[nodiscard]] const std::map<std::size_t, std::uint64_t>& leads() const { return leads_; }
+
+    /// Without the contents of their memory.
+    [[nodiscard]] const std::vector<LaunchArgument>& arguments() const { return arguments_; }
+    [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
+    /// A new buffer with the region's contents, once these events have completed. Throws Uncapturable.
+    [[nodiscard]] Held<cl_mem> copy_of(const Region& region, std::span<void* const> events) const;
 
     /// The region that holds this argument's memory.
     Region& region_of(std::size_t argument) {

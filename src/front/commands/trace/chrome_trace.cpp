@@ -15,6 +15,16 @@ std::span<const Span> spans_of(const Record& record) {
     return std::span(record.spans).first(std::min<std::size_t>(record.span_count, record.spans.size()));
 }
 
+std::string details_of(const Span& span) {
+    const auto list = [](const std::array<std::uint32_t, 3>& sides) {
+        return join(decimals(std::span(sides.begin(), std::ranges::find(sides, 0U))), ",");
+    };
+    return span.global[0] != 0
+               ? fmt::format(R"(,"args":{{"global_size":[{}],"local_size":[{}]}})", list(span.global), list(span.local))
+           : span.bytes != 0 ? fmt::format(R"(,"args":{{"bytes":{}}})", span.bytes)
+                             : "";
+}
+
 /// Commands of an out-of-order queue overlap, and viewers need the slices of a track to nest. So such a queue has
 /// several tracks, and each command takes the first that is free.
 std::vector<std::uint32_t> lanes_of(std::span<const Span> spans) {
@@ -68,10 +78,10 @@ std::string chrome_trace(const std::vector<const Record*>& records) {
                                                                             : call_named(span.entry))
                                 : name;
             events +=
-                fmt::format(R"(,{}{{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})", '\n',
-                            on_device ? "device" : "call", name, process, on_device ? tracks[lane] : span.thread,
+                fmt::format(R"(,{}{{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}{}}})",
+                            '\n', on_device ? "device" : "call", name, process, on_device ? tracks[lane] : span.thread,
                             static_cast<double>(span.start - std::min(origin, span.start)) / 1e3,
-                            static_cast<double>(span.end - span.start) / 1e3);
+                            static_cast<double>(span.end - span.start) / 1e3, details_of(span));
         }
     }
     return R"({"displayTimeUnit":"ns","traceEvents":[)" + events.erase(0, 1) + "\n]}\n";

@@ -44,6 +44,7 @@ public:
         read_objects();
         read_kernels();
         read_activity();
+        read_times();
         read_choice();
         read_surroundings();
         read_end(exit);
@@ -189,6 +190,21 @@ private:
         }
     }
 
+    void read_times() {
+        for (const Span& span : used_part(record_.spans, record_.span_count)) {
+            if (span.entry < call_count && span.start <= span.end && span.site < record_.sites.size()) {
+                wanted(process_.spans.emplace_back(span).site);
+                if (!process_.kernel_names.contains(span.kernel)) {
+                    process_.kernel_names[span.kernel] = text(span.kernel);
+                }
+                if (record_.sites[span.site].uploads.compared > 0) {
+                    process_.uploads[span.site] = record_.sites[span.site].uploads;
+                }
+            }
+        }
+        process_.own_nanoseconds = record_.own_nanoseconds;
+    }
+
     void read_choice() {
         const DeviceChoice& choice = record_.choice;
         process_.made_context = choice.made_context != 0;
@@ -222,7 +238,7 @@ private:
         limit(record_.kernels_left_out, "kernel run", "had no room in the list of kernels to check");
         limit(Ledger::untracked(record_.ledger), "object", "had no room for a history");
         limit(record_.span_count - std::min<std::size_t>(record_.span_count, record_.spans.size()), "call",
-              "had no room in the timeline");
+              "had no room among those that are timed");
         if (record_.bypassed != 0) {
             process_.blind_spots.emplace_back("The program fetched a function of an extension that is not traced, so "
                                               "use after release was not checked from then on.");

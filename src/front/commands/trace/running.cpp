@@ -92,6 +92,7 @@ class Records {
 public:
     explicit Records(const Request& request) : directory_(*static_cast<Directory*>(attach(0, sizeof(Directory)))) {
         directory_.bounds = request.bounds || request.twin_folder ? 1 : 0;
+        directory_.purpose = request.purpose;
         directory_.timings = request.on_timeline ? 1 : 0;
     }
 
@@ -229,13 +230,14 @@ Facts run_traced(const Request& request, const Report& report) {
     variables[sanitize_variable] = request.twin_folder;
     variables[oclgrind_variable] = request.oclgrind;
     // A cached binary runs only on its own driver, so applications are asked to build from source.
+    const bool wants_source = request.twin_folder && request.purpose != Purpose::profile;
     for (const auto& [name, value] : without_application_caches()) {
-        if (request.twin_folder && !system::variable(name)) {
+        if (wants_source && !system::variable(name)) {
             variables[name] = value;
         }
     }
     if (const Application* const known = application_in({request.program.string()});
-        known != nullptr && known->caches_under_xdg && request.twin_folder) {
+        known != nullptr && known->caches_under_xdg && wants_source && request.twin_folder) {
         std::filesystem::create_directory(Path(*request.twin_folder) / "cache");
         variables["XDG_CACHE_HOME"] = *request.twin_folder + "/cache";
     }

@@ -15,6 +15,7 @@ struct Request {
     bool forces_loader = false;                ///< The report's loader takes the place of the program's own.
     std::optional<std::string> capture_folder; ///< Holds a CaptureRequest, and gets the launches.
     std::optional<std::string> twin_folder;    ///< Holds a SanitizeRequest, and gets the requests for twins.
+    Purpose purpose = Purpose::verify;         ///< Of the captures.
     std::function<void(Directory&)> meanwhile; ///< Is called again and again while the program runs.
     /// Is asked about a process under a debugger, which waits meanwhile and has only one observation. Returns whether
     /// it is to stop.

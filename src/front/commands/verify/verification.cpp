@@ -6,8 +6,6 @@
 #include "front/inventory/drivers.hpp"
 #include "front/judging/captures.hpp"
 #include "front/rules/verdict.hpp"
-#include "protocol/packing.hpp"
-#include "system/limits.hpp"
 #include "system/terminal.hpp"
 
 namespace cldoctor {
@@ -79,22 +77,6 @@ VerifyFacts concluded(Facts& facts, const Witnesses& witnesses, verify::Results 
     return {std::move(report), std::move(files)};
 }
 
-/// Judging a launch keeps about a dozen copies of its memory, and a replay puts four on the disk.
-void set_limits(const Machine& machine, const Path& folder, trace::CaptureRequest& capture) {
-    constexpr std::uint64_t most_disk_mebibytes = 16 << 10;
-    std::uint64_t memory = system::physical_memory();
-    for (const Limit& limit : machine.limits) {
-        memory = limit.bytes != 0 && (limit.name == "memory" || limit.name == "address space")
-                     ? std::min(memory, limit.bytes)
-                     : memory;
-    }
-    std::error_code unknown;
-    const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
-    capture.disk_mebibytes = std::clamp<std::uint64_t>((space.capacity > 0 ? space.available : UINT64_MAX) / 3 >> 20, 1,
-                                                       most_disk_mebibytes);
-    capture.captured_mebibytes = std::max<std::uint64_t>(std::min(memory / 16 >> 20, capture.disk_mebibytes / 4), 1);
-}
-
 std::string limits_text(const verify::Settings& settings) {
     const trace::CaptureRequest& capture = settings.capture;
     return fmt::format("{}replays of up to {} MiB each, for {} s",
@@ -111,7 +93,7 @@ VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request 
     Facts facts = take_inventory_only(harness, scope);
     Witnesses witnesses(harness, facts.report, against);
     const system::GuardedFolder folder;
-    set_limits(facts.report.machine, folder.path(), settings.capture);
+    verify::set_limits(facts.report.machine, folder.path(), settings.capture);
     settings.is_selected = [&](const Device& device) { return facts.is_selected(device); };
     verify::Verifier verifier(harness, facts.report, witnesses.all(), settings);
     const verify::ReplayDevices& devices = verifier.devices();
@@ -120,10 +102,7 @@ VerifyFacts verify_program(Harness& harness, const Scope& scope, trace::Request 
         !against.empty() || std::ranges::any_of(devices.implementations, [&](const Implementation* own) {
             return !own->driver->registrations.empty() && !devices.witnesses_for(*own).empty();
         });
-    if (folder.path().empty() || !write_packed(folder.path() / trace::capture_request_file, settings.capture)) {
-        throw std::runtime_error("there is no writable temporary folder with free space; set TMPDIR to one");
-    }
-    const std::string captures = *(request.capture_folder = folder.path().string());
+    const std::string captures = *(request.capture_folder = verify::prepare_for_captures(folder, settings.capture));
     const auto take_in_driver = [&](const trace::Captured& origin) {
         witnesses.add_that_of(origin);
         verifier.add_drivers(witnesses.all());

@@ -123,6 +123,8 @@ public:
         return std::move(twin_);
     }
 
+    bool logs_addresses = false;
+
 private:
     OwnFunction& own(const Function& function) {
         return functions_.at(static_cast<std::size_t>(&function - twin_.model->functions.data()));
@@ -205,6 +207,19 @@ private:
                                                              : ParameterUse::written_buffer;
     }
 
+    static trace::ParameterType type_of(const Parameter& parameter) {
+        const bool is_pointer = parameter.type->kind == Type::Kind::pointer;
+        const Type& held = is_pointer ? *parameter.type->inner : *parameter.type;
+        const std::vector<Layout::Field> fields = layout_of(held).fields;
+        const bool has_one = !fields.empty() && std::ranges::count(fields, fields.front().type, &Layout::Field::type) ==
+                                                    std::ssize(fields);
+        const Strings words = split(held.kind == Type::Kind::record ? "struct" : held.text(), " ");
+        const auto image =
+            std::ranges::find_if(words, [](const std::string& word) { return word.starts_with("image"); });
+        return {parameter.name, (image != words.end() ? *image : join(words, " ")) + (is_pointer ? "*" : ""),
+                has_one ? compiler::type_name(fields.front().type) : "", is_pointer ? held.size : 0};
+    }
+
     void add_kernel(const Model& model) {
         OwnFunction& function = own(*model.functions().front());
         Kernel& kernel = twin_.kernels[function.model->name] = {model.parameters()};
@@ -226,8 +241,7 @@ private:
         for (std::size_t index = 0; index < model.parameters().size(); ++index) {
             described.parameters.push_back(use_of(model, index));
             described.written.push_back(content_written(model, index));
-            const TypeRef& element = model.parameters()[index].type->inner;
-            described.element_sizes.push_back(element ? element->size : 0);
+            described.types.push_back(type_of(model.parameters()[index]));
         }
         described.handles_addresses = all.looks_up || shares_addresses(model);
         described.prints = model.has_operation([](const Operation& operation) { return operation.name == "printf"; });
@@ -341,6 +355,7 @@ private:
         for (std::size_t index = 0; index < names_of<Check>().size(); ++index) {
             define("checks-" + names_of<Check>()[index], shared_.checks >> index & 1);
         }
+        define("logs-addresses", logs_addresses ? 1 : 0);
         define("is-gpu", shared_.marks_ends ? 1 : 0);
         define("casts-pointers", shared_.casts_pointers ? 1 : 0);
         define("is-large", twin_.sites.size() > most_sites_inlined ? 1 : 0);
@@ -370,9 +385,10 @@ private:
 } // namespace
 
 Twin make_twin(const trace::TwinRequest& request, const trace::SanitizeRequest& wanted) {
-    return TwinMaker(request, wanted.checks & ~(request.has_long_atomics ? 0 : bit_of(Check::races)),
-                     wanted.runs_beside)
-        .make();
+    TwinMaker maker(request, wanted.checks & ~(request.has_long_atomics ? 0 : bit_of(Check::races)),
+                    wanted.runs_beside);
+    maker.logs_addresses = wanted.logs_addresses;
+    return maker.make();
 }
 
 } // namespace cldoctor::kernel_model::twin

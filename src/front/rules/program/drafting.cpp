@@ -1,5 +1,8 @@
 #include "front/rules/program/drafting.hpp"
 
+#include "front/facts/profiled.hpp"
+#include "render/durations.hpp"
+
 namespace cldoctor {
 
 Draft& add_at(Drafts& drafts, const trace::Process& process, trace::SiteId site, std::string summary,
@@ -49,6 +52,14 @@ void explain_crash(Draft& draft, const trace::Process& process) {
         draft.finding.severity = Severity::error;
         draft.finding.evidence.push_back(fmt::format("The program then {}.", incident_phrase(*process.crash)));
     }
+}
+
+void set_cost(Draft& draft, const Facts& facts, double seconds) {
+    const double whole = facts.profiled->summary.seconds;
+    const double share = whole > 0 ? std::min(seconds / whole, 1.0) : 0;
+    draft.finding.seconds_lost = seconds;
+    draft.finding.severity = share > 0.2 ? Severity::warning : Severity::note;
+    draft.finding.summary += fmt::format(" That costs {}, or {:.0f}% of the run.", duration_text(seconds), 100 * share);
 }
 
 std::string times_phrase(const trace::Observation& observation) {

@@ -32,6 +32,9 @@ void explain_crash(Draft& draft, const trace::Process& process);
 /// The call, its error and the rule that it broke, in a sentence.
 std::string failure_line(const trace::Process& process, const trace::Observation& seen);
 
+/// Under `profile`, says what the cause costs. That makes it a warning if it is over a fifth of the run.
+void set_cost(Draft& draft, const Facts& facts, double seconds);
+
 /// ", 12 times".
 std::string times_phrase(const trace::Observation& observation);
 

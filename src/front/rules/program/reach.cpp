@@ -84,6 +84,22 @@ PROGRAM_RULE(
                            : "If the program does use OpenCL, trace it again with --via loader."}};
 }
 
+PROGRAM_RULE("nothing-watched", Rank::last, Severity::error, Blame::undetermined,
+             "cldoctor trace --watch recorded no launch, so the report says nothing of the program's data.") {
+    if (!facts.report.watch || !facts.report.watch->launches.empty() || facts.report.interrupted) {
+        return;
+    }
+    Strings launched;
+    for (const trace::Process& process : facts.trace->processes) {
+        std::ranges::for_each(process.kernels,
+                              [&](const trace::LaunchedKernel& kernel) { add_once(launched, kernel.name); });
+    }
+    Draft& draft = drafts.add("nothing watched", "No launch was recorded.");
+    draft.finding.evidence = {launched.empty() ? "The program launched no kernel."
+                                               : "The program launched " + listed(launched, 20) + "."};
+    draft.remedies = {{"Give --watch the name of a kernel that is launched, and --launches a range that it reaches."}};
+}
+
 PROGRAM_RULE(too_many_faults_finding, Rank::symptom, Severity::warning, Blame::undetermined,
              "So much went wrong that a limit on faults was reached, and any further fault went unseen. Against a "
              "baseline this gives exit status 1, since the unseen ones may be new.") {

@@ -1,5 +1,6 @@
 // Time that a program spends for nothing.
 
+#include "front/facts/profiled.hpp"
 #include "front/rules/program/drafting.hpp"
 
 namespace cldoctor {
@@ -9,6 +10,11 @@ using trace::Repetition;
 
 constexpr std::uint64_t many_launches = 100;
 
+trace::SiteTime time_at(const Facts& facts, const Process& process, trace::SiteId site) {
+    const auto found = facts.profiled->sites.find({process.summary.id, site});
+    return found != facts.profiled->sites.end() ? found->second : trace::SiteTime();
+}
+
 /// `words` gives the rest of the summary after the place, or nothing if the repetition is no waste of this kind.
 void draft_waste(const Facts& facts, Drafts& drafts, const std::string& advice,
                  const std::function<std::string(const Process&, const Repetition&, const EntryInfo&)>& words) {
@@ -17,15 +23,46 @@ void draft_waste(const Facts& facts, Drafts& drafts, const std::string& advice,
             const trace::Place& place = process.place(each.site);
             const auto entry = entry_named(place.call);
             if (const std::string text = entry ? words(process, each, info_of(*entry)) : ""; !text.empty()) {
-                add_at(drafts, process, each.site, fmt::format("{} {} {:.3g} s.", place.text(), text, each.seconds),
-                       advice)
-                    .subjects.front() += " wastes";
+                Draft& draft = add_at(drafts, process, each.site,
+                                      fmt::format("{} {} {:.3g} s.", place.text(), text, each.seconds), advice);
+                draft.subjects.front() += " wastes";
+                if (facts.profiled) {
+                    set_cost(draft, facts,
+                             info_of(*entry).always_blocks ? time_at(facts, process, each.site).usual_idle_seconds *
+                                                                 static_cast<double>(each.count)
+                                                           : each.seconds);
+                }
             }
         }
     }
 }
 
 } // namespace
+
+PROGRAM_RULE(
+    "needless-upload", Rank::last, Severity::note, Blame::application,
+    "Under cldoctor profile, a sample of each place's calls of clEnqueueWriteBuffer is compared with what the buffer "
+    "holds already. At this place most of them changed nothing.") {
+    for (const Process& process : facts.trace->processes) {
+        for (const auto& [site, samples] : facts.profiled ? process.uploads : decltype(process.uploads)()) {
+            if (samples.unchanged < 3 || 2 * samples.unchanged <= samples.compared) {
+                continue;
+            }
+            const trace::SiteTime time = time_at(facts, process, site);
+            const bool was_read = 2 * samples.read_back > samples.unchanged;
+            Draft& draft = add_at(
+                drafts, process, site,
+                fmt::format("{} uploads {}, in {} of the {} calls that were compared.", process.place(site).text(),
+                            was_read ? "what was just read back from the buffer" : "what the buffer holds already",
+                            samples.unchanged, samples.compared),
+                was_read ? "Leave the data on the device, and read it only when the host needs it."
+                         : "Upload it once, and again only when it has changed.");
+            draft.finding.evidence.push_back(fmt::format("It uploaded {} in {}.", size_text(time.bytes),
+                                                         counted(static_cast<std::size_t>(time.count), "call")));
+            set_cost(draft, facts, time.seconds * samples.unchanged / samples.compared);
+        }
+    }
+}
 
 PROGRAM_RULE("build-repeated", Rank::last, Severity::note, Blame::application,
              "The program built the same source with the same options for the same devices at least three times.") {
