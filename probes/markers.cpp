@@ -191,6 +191,19 @@ PROBE("barrier.legacy", "clEnqueueBarrier holds back later commands until earlie
 PROBE("barrier.legacy-wait-for-events",
       "clEnqueueWaitForEvents holds back later commands until its events are complete", barrier_rules, legacy_form,
       tests("clEnqueueWaitForEvents"), phase(Phase::alone)) {
+    // Intel's GPU driver waits in the call itself, which holds later commands back too. A busy machine can look like
+    // that once.
+    bool waits_in_call = true;
+    for (int attempt = 0; attempt < 3 && waits_in_call; ++attempt) {
+        const cl::UserEvent opening = session.gate();
+        session.open_soon(opening);
+        clEnqueueWaitForEvents(session.queue()(), 1, &opening());
+        waits_in_call = execution_status(opening) == CL_COMPLETE;
+        expect_completes(session, opening);
+    }
+    if (waits_in_call) {
+        return;
+    }
     const cl::Event finished = finished_event(session, session.queue());
     cl::UserEvent gate = session.gate();
     const std::array list{finished(), gate()};

@@ -13,7 +13,8 @@ std::string memory_cell(const WatchedArgument& argument) {
     Strings parts{summary.least && summary.greatest ? number(*summary.least) + " to " + number(*summary.greatest) : "",
                   summary.nans > 0 ? fmt::format("{} NaN", summary.nans) : "",
                   summary.infinities > 0 ? fmt::format("{} infinite", summary.infinities) : "",
-                  argument.first_changed
+                  argument.first_changed == 0 && argument.last_changed == argument.count - 1 ? "changed throughout"
+                  : argument.first_changed
                       ? fmt::format("changed [{}..{}]", *argument.first_changed, argument.last_changed.value_or(0))
                       : ""};
     std::erase(parts, "");

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "layer/explanation.hpp"
-#include "layer/kernel_text.hpp"
+#include "opencl/version.hpp"
 
 namespace cldoctor::trace {
 namespace {
@@ -54,8 +54,8 @@ void Explanation::check_work_sizes(const api::clEnqueueNDRangeKernel& launch) {
     const std::uint64_t most_items = device_info<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 32 ? UINT32_MAX : SIZE_MAX;
     for (std::size_t axis = 0; axis < global.size(); ++axis) {
         const std::string where = global.size() > 1 ? fmt::format(" in dimension {}", axis) : "";
-        require(global[axis] != 0, CL_INVALID_GLOBAL_WORK_SIZE, "the global size is 0{}, which needs OpenCL 2.1",
-                where);
+        require(global[axis] != 0 || objects_.version_behind(call_) >= version_of(2, 1), CL_INVALID_GLOBAL_WORK_SIZE,
+                "the global size is 0{}, which needs OpenCL 2.1", where);
         require(global[axis] <= most_items, CL_INVALID_GLOBAL_WORK_SIZE,
                 "the global size {}{} is more than the device's size_t holds", global[axis], where);
         if (!offset.empty()) {

@@ -136,8 +136,13 @@ bool Explanation::check_buffer() {
     const auto largest = best_of_devices<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     const bool read_alike = size_text(size) == size_text(largest);
     require(size != 0, CL_INVALID_BUFFER_SIZE, "`size` is 0");
-    require(size <= largest, CL_INVALID_BUFFER_SIZE, "{} is over CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}",
-            read_alike ? counted(size, "byte") : size_text(size),
+    // Intel's GPU driver has a flag that lifts the limit, which may also stand among the properties.
+    constexpr cl_mem_flags unrestricted_size = 1 << 23;
+    const bool may_be_unrestricted =
+        plain ? (plain->flags & unrestricted_size) != 0
+              : (with_properties->flags & unrestricted_size) != 0 || with_properties->properties != nullptr;
+    require(size <= largest || (may_be_unrestricted && call_.status != CL_INVALID_BUFFER_SIZE), CL_INVALID_BUFFER_SIZE,
+            "{} is over CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", read_alike ? counted(size, "byte") : size_text(size),
             read_alike ? std::to_string(largest) : size_text(largest));
     check_flags(plain ? plain->flags : with_properties->flags, plain ? plain->host_ptr : with_properties->host_ptr);
     return plain && (plain->flags & CL_MEM_USE_HOST_PTR) == 0 && devices_.size() == 1;

@@ -45,7 +45,8 @@ bool Explanation::check_queue() {
     constexpr cl_command_queue_properties of_host = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
     const cl_command_queue_properties unknown =
         wanted & ~(of_host | (old ? 0 : CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT));
-    require(unknown == 0, CL_INVALID_VALUE, "`properties` has the bits {:#x}, which this call does not take", unknown);
+    // Vendors have bits of their own.
+    suspect(unknown == 0, CL_INVALID_VALUE, "`properties` has the bits {:#x}, which this call does not take", unknown);
     if (!old && (wanted & (CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)) != 0) {
         require((wanted & CL_QUEUE_ON_DEVICE) != 0 && (wanted & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
                 CL_INVALID_VALUE,

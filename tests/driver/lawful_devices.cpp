@@ -126,6 +126,13 @@ void refuse_all_else() {
 
 } // namespace
 
+// As Intel's GPU driver does.
+DEFECT("old-wait-blocks") {
+    table.clEnqueueWaitForEvents = [](cl_command_queue, cl_uint count, const cl_event* events) {
+        return real.clWaitForEvents(count, events);
+    };
+}
+
 // Any function whose name starts with clCreateFrom gives a small buffer.
 DEFECT("shares-memory") {
     table.clCreateFromGLBuffer = [](cl_context context, cl_mem_flags flags, cl_GLuint, cl_int* status) {

@@ -69,6 +69,7 @@ TEST_CASE("applications: hashcat asks for a GPU where there is only a CPU") {
         CHECK(contains(run.err, "No devices found/left"));
         CHECK(run.problems() == Strings{"application-refuses"});
         CHECK(contains(run.finding("application-refuses").fix.text, "-D 1"));
+        CHECK_FALSE(contains(box.run("trace -- ./hashcat -d 2 -b -m 0").err, "its option -D"));
         CHECK(box.run("trace -- ./hashcat -D 1 -I").report.findings.empty());
     }
 }

@@ -194,4 +194,21 @@ TEST_CASE("reproducers: a temporary folder that is mounted noexec loses nothing,
             .status == 0);
 }
 
+TEST_CASE("innocence: a driver that waits inside clEnqueueWaitForEvents passes") {
+    const Sandbox box;
+    box.add_faulty("driver", "old-wait-blocks");
+    const std::string probe = "barrier.legacy-wait-for-events";
+    CHECK(box.run("--bits 64 --probe " + probe).result(probe, "driver/0").status == Status::pass);
+}
+
+TEST_CASE("innocence: on a GPU a kernel enqueues another only if that is asked for") {
+    const Sandbox box;
+    box.add_faulty("gpu", "is-a-gpu\nover " + real_driver("Intel").library);
+    if (available(real_driver("Intel").library)) {
+        const std::string probe = "device-enqueue.child-runs";
+        CHECK(box.run("--bits 64 --skip '[a-ce-z]*'").result(probe, "gpu/0").status == Status::skipped);
+        CHECK(box.run("--bits 64 --probe " + probe).result(probe, "gpu/0").status == Status::pass);
+    }
+}
+
 } // namespace cldoctor::testing

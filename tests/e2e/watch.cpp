@@ -45,9 +45,10 @@ TEST_CASE("watch: each launch has its arguments and a summary of its buffers, an
     CHECK(out.after.value().digest == launches[7].arguments.at(0).before.value().digest);
     CHECK_FALSE(launches[6].arguments.at(1).first_changed);
     CHECK(contains(run.err, "-707 to 0, 1 NaN, changed [2..127]"));
+    CHECK(contains(run.report.verdict, "Launch 7 of \"work\" wrote a NaN"));
     CHECK(contains(run.err, "The saved report holds values"));
     CHECK(contains(system::read_start(box.path("r.html")), "first NaN or infinity after launch 7"));
-    CHECK(box.shell("unzip -q r.zip && /usr/bin/python3 -c \"import numpy; a = "
+    CHECK(box.shell("unzip -q r.zip 'watched/*' && /usr/bin/python3 -c \"import numpy; a = "
                     "numpy.load('watched/work-launch-7/0-out-after.npy');"
                     "print(a.dtype, a.shape, a[9], a[2])\"")
               .out == "float32 (256,) nan -525.0\n");

@@ -69,6 +69,8 @@ Scope scope_of(const Options& options) {
     if (options.kernels || is_about(compiler::random_kernels_probe)) {
         scope.kernel_seconds = options.kernels ? scope.seconds : options.seconds;
     }
+    scope.enqueues_on_gpus =
+        options.full || options.risky || !options.probe_globs.empty() || options.command == "repro";
     scope.wants_numbers = scope.list_only;
     scope.try_known_cures = options.full || options.command != "check";
     return scope;

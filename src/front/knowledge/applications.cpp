@@ -55,13 +55,13 @@ Application darktable() {
 
 Application hashcat() {
     constexpr Condition not_forced{"arguments", "!--force"};
-    constexpr Condition chooses_types{"arguments", "(^| )(-D|--opencl-device-types)"};
+    constexpr Condition chooses_types{"arguments", "(^| )((?-i:-D)|--opencl-device-types)"};
     constexpr Condition has_local_memory{"CL_DEVICE_LOCAL_MEM_TYPE", "CL_LOCAL"};
     const char* const force = "Add --force. hashcat's makers warn that passwords may then be missed.";
     return {"hashcat", {"hashcat*", "libhashcat*"}, "hashcat -I", "hashcat 6.2.6, src/backend.c", {
-        {{is_cpu, chooses_types, {"arguments", "!(-D|--opencl-device-types)[= ]?[0-9,]*1"}}, "skip a CPU, since its option -D does not ask for type 1", "Use -D 1, or leave -D out."},
-        {{{"type", "^gpu$"}, chooses_types, {"arguments", "!(-D|--opencl-device-types)[= ]?[0-9,]*2"}}, "skip a GPU, since its option -D does not ask for type 2", "Use -D 2, or leave -D out."},
-        {{is_cpu, {"gpus", "!^0$"}, {"arguments", "!(^| )(-D|--opencl-device-types)"}}, "skip CPUs where there is a GPU", "Add -D 1."},
+        {{is_cpu, chooses_types, {"arguments", "!((?-i:-D)|--opencl-device-types)[= ]?[0-9,]*1"}}, "skip a CPU, since its option -D does not ask for type 1", "Use -D 1, or leave -D out."},
+        {{{"type", "^gpu$"}, chooses_types, {"arguments", "!((?-i:-D)|--opencl-device-types)[= ]?[0-9,]*2"}}, "skip a GPU, since its option -D does not ask for type 2", "Use -D 2, or leave -D out."},
+        {{is_cpu, {"gpus", "!^0$"}, {"arguments", "!(^| )((?-i:-D)|--opencl-device-types)"}}, "skip CPUs where there is a GPU", "Add -D 1."},
         {{{"CL_DEVICE_VERSION", "(mesa|beignet) | (mesa|beignet)"}, not_forced}, "skip Mesa's and Beignet's drivers as unstable", force},
         {{{"CL_PLATFORM_VERSION", R"(pocl (0\.|1\.[0-4]\b)|pocl .*LLVM [0-8]\.)"}, not_forced}, "skip PoCL before 1.5, or with an LLVM before 9", force},
         {{{"CL_PLATFORM_VENDOR", "NVIDIA"}, {"CL_DRIVER_VERSION", R"(^440\.([0-5]\d|6[0-3])\b)"}, not_forced}, "skip NVIDIA's 440 drivers before 440.64", force},
@@ -72,7 +72,8 @@ Application hashcat() {
         {{is_big_endian}, "refuse a big-endian device", ""},
         {{has_local_memory, {"CL_DEVICE_LOCAL_MEM_SIZE", "<32768"}}, "refuse a device with under 32 KiB of local memory", ""},
         {{has_local_memory, {"CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", "<65536"}}, "refuse a device with under 64 KiB for constants", ""},
-        {{{"CL_PLATFORM_NAME", "NVIDIA CUDA"}, {"libraries", "libnvrtc|nvrtc64"}, {"arguments", "!--backend-ignore-cuda"}}, "use this GPU through CUDA instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-cuda.", true}},
+        {{{"CL_PLATFORM_NAME", "NVIDIA CUDA"}, {"libraries", "libnvrtc|nvrtc64"}, {"arguments", "!--backend-ignore-cuda"}}, "use this GPU through CUDA instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-cuda.", true},
+        {{{"CL_PLATFORM_VENDOR", "Advanced Micro"}, {"libraries", "amdhip64"}, {"arguments", "!--backend-ignore-hip"}}, "use this GPU through HIP instead", "Nothing is lost. To make it use OpenCL, add --backend-ignore-hip.", true}},
         {{{{"arguments", "--backend-ignore-opencl"}}, "leave OpenCL alone under --backend-ignore-opencl", "Leave that option out."}}, {}, nullptr, true};
 }
 

@@ -33,6 +33,7 @@ const std::vector<KnownDriver>& known_drivers() {
          .gpu_vendor = "amd",
          .gpu_mask = "GPU_DEVICE_ORDINAL",
          .variables = R"((HSA|HIP|ROC|ROCR|ROCM|GPU|AMD)_\w*)",
+         .cache_variable = "AMD_COMGR_CACHE_DIR",
          .options_variable = "AMD_OCL_BUILD_OPTIONS_APPEND"},
 
         {.name = "Intel's GPU runtime",

@@ -239,6 +239,15 @@ std::string verdict_of(const Facts& facts) {
         sentences.push_back(fmt::format("Checked {} of {} {}.", sanitization->checked(), launches,
                                         launches == 1 ? "launch" : "launches"));
     }
+    if (report.watch) {
+        const auto spoilt = std::ranges::find_if(report.watch->launches, [](const WatchedLaunch& launch) {
+            return std::ranges::any_of(launch.arguments, &WatchedArgument::became_non_finite);
+        });
+        if (spoilt != report.watch->launches.end()) {
+            sentences.push_back(
+                fmt::format("Launch {} of \"{}\" wrote a NaN or an infinity.", spoilt->number, spoilt->kernel));
+        }
+    }
     return join(sentences, " ");
 }
 

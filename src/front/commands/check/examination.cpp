@@ -85,13 +85,26 @@ bool is_to_be_probed(const Report& report, const Driver& driver) {
            });
 }
 
+/// A GPU that hangs in it can take the desktop along.
+bool is_too_risky(const Scope& scope, const Device& device, const ProbeInfo& probe) {
+    const auto is_claimed = [&](const char* name) {
+        const std::string text = property_value(device.properties, name).text();
+        return !text.empty() && text != "0";
+    };
+    const bool has_capabilities = find_property(device.properties, "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES") != nullptr;
+    return probe.id == "device-enqueue.child-runs" && device.type != "cpu" && !scope.enqueues_on_gpus &&
+           is_claimed(has_capabilities ? "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES" : "CL_DEVICE_MAX_ON_DEVICE_QUEUES");
+}
+
 std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Driver& driver, const Device& device) {
     const Platform& platform = driver.platforms.at(device.platform);
     WorkerSetup setup = setup_for(driver, device);
     setup.job.seed = scope.seed;
     setup.job.seconds = scope.seconds;
     std::vector<ProbeInfo> in_workers = scope.probes;
-    std::erase_if(in_workers, [](const ProbeInfo& probe) { return compiler::find_compiler_probe(probe.id); });
+    std::erase_if(in_workers, [&](const ProbeInfo& probe) {
+        return compiler::find_compiler_probe(probe.id) || is_too_risky(scope, device, probe);
+    });
     compiler::CompilerScope of_compiler{.probes = scope.probes, .random = {scope.seed, scope.kernel_seconds}};
     if (!scope.try_known_cures) {
         of_compiler.known_cure = [&](const std::string& probe) { return known_cure(platform, device, probe); };
@@ -118,6 +131,15 @@ std::vector<Result> probe_device(Harness& harness, const Scope& scope, const Dri
         result.device = device.id;
         result.bits = driver.bits;
         results.push_back(std::move(result));
+    }
+    for (const ProbeInfo& probe : scope.probes) {
+        if (is_too_risky(scope, device, probe)) {
+            results.push_back({.probe = probe.id,
+                               .device = device.id,
+                               .bits = driver.bits,
+                               .status = Status::skipped,
+                               .reason = "it may hang a GPU, so there it needs --full, --risky or --probe"});
+        }
     }
     note_known_defects(platform, device, results);
     return results;

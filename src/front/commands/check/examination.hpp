@@ -14,6 +14,7 @@ struct Scope {
     double seconds = Job{}.seconds;       ///< Of random graphs, on each device.
     std::optional<double> kernel_seconds; ///< Of random kernels. With none, a fixed number run.
     bool try_known_cures = false;
+    bool enqueues_on_gpus = false;  ///< Kernels may enqueue others there too.
     bool wants_numbers = false;     ///< With `list_only`, the loader is asked all the same.
     bool only_lost_devices = false; ///< As in Facts.
     std::optional<ExaminedProcess> process;

@@ -74,7 +74,7 @@ const DeviceRates& Trials::rates_of(const Implementation& device) {
     const auto [entry, is_new] = rates_.try_emplace(device.device, DeviceRates{device.device->id});
     // Larger than the device's caches.
     const auto bytes = static_cast<std::size_t>(
-        std::min<std::uint64_t>(device.is_safe() ? 64 << 20 : 256 << 20, std::bit_floor(device.claims.largest_buffer)));
+        std::min<std::uint64_t>(device.is_safe() ? 64 << 20 : 128 << 20, std::bit_floor(device.claims.largest_buffer)));
     if (is_new) {
         runner_.show("measuring " + device.device->id);
         if (const auto answer = timed(device, measuring_launch("copy", bytes / 16, bytes))) {

@@ -19,8 +19,10 @@ void run_related_probes(Harness& harness, Facts& facts, const trace::Facts& trac
         std::vector<ProbeInfo> probes = facts.probes;
         std::erase_if(probes, [&](const ProbeInfo& probe) {
             return std::ranges::none_of(traced.processes, [&](const trace::Process& process) {
-                const bool lacked_queue = probe.id == "device-enqueue.child-runs" &&
-                                          !process.of_kind(trace::NoteKind::no_device_queue).empty();
+                const bool lacked_queue =
+                    probe.id == "device-enqueue.child-runs" &&
+                    std::ranges::count(driver.devices, "cpu", &Device::type) == std::ssize(driver.devices) &&
+                    !process.of_kind(trace::NoteKind::no_device_queue).empty();
                 const auto call = entry_named(process.crashed_in_call ? process.crash->call.value_or("") : "");
                 const bool builds_too =
                     call && info_of(*call).action == Action::build && includes(basic_probes, probe.id);
