@@ -1,6 +1,6 @@
 # The front process.
 
-target_sources(protocol${own_bits} PRIVATE reports/json/reading.cpp reports/json/writing.cpp reports/json/sarif.cpp
+target_sources(protocol${own_bits} PRIVATE reports/json/reading.cpp reports/json/writing.cpp
   src/protocol/saved_launch.cpp)
 get_target_property(in_base base${own_bits} SOURCES)
 get_target_property(in_protocol protocol${own_bits} SOURCES)
