@@ -2,6 +2,8 @@
 
 // What twins found under `sanitize` and `verify`, placed in the user's source.
 
+#include <functional>
+
 #include "front/kernel_model/places.hpp"
 #include "front/kernel_model/twin/twin.hpp"
 #include "model/report.hpp"

@@ -291,9 +291,10 @@ void EvidenceGatherer::rule_out_undefined_behaviour() {
         if (may_use_unset_variables()) {
             evidence_.doubts.insert(Doubt::unset_variables);
         }
-    } else if (twin && twin->found_undefined() &&
-               (results_.twin = found_.last ? results_.inspect_twin({}, true) : twin) &&
-               results_.twin->found_undefined()) {
+    } else if (const auto given =
+                   twin && twin->found_undefined() && found_.last ? results_.inspect_twin({}, true) : twin;
+               given && given->found_undefined()) {
+        results_.twin = given;
         // The program's own device could not make that check.
         evidence_.undefined = LaunchEvidence::Undefined::shown;
         return;

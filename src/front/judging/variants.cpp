@@ -1,5 +1,6 @@
 #include "front/judging/variants.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include <CL/cl.h>
@@ -225,7 +226,8 @@ std::vector<Sizes> parts_of(const Launch& launch, bool uses_groups, const std::v
     std::size_t items = 1;
     std::ranges::for_each(whole.global_size, [&](std::size_t along) { items *= along; });
     for (const double fraction : fractions) {
-        std::size_t item = std::min(static_cast<std::size_t>(fraction * static_cast<double>(items) + 0.5), items - 1);
+        std::size_t item =
+            std::min(static_cast<std::size_t>(std::llround(fraction * static_cast<double>(items))), items - 1);
         std::size_t group = 0;
         for (std::size_t axis = 0, step = 1; axis < axes; item /= whole.global_size[axis++]) {
             group += item % whole.global_size[axis] / whole.local_size[axis] * step;

@@ -142,6 +142,7 @@ void Witnessing::choose_witness(KnownKernel& kernel, const Sample& sample) {
 
 void Witnessing::replay(const Implementation& witness, std::vector<Sample> samples) {
     std::vector<Launch> launches;
+    launches.reserve(samples.size());
     for (const Sample& sample : samples) {
         launches.push_back(portable(read_packed<Launch>(sample.file + trace::launch_suffix).value_or(Launch()),
                                     *kernels_.at(sample.about.identity).own));
@@ -156,7 +157,6 @@ void Witnessing::replay(const Implementation& witness, std::vector<Sample> sampl
 }
 
 void Witnessing::work() {
-    using Clock = std::chrono::steady_clock;
     double spent = 0;
     for (std::size_t batch = least_batch;;) {
         const bool is_last = has_ended_;
@@ -168,7 +168,7 @@ void Witnessing::work() {
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
             continue;
         }
-        const auto start = Clock::now();
+        const auto start = std::chrono::steady_clock::now();
         std::map<const Implementation*, std::vector<Sample>> batches;
         std::size_t taken = 0;
         for (std::uint32_t kibibytes = 0; !waiting_.empty() && taken < batch && kibibytes < most_batch_kibibytes;) {
@@ -194,7 +194,7 @@ void Witnessing::work() {
         for (auto& [witness, samples] : batches) {
             replay(*witness, std::move(samples));
         }
-        const double took = std::chrono::duration<double>(Clock::now() - start).count();
+        const double took = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
         batch = std::clamp(took < seconds_ / 32 ? std::max(4 * taken, batch) : taken / 2, std::size_t{1}, most_batch);
         thinning_ = thinning_after((spent += took) / seconds_);
     }

@@ -8,13 +8,13 @@ namespace cldoctor {
 namespace {
 
 bool may_have_lost_a_device(const Facts& facts, const trace::Facts& traced, const trace::Process& process) {
-    std::size_t gpus_offered = 0;
+    std::ptrdiff_t gpus_offered = 0;
     for (const Driver& driver : facts.report.drivers) {
         gpus_offered +=
             driver.bits == process.summary.bits ? std::ranges::count(driver.devices, "gpu", &Device::type) : 0;
     }
     // Distributions install drivers for GPUs that the machine does not have.
-    const bool lacks_nothing = !traced.run.failed() && gpus_offered >= facts.report.machine.gpus.size();
+    const bool lacks_nothing = !traced.run.failed() && gpus_offered >= std::ssize(facts.report.machine.gpus);
     const auto gave_none = [&](const Driver& driver) {
         const bool is_idle = driver.state == State::no_device || driver.state == State::no_platform;
         return driver.bits == process.summary.bits &&
