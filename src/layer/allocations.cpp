@@ -63,6 +63,16 @@ void Allocations::forget(std::map<std::uint64_t, Allocation>::iterator allocatio
     objects_.allocations.erase(allocation);
 }
 
+void Allocations::forget_those_of(cl_context context) {
+    const std::lock_guard lock(objects_.mutex);
+    for (auto each = objects_.allocations.begin(); each != objects_.allocations.end();) {
+        const auto allocation = each++;
+        if (allocation->second.context == context) {
+            forget(allocation);
+        }
+    }
+}
+
 void Allocations::free(TracedCall& call, const void* pointer, bool holds_back) {
     recorder_.site_of(call);
     const std::lock_guard lock(objects_.mutex);
@@ -133,6 +143,9 @@ void Allocations::before(TracedCall& call, const std::function<bool()>& is_idle)
     }
     if (may_reveal_allocations(call)) {
         let_go_down_to(0, 0);
+        if (call.entry == Entry::clReleaseContext && recorder_.ledger.references(call.target()) == 0) {
+            forget_those_of(call.handle<cl_context>());
+        }
     } else if (bytes_held_back_ > most_bytes_held_back &&
                (call.info.enqueues() || call.info.returns_memory || call.info.makes == ObjectType::memory)) {
         let_go_down_to(most_bytes_held_back, most_allocations_held_back);

@@ -22,6 +22,8 @@ private:
     void take_in(TracedCall& call);
     /// Needs the lock.
     void forget(std::map<std::uint64_t, Allocation>::iterator allocation);
+    /// A driver may free them with their context, and anything may then get their addresses.
+    void forget_those_of(cl_context context);
     void let_go_down_to(std::uint64_t bytes, std::size_t count);
 
     Recorder& recorder_;

@@ -17,6 +17,7 @@ constexpr double timeout_while_shrinking = 2.5;
 constexpr std::size_t graphs_for_one_worker = 96;
 constexpr std::size_t repeats_for_a_race = 24;
 constexpr int final_attempts = 5;
+constexpr std::size_t most_graphs_confirmed = 4;
 
 /// How one worker's graphs went.
 struct Outcome {
@@ -120,18 +121,28 @@ private:
         return true;
     }
 
-    Result investigate(const Outcome& first) {
-        Counterexample example{first.last, "", first.last.steps.size(), elapsed()};
-        Result result = first.result;
-        if (first.begun > 0) {
-            example.graph = shrink(first);
-        }
+    /// `result` becomes that of the first attempt that fails.
+    AttemptCounts confirm(const Graph& graph, Result& result) {
         AttemptCounts tally{0, 0};
         for (; tally.attempts < (result.status == Status::hang ? 2 : final_attempts); ++tally.attempts) {
-            const Outcome again = replay({&example.graph, 1}, tally.failures == 0 ? long_patience : brief_patience);
+            const Outcome again = replay({&graph, 1}, tally.failures == 0 ? long_patience : brief_patience);
             if (again.result.failed()) {
                 result = tally.failures++ == 0 ? again.result : result;
             }
+        }
+        return tally;
+    }
+
+    Result investigate(const Outcome& first) {
+        Counterexample example{first.last, "", first.last.steps.size(), elapsed()};
+        Result result = first.result;
+        const std::vector<Graph> graphs = first.begun > 0 ? shrink(first) : std::vector{first.last};
+        AttemptCounts tally{0, 0};
+        // A step of the shrinking may have traded the fault for a race that seldom shows.
+        for (std::size_t back = 0; back < std::min(graphs.size(), most_graphs_confirmed) && tally.failures < 2;
+             ++back) {
+            example.graph = back + 1 == most_graphs_confirmed ? graphs.front() : graphs[graphs.size() - 1 - back];
+            tally = confirm(example.graph, result);
         }
         // The failure that started this counts too, if there would otherwise be too few to blame anyone.
         result.tally = tally.failures >= 2 ? tally : AttemptCounts{tally.attempts + 1, tally.failures + 1};
@@ -157,17 +168,24 @@ private:
             holds_a_command(larger) && !holds_a_command(outcome.last)) {
             return false;
         }
-        return replay({&outcome.last, 1}, brief_patience, timeout).result.failed();
+        bool fails = true;
+        for (int left = holds_a_command(outcome.last) || !holds_a_command(larger) ? 1 : final_attempts;
+             left > 0 && fails; --left) {
+            fails = replay({&outcome.last, 1}, brief_patience, timeout).result.failed();
+        }
+        return fails;
     }
 
-    Graph shrink(const Outcome& first) {
+    /// Returns ever smaller graphs that failed, from the first on.
+    std::vector<Graph> shrink(const Outcome& first) {
         const auto deadline = in_seconds(longest_shrinking_seconds);
         const double timeout = std::min(harness_.timeout(), timeout_while_shrinking);
         Graph graph = first.last;
+        std::vector<Graph> failed{graph};
         if (!replay({&graph, 1}, brief_patience, timeout).result.failed()) {
             repeats_ = repeats_for_a_race;
             if (!replay({&graph, 1}, brief_patience, timeout).result.failed()) {
-                return graph;
+                return failed;
             }
         }
         const auto each_fails = [&](const std::vector<Graph>& candidates) {
@@ -181,15 +199,17 @@ private:
                                (outcome.is_like(first.result) ||
                                 (outcome.result.status == Status::fail && first.result.status != Status::crash));
             if (!fails.empty() && alike && is_sure(outcome, graph, timeout)) {
-                graph = outcome.last;
+                graph = failed.emplace_back(outcome.last);
                 fails.back() = true;
             }
             return fails;
         };
-        return reduce(graph, {.simpler = graph.join ? simpler_queues : simpler_graphs,
-                              .each_fails = each_fails,
-                              .batch = graphs_for_one_worker / repeats_,
-                              .deadline = deadline});
+        Graph smallest = reduce(graph, {.simpler = graph.join ? simpler_queues : simpler_graphs,
+                                        .each_fails = each_fails,
+                                        .batch = graphs_for_one_worker / repeats_,
+                                        .deadline = deadline});
+        failed.back() = std::move(smallest);
+        return failed;
     }
 
     Harness& harness_;
