@@ -1,5 +1,7 @@
 #include "front/commands/stress/search.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "front/commands/stress/shrinking.hpp"
@@ -17,6 +19,7 @@ constexpr double timeout_while_shrinking = 2.5;
 constexpr std::size_t graphs_for_one_worker = 96;
 constexpr std::size_t repeats_for_a_race = 24;
 constexpr int final_attempts = 5;
+constexpr int most_investigations = 4;
 constexpr std::size_t most_graphs_confirmed = 4;
 
 /// How one worker's graphs went.
@@ -56,12 +59,15 @@ public:
             const Outcome outcome = work(setup);
             count += outcome.begun;
             if (outcome.result.failed() && !was_only_slow(outcome)) {
-                if (fails_every_time(outcome)) {
-                    return investigate(outcome);
-                }
                 // The same defect may yet show in a graph that leaves nothing to chance.
-                race = race.value_or(outcome);
-                deadline = std::min(deadline, elapsed() + seconds_after_a_race);
+                if (!fails_every_time(outcome)) {
+                    race = race.value_or(outcome);
+                    deadline = std::min(deadline, elapsed() + seconds_after_a_race);
+                } else if (investigate_and_keep(outcome)) {
+                    break;
+                } else {
+                    deadline = std::min(target_.job.seconds, elapsed() + seconds_after_a_race);
+                }
             }
             if (outcome.result.status == Status::unsupported ||
                 (outcome.result.status == Status::skipped && count == 0)) {
@@ -71,6 +77,9 @@ public:
                 break;
             }
         } while (elapsed() < deadline);
+        if (best_) {
+            return *best_;
+        }
         if (race) {
             return investigate(*race);
         }
@@ -161,6 +170,18 @@ private:
         return result;
     }
 
+    /// A race can fail a few times in a row, and then it hardly shrinks. Returns whether the search is over.
+    bool investigate_and_keep(const Outcome& outcome) {
+        const Result result = investigate(outcome);
+        const auto merit = [](const Result& each) {
+            return std::pair(each.tally.failures - each.tally.attempts,
+                             each.counterexample ? -std::ssize(each.counterexample->graph.steps) : 0);
+        };
+        best_ = best_ && merit(*best_) >= merit(result) ? *best_ : result;
+        const bool is_certain = std::exchange(repeats_, 1) == 1 && result.tally.failures == result.tally.attempts;
+        return is_certain || ++investigations_ == most_investigations;
+    }
+
     /// Keeps a graph that always fails from being traded for a race. That is the risk when no gate holds anything.
     bool is_sure(const Outcome& outcome, const Graph& larger, double timeout) {
         const auto& failure = outcome.result.failure;
@@ -216,6 +237,8 @@ private:
     WorkerSetup target_;
     std::string device_;
     std::size_t repeats_ = 1;
+    std::optional<Result> best_;
+    int investigations_ = 0;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
